@@ -1,0 +1,1 @@
+//! The records and settings that iortop's probe shares with user space.

@@ -1,0 +1,1 @@
+//! Reads and writes iortop snapshots, imports and exports.

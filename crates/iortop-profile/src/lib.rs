@@ -1,0 +1,41 @@
+//! iortop's model of file I/O. It does no I/O itself and knows no kernel.
+//!
+//! ```text
+//! calls ─▶ Builder ── seal ─▶ Arc<Segment> ─▶ Profile ── Query ─▶ Table, Tree, …
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod actor;
+mod builder;
+mod call;
+mod field;
+mod figures;
+mod filter;
+mod histogram;
+mod metric;
+mod name;
+mod profile;
+mod query;
+mod row;
+mod segment;
+mod source;
+mod syscall;
+mod units;
+
+pub use actor::{Actor, Process, ProcessKey};
+pub use builder::Builder;
+pub use call::{Call, InFlight, KeptCalls};
+pub use field::Field;
+pub use figures::{Figures, Sample, Totals};
+pub use filter::{Filter, FilterError};
+pub use histogram::Histogram;
+pub use metric::Metric;
+pub use name::Name;
+pub use profile::Profile;
+pub use query::{Cancel, Cancelled, Group, Node, Query, Table, Tree, Value};
+pub use row::{ActorId, FileKind, Mount, MountId, PathId, Row, RowId, RowKey, StackId, SyscallId};
+pub use segment::{Detail, Segment};
+pub use source::{Origin, Source, SourceId};
+pub use syscall::{Errno, Op, OpenFlags};
+pub use units::{Bytes, Nanos, Pid, Span, Timestamp};

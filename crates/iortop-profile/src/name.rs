@@ -1,0 +1,101 @@
+//! Names stay bytes until they are shown. Escaping and its inverse live here and nowhere else.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+/// A path, command or function name as the kernel or a file gave it. Cheap to clone.
+///
+/// `Display` gives inert text: a backslash is `\\`, and a control character or a byte that is not
+/// UTF-8 is `\xNN`.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name(Arc<[u8]>);
+
+impl Name {
+    /// Like `Display`, and also writes each character that `also` picks as `\xNN`.
+    pub fn escape(bytes: &[u8], also: impl Fn(char) -> bool) -> String {
+        let mut text = String::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            for c in chunk.valid().chars() {
+                if c == '\\' {
+                    text.push_str("\\\\");
+                } else if is_active(c) || also(c) {
+                    push_hex(&mut text, c.encode_utf8(&mut [0; 4]).as_bytes());
+                } else {
+                    text.push(c);
+                }
+            }
+            push_hex(&mut text, chunk.invalid());
+        }
+        text
+    }
+
+    /// The inverse of escaping. A backslash that starts no escape stands for itself.
+    pub fn unescape(mut text: &[u8]) -> Self {
+        let digit = |byte: &u8| char::from(*byte).to_digit(16);
+        let mut bytes = Vec::with_capacity(text.len());
+        while let [first, rest @ ..] = text {
+            let (byte, rest) = match (first, rest) {
+                (b'\\', [b'\\', after @ ..]) => (b'\\', after),
+                (b'\\', [b'x', high, low, after @ ..]) => match digit(high).zip(digit(low)) {
+                    Some((high, low)) => ((high * 16 + low) as u8, after),
+                    None => (*first, rest),
+                },
+                _ => (*first, rest),
+            };
+            bytes.push(byte);
+            text = rest;
+        }
+        Self(bytes.into())
+    }
+}
+
+/// Controls, and the characters that break a line, reorder the text around them or are no XML.
+fn is_active(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
+        || matches!(c, '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn push_hex(text: &mut String, bytes: &[u8]) {
+    for byte in bytes {
+        text.push_str(&format!("\\x{byte:02x}"));
+    }
+}
+
+impl Deref for Name {
+    type Target = [u8];
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl From<&[u8]> for Name {
+    fn from(bytes: &[u8]) -> Self {
+        Self(bytes.into())
+    }
+}
+
+impl From<Vec<u8>> for Name {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self(bytes.into())
+    }
+}
+
+impl From<&str> for Name {
+    fn from(text: &str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&Self::escape(self, |_| false))
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"{self}\"")
+    }
+}

@@ -1,0 +1,35 @@
+//! Where a segment came from, and so what it can know.
+
+use crate::{Field, Metric, Name};
+
+/// Tells one capture or imported file from every other, so that an overlap counts once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SourceId(pub u128);
+
+/// The kind of a source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// iortop's own probe. Only these sources have times of day.
+    #[default]
+    Capture,
+    IoRiot,
+    FlameGraph,
+}
+
+/// One run of the probe, or one imported file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    pub id: SourceId,
+    pub origin: Origin,
+    pub host: Option<Name>,
+    pub boot_id: Option<Name>,
+    pub kernel: Option<Name>,
+    /// What was traced, in the words of the command line; empty for everything.
+    pub scope: Name,
+    /// The fields that it did not record. They are unknown, not empty.
+    pub lacks_fields: Vec<Field>,
+    /// The metrics that it did not record. They are unknown, not zero.
+    pub lacks_metrics: Vec<Metric>,
+    /// What a reader of its figures must be told: sampling, or a probe that did not load.
+    pub notes: Vec<Name>,
+}

@@ -1,0 +1,1 @@
+//! iortop's terminal screen: state, keys and drawing.
