@@ -1,1 +1,35 @@
-fn main() {}
+//! `cargo xtask`: builds, tests, benchmarks and packages iortop.
+
+mod install;
+mod lint;
+mod run;
+mod shell;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Builds, tests, benchmarks and packages iortop
+#[derive(Debug, Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build iortop and start it, through sudo where it traces
+    #[command(disable_help_flag = true)]
+    Run(run::Args),
+    /// Check the formatting, and run clippy with warnings denied
+    Lint,
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Run(args) => run::run(&args),
+        Task::Lint => lint::run(),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("xtask: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

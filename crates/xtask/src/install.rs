@@ -1,0 +1,104 @@
+//! Fetches what a task needs. Each function does nothing when all is there, and else says what it
+//! installs. Only Debian packages need root; the rest goes below [`shell::tools`] or into rustup.
+
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::shell::{self, Run};
+
+/// Installs those of the Debian `packages` that are missing.
+pub fn debian(packages: &[&str]) -> Result<()> {
+    ensure!(
+        shell::which("dpkg-query").is_some(),
+        "this needs Debian's {}, and there is no dpkg here\n  try: a Debian or Ubuntu machine",
+        packages.join(", ")
+    );
+    let missing: Vec<&str> = packages.iter().copied().filter(|name| !has_package(name)).collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    shell::say(format!("installing Debian packages: {}", missing.join(" ")));
+    refresh_debian_lists()?;
+    shell::as_root("env")
+        .args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "--yes", "-qq"])
+        .args(["--no-install-recommends", "-o", "DPkg::Lock::Timeout=600"])
+        .args(missing)
+        .stdout(Stdio::null())
+        .run()
+}
+
+/// Makes `apt-get download` and `apt-cache` know today's versions.
+pub fn refresh_debian_lists() -> Result<()> {
+    shell::as_root("apt-get").args(["update", "-qq"]).run()
+}
+
+fn has_package(name: &str) -> bool {
+    let mut query = shell::command("dpkg-query");
+    query.args(["--show", "--showformat=${db:Status-Status}\n", name]);
+    let output = query.output().map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&output).lines().any(|status| status == "installed")
+}
+
+/// Installs Python `requirements`, such as `duckdb` or `duckdb==1.4.1`, into a virtual
+/// environment. Its `python3` is the one that [`shell::command`] and its children find.
+pub fn pip(requirements: &[&str]) -> Result<()> {
+    let venv = shell::tools().join("venv");
+    if !venv.join("bin/pip").exists() {
+        debian(&["python3-venv"])?;
+        shell::command("/usr/bin/python3").args(["-m", "venv"]).arg(&venv).run()?;
+    }
+    let pip = || {
+        let mut pip = shell::command(venv.join("bin/pip"));
+        pip.args(["install", "--quiet", "--disable-pip-version-check"]).args(requirements);
+        pip
+    };
+    if pip().arg("--no-index").output().is_ok_and(|output| output.status.success()) {
+        return Ok(());
+    }
+    shell::say(format!("installing into {}: {}", venv.display(), requirements.join(" ")));
+    pip().run()
+}
+
+/// Adds a component, such as `clippy` or `rust-src`, to the toolchain in use.
+pub fn rustup_component(name: &str) -> Result<()> {
+    rustup("component", name)
+}
+
+/// Adds the standard library of a target to the toolchain in use.
+pub fn rustup_target(triple: &str) -> Result<()> {
+    rustup("target", triple)
+}
+
+fn rustup(kind: &str, name: &str) -> Result<()> {
+    let installed = shell::command("rustup").args([kind, "list", "--installed"]).read();
+    let installed = installed.with_context(|| format!("this needs Rust's {kind} {name}"))?;
+    // Most components are listed with the host's triple after their name.
+    let is_it = |line: &str| {
+        line.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+    };
+    if installed.lines().any(is_it) {
+        return Ok(());
+    }
+    shell::say(format!("installing Rust's {kind} {name}"));
+    shell::command("rustup").args([kind, "add", name]).run()
+}
+
+/// Builds a crate's program, unless one of that name and `version` is found. `adjust` may add
+/// features or variables to the `cargo install` command.
+pub fn cargo_tool(
+    name: &str,
+    version: &str,
+    adjust: impl FnOnce(&mut std::process::Command),
+) -> Result<()> {
+    let found = shell::command(name).arg("--version").output();
+    if found.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains(version)) {
+        return Ok(());
+    }
+    shell::say(format!("installing into {}: {name} {version}", shell::tools().display()));
+    let mut install = shell::cargo();
+    install.args(["install", "--locked", "--quiet", &format!("{name}@{version}")]);
+    install.arg("--root").arg(shell::tools());
+    adjust(&mut install);
+    install.run()
+}
