@@ -1,1 +1,34 @@
-fn main() {}
+//! Small programs whose I/O is known exactly: `workloads NAME [ARG…]`.
+//!
+//! Each works in the current directory. A family of workloads is one file, with a table of their
+//! names that is listed in `FAMILIES`.
+
+mod frame;
+mod plain;
+
+use std::process::ExitCode;
+
+use frame::{Args, Workload};
+
+const FAMILIES: &[&[Workload]] = &[
+    // One family a line.
+    plain::WORKLOADS,
+];
+
+fn main() -> ExitCode {
+    let mut words = std::env::args_os().skip(1);
+    let name = words.next().unwrap_or_default();
+    let workloads = FAMILIES.iter().copied().flatten();
+    let Some((_, run)) = workloads.clone().find(|(known, _)| name == *known) else {
+        let names: Vec<_> = workloads.map(|(name, _)| *name).collect();
+        eprintln!("usage: workloads NAME [ARG…], where NAME is one of\n  {}", names.join("\n  "));
+        return ExitCode::from(2);
+    };
+    match run(&Args::new(words.collect())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("workloads {}: {error}", name.display());
+            ExitCode::FAILURE
+        }
+    }
+}

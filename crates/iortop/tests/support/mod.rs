@@ -1,0 +1,27 @@
+//! What the test binaries share. Each takes it with `#[path = "../support/mod.rs"] mod support;`.
+//!
+//! ```ignore
+//! needs!(Root);
+//! let dir = Scratch::new();
+//! let recording = dir.record(&[], &workload("write f 3 100"));
+//! assert_eq!(recording.by("path").on(dir.join("f")).written(), 300);
+//! ```
+
+#![allow(dead_code, unused_imports, reason = "each test binary uses its own part of this")]
+
+mod isolation;
+mod needs;
+mod process;
+mod programs;
+mod recording;
+mod rows;
+mod scratch;
+
+pub use isolation::{isolated, mount};
+pub(crate) use needs::needs;
+pub use needs::{Need, emulated, lacks};
+pub use process::{Finished, Process, run, wait_until};
+pub use programs::{find_program, iortop, iortop_path, shell, workload, workloads_path};
+pub use recording::{Recorder, Recording};
+pub use rows::{Row, Rows};
+pub use scratch::Scratch;

@@ -1,0 +1,63 @@
+//! Where the programs under test are.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// The iortop that cargo built, or the one named by `IORTOP_TEST_BINARY`.
+pub fn iortop_path() -> PathBuf {
+    env::var_os("IORTOP_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_iortop").into()).into()
+}
+
+/// A command for iortop that behaves the same whether or not the tests were started by `sudo`.
+pub fn iortop() -> Command {
+    let mut command = Command::new(iortop_path());
+    for name in ["SUDO_UID", "SUDO_GID", "SUDO_USER"] {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// The `workloads` binary: the one named by `IORTOP_TEST_WORKLOADS`, or else built on first use.
+pub fn workloads_path() -> &'static Path {
+    static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
+        env::var_os("IORTOP_TEST_WORKLOADS").map_or_else(build_workloads, PathBuf::from)
+    });
+    &PATH
+}
+
+// Stable cargo cannot make a test depend on another package's binary.
+fn build_workloads() -> PathBuf {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--package", "workloads", "--message-format", "json"]);
+    let built = super::run(cargo.current_dir(env!("CARGO_MANIFEST_DIR")));
+    built
+        .lines()
+        .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok())
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .expect("cargo names the workloads binary")
+}
+
+/// A workload with its arguments, split at spaces: `workload("write f 3 100")`.
+pub fn workload(words: &str) -> Command {
+    let mut command = Command::new(workloads_path());
+    command.args(words.split_whitespace());
+    command
+}
+
+/// `sh -c SCRIPT`, in which `$W` is the `workloads` binary.
+pub fn shell(script: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", script]).env("W", workloads_path());
+    command
+}
+
+/// Looks in `PATH`, and in the `sbin` directories that an ordinary user's `PATH` leaves out.
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path)
+        .chain(["/usr/sbin", "/sbin"].map(PathBuf::from))
+        .map(|dir| dir.join(name))
+        .find(|file| file.is_file())
+}
