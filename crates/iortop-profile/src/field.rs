@@ -25,3 +25,39 @@ pub enum Field {
     Errno,
     Stack,
 }
+
+crate::spelling::named!(Field, "field", {
+    Path = "path",
+    Dir = "dir",
+    Name = "name",
+    Ext = "ext",
+    Mount = "mount",
+    Fstype = "fstype",
+    Syscall = "syscall" | "tracepoint",
+    Op = "op",
+    Comm = "comm",
+    Thread = "thread",
+    Pid = "pid",
+    Tid = "tid",
+    User = "user",
+    Cgroup = "cgroup",
+    Container = "container",
+    Host = "host",
+    Cmdline = "cmdline",
+    Ppid = "ppid",
+    Flags = "flags",
+    Errno = "errno",
+    Stack = "stack",
+});
+
+impl Field {
+    /// Whether its values are numbers and not text.
+    pub const fn is_number(self) -> bool {
+        matches!(self, Self::Pid | Self::Tid | Self::Ppid)
+    }
+
+    /// Whether it is the path or a part of it.
+    pub const fn is_of_path(self) -> bool {
+        matches!(self, Self::Path | Self::Dir | Self::Name | Self::Ext)
+    }
+}

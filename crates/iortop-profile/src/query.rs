@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::{Field, Filter, Metric, Name, Profile, Span, Totals};
+use crate::{Field, Filter, Metric, Profile, Span, Totals, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Query {
@@ -20,16 +20,6 @@ pub struct Cancel(Arc<AtomicBool>);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the query was cancelled")]
 pub struct Cancelled;
-
-/// What a group has in one field.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Value {
-    Unknown,
-    Number(u64),
-    Text(Name),
-    /// A stack, outermost first.
-    Frames(Vec<Name>),
-}
 
 /// One line of a table.
 #[derive(Clone, Debug, PartialEq)]

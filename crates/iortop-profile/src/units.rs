@@ -34,6 +34,10 @@ quantity! {
 
 impl Nanos {
     pub const SECOND: Self = Self(1_000_000_000);
+
+    pub fn seconds(self) -> f64 {
+        self.0 as f64 / 1e9
+    }
 }
 
 /// A moment, in nanoseconds since the Unix epoch. A capture reads the wall clock once and counts
@@ -66,8 +70,24 @@ impl Span {
     pub fn length(self) -> Nanos {
         self.end.since(self.start)
     }
+
+    /// The shortest span that holds both.
+    pub fn union(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
+    /// How much time lies in both.
+    pub fn overlap(self, other: Self) -> Nanos {
+        self.end.min(other.end).since(self.start.max(other.start))
+    }
 }
 
 /// A process or thread id, in the PID namespace that iortop ran in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Pid(pub u32);
+
+impl std::fmt::Display for Pid {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}

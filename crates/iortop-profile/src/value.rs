@@ -1,0 +1,36 @@
+//! The value of a field.
+
+use std::fmt;
+
+use crate::Name;
+
+/// What a group has in one field.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Value {
+    Unknown,
+    Number(u64),
+    Text(Name),
+    /// A stack, outermost first.
+    Frames(Vec<Name>),
+}
+
+/// Inert text: `-` for unknown, and frames joined by `;`.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unknown => f.pad("-"),
+            Self::Number(number) => number.fmt(f),
+            Self::Text(text) => text.fmt(f),
+            Self::Frames(frames) => {
+                let frames: Vec<_> = frames.iter().map(|f| Name::escape(f, |c| c == ';')).collect();
+                f.pad(&frames.join(";"))
+            }
+        }
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
