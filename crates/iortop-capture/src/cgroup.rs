@@ -1,0 +1,119 @@
+//! The cgroup2 hierarchy: where it is mounted, and the directory of a cgroup.
+
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use iortop_profile::Name;
+
+use crate::Error;
+
+/// The directory of a cgroup, given as `/proc/PID/cgroup` shows it or by its full path.
+pub(crate) fn directory(path: &Path) -> Result<PathBuf, Error> {
+    Hierarchy::mounted()?.directory(path)
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Hierarchy {
+    pub mount: PathBuf,
+    /// The cgroup that the mount point stands for: `/`, unless only a part is mounted.
+    pub root: PathBuf,
+}
+
+impl Hierarchy {
+    pub fn mounted() -> Result<Self, Error> {
+        let mounts = fs::read("/proc/self/mountinfo").unwrap_or_default();
+        Self::from_mountinfo(&mounts).ok_or_else(|| {
+            Error::new(
+                "cannot look for cgroups: no cgroup2 file system is mounted",
+                "--pid, or boot with systemd.unified_cgroup_hierarchy=1",
+            )
+        })
+    }
+
+    fn from_mountinfo(mounts: &[u8]) -> Option<Self> {
+        let cgroup2 = |line: &[u8]| {
+            let mut fields = line.split(|&byte| byte == b' ').skip(3);
+            let (root, mount) = (fields.next()?, fields.next()?);
+            let fstype = fields.skip_while(|&field| field != b"-").nth(1)?;
+            (fstype == b"cgroup2").then(|| Self { mount: unescape(mount), root: unescape(root) })
+        };
+        let all = mounts.split(|&byte| byte == b'\n').filter_map(cgroup2);
+        all.min_by_key(|hierarchy| hierarchy.root.as_os_str().len())
+    }
+
+    fn directory(&self, path: &Path) -> Result<PathBuf, Error> {
+        let below = [&self.mount, &self.root, Path::new("/")]
+            .into_iter()
+            .find_map(|prefix| path.strip_prefix(prefix).ok())
+            .unwrap_or(path);
+        match self.mount.join(below).canonicalize() {
+            Ok(directory) if directory.is_dir() && directory.starts_with(&self.mount) => {
+                Ok(directory)
+            }
+            _ => Err(Error::new(
+                format!("there is no cgroup {} under {}", shown(path), shown(&self.mount)),
+                "the path after 0:: in /proc/PID/cgroup (cgroup v1 paths cannot be traced)",
+            )),
+        }
+    }
+}
+
+fn shown(path: &Path) -> Name {
+    path.as_os_str().as_bytes().into()
+}
+
+/// mountinfo writes white space and backslashes as `\ooo`.
+fn unescape(mut field: &[u8]) -> PathBuf {
+    let mut bytes = Vec::with_capacity(field.len());
+    while let [first, rest @ ..] = field {
+        let (byte, rest) = match (first, rest) {
+            (b'\\', [a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..]) => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), after)
+            }
+            _ => (*first, rest),
+        };
+        bytes.push(byte);
+        field = rest;
+    }
+    OsString::from_vec(bytes).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_widest_cgroup2_mount_is_chosen_on_a_hybrid_machine() {
+        let mounts = b"36 27 0:32 / /sys/fs/cgroup rw - tmpfs tmpfs rw\n\
+            37 36 0:33 / /sys/fs/cgroup/cpu rw shared:4 - cgroup cgroup rw,cpu\n\
+            45 36 0:42 /a.slice /srv/part rw - cgroup2 cgroup2 rw\n\
+            46 36 0:42 / /sys/fs/cgroup/uni\\040fied rw shared:5 master:1 - cgroup2 none rw\n";
+        let expected = Hierarchy { mount: "/sys/fs/cgroup/uni fied".into(), root: "/".into() };
+        assert_eq!(Hierarchy::from_mountinfo(mounts), Some(expected));
+        assert_eq!(Hierarchy::from_mountinfo(b"36 27 0:32 / /cgroup2 rw - tmpfs cgroup2 rw"), None);
+    }
+
+    #[test]
+    fn a_cgroup_is_found_by_either_path_and_never_outside_the_mount() {
+        let dir = tempfile::tempdir().unwrap();
+        let mount = dir.path().canonicalize().unwrap().join("unified");
+        let service = mount.join("system.slice/x.service");
+        fs::create_dir_all(&service).unwrap();
+        fs::write(service.join("cgroup.procs"), "").unwrap();
+        let hierarchy = Hierarchy { mount, root: "/".into() };
+        let find = |path: &str| hierarchy.directory(Path::new(path));
+
+        for path in
+            ["/system.slice/x.service", "system.slice/x.service/", service.to_str().unwrap()]
+        {
+            assert_eq!(find(path).unwrap(), service);
+        }
+        for path in ["/system.slice/y.service", "/..", "/system.slice/x.service/cgroup.procs"] {
+            assert!(
+                find(path).unwrap_err().cause.starts_with(&format!("there is no cgroup {path} "))
+            );
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Whether this machine can trace, and what would be missing from the picture.
+
+use rustix::thread::CapabilitySet;
+
+use crate::Error;
+use crate::cgroup::Hierarchy;
+use crate::preflight::Machine;
+
+/// One thing that [`doctor`] looked at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Check {
+    pub name: String,
+    pub verdict: Verdict,
+    /// What was found and, unless it passed, what follows from that.
+    pub detail: String,
+    pub remedy: Option<String>,
+}
+
+/// From the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Passed,
+    /// iortop traces, and sees less.
+    Limited,
+    /// iortop cannot trace.
+    Failed,
+}
+
+impl Check {
+    fn of(name: &str, outcome: Result<String, Error>, otherwise: Verdict) -> Self {
+        let (verdict, detail, remedy) = match outcome {
+            Ok(detail) => (Verdict::Passed, detail, None),
+            Err(Error { cause, remedy }) => (otherwise, cause, Some(remedy)),
+        };
+        Self { name: name.into(), verdict, detail, remedy }
+    }
+}
+
+/// Capabilities that tracing does not need, and what each adds.
+const FURTHER: [(&str, CapabilitySet, &str); 3] = [
+    (
+        "CAP_SYS_PTRACE",
+        CapabilitySet::SYS_PTRACE,
+        "--stacks of other users' processes that were already running",
+    ),
+    (
+        "CAP_DAC_READ_SEARCH",
+        CapabilitySet::DAC_READ_SEARCH.union(CapabilitySet::DAC_OVERRIDE),
+        "container names in place of ids, and --stacks in private binaries",
+    ),
+    (
+        "CAP_CHECKPOINT_RESTORE",
+        CapabilitySet::CHECKPOINT_RESTORE.union(CapabilitySet::SYS_ADMIN),
+        "--stacks in libraries that were replaced while in use",
+    ),
+];
+
+/// Checks the kernel and the privileges and, if those allow, loads each program of the probe.
+pub fn doctor() -> Vec<Check> {
+    let machine = Machine::observe();
+    let mut checks = Vec::from(
+        machine.requirements().map(|(name, outcome)| Check::of(name, outcome, Verdict::Failed)),
+    );
+    if checks.iter().any(|check| check.verdict == Verdict::Failed) {
+        return checks;
+    }
+    checks.extend(FURTHER.map(|(name, any_of, adds)| {
+        let outcome = if machine.capabilities.intersects(any_of) {
+            Ok(adds.into())
+        } else {
+            let remedy = format!("sudo {}, or grant {name}", machine.program);
+            Err(Error::new(format!("not held; needed for {adds}"), remedy))
+        };
+        Check::of(name, outcome, Verdict::Limited)
+    }));
+    checks.push(cgroups());
+    match survey() {
+        Ok(programs) => checks.extend(programs.into_iter().map(program)),
+        Err(error) => checks.push(Check::of("probe", Err(error), Verdict::Failed)),
+    }
+    checks
+}
+
+fn cgroups() -> Check {
+    let outcome = match Hierarchy::mounted() {
+        Ok(hierarchy) => Ok(format!("mounted at {}", hierarchy.mount.display())),
+        Err(error) => {
+            Err(Error::new("not mounted; needed for --cgroup and --container", error.remedy))
+        }
+    };
+    Check::of("cgroup2", outcome, Verdict::Limited)
+}
+
+fn program(report: ProgramReport) -> Check {
+    let ProgramReport { name, sees, required, outcome } = report;
+    let outcome = match outcome {
+        Ok(instructions) => Ok(format!("{sees} ({instructions} instructions verified)")),
+        Err(why) => Err(Error::new(
+            format!("did not load, so iortop cannot see {sees}: {why}"),
+            "a distribution's kernel, which has the tracepoints that iortop uses",
+        )),
+    };
+    let otherwise = if required { Verdict::Failed } else { Verdict::Limited };
+    Check::of(&format!("probe {name}"), outcome, otherwise)
+}
+
+struct ProgramReport {
+    name: &'static str,
+    sees: &'static str,
+    required: bool,
+    outcome: Result<u32, String>,
+}
+
+fn survey() -> Result<Vec<ProgramReport>, Error> {
+    todo!("probe::survey")
+}

@@ -1,0 +1,235 @@
+//! What a machine must offer before the probe is worth loading.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use iortop_profile::Name;
+use rustix::thread::CapabilitySet;
+
+use crate::Error;
+
+const OLDEST_KERNEL: (u32, u32) = (6, 1);
+const BTF: &str = "/sys/kernel/btf/vmlinux";
+/// `PROC_USER_INIT_INO`, the fixed inode number of the first user namespace.
+const INITIAL_USER_NAMESPACE: u64 = 0xEFFF_FFFD;
+
+/// The first reason why this machine cannot trace.
+pub(crate) fn check() -> Result<(), Error> {
+    Machine::observe().check()
+}
+
+/// The facts that decide, apart from the judging of them.
+#[derive(Debug)]
+pub(crate) struct Machine {
+    release: String,
+    has_btf: bool,
+    has_sysfs: bool,
+    has_procfs: bool,
+    /// The mode in force; `None` where the kernel does not tell.
+    lockdown: Option<String>,
+    in_user_namespace: bool,
+    is_root: bool,
+    pub capabilities: CapabilitySet,
+    /// iortop's own path, as a word for the shell.
+    pub program: String,
+}
+
+impl Machine {
+    pub fn observe() -> Self {
+        let text = |path| fs::read_to_string(path).unwrap_or_default();
+        Self {
+            release: rustix::system::uname().release().to_string_lossy().into_owned(),
+            has_btf: Path::new(BTF).exists(),
+            has_sysfs: Path::new("/sys/kernel").exists(),
+            has_procfs: Path::new("/proc/self").exists(),
+            lockdown: lockdown_mode(&text("/sys/kernel/security/lockdown")),
+            in_user_namespace: fs::metadata("/proc/self/ns/user")
+                .is_ok_and(|namespace| namespace.ino() != INITIAL_USER_NAMESPACE),
+            is_root: rustix::process::geteuid().is_root(),
+            capabilities: rustix::thread::capabilities(None)
+                .map_or(CapabilitySet::empty(), |sets| sets.effective),
+            program: std::env::current_exe().map_or("iortop".into(), |path| shell_word(&path)),
+        }
+    }
+
+    /// Each requirement with what was found. Privileges come last, so that nobody goes to get
+    /// root on a machine that cannot trace anyway.
+    pub fn requirements(&self) -> [(&'static str, Result<String, Error>); 5] {
+        [
+            ("kernel", self.kernel()),
+            ("BTF", self.btf()),
+            ("/proc", self.procfs()),
+            ("lockdown", self.lockdown()),
+            ("privileges", self.privileges()),
+        ]
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        match self.requirements().into_iter().find_map(|(_, outcome)| outcome.err()) {
+            Some(Error { cause, remedy }) => {
+                Err(Error::new(format!("cannot load the probe: {cause}"), remedy))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn kernel(&self) -> Result<String, Error> {
+        let mut numbers = self.release.split(|c: char| !c.is_ascii_digit()).map(str::parse::<u32>);
+        match (numbers.next(), numbers.next()) {
+            (Some(Ok(major)), Some(Ok(minor))) if (major, minor) < OLDEST_KERNEL => {
+                let oldest = format!("{}.{}", OLDEST_KERNEL.0, OLDEST_KERNEL.1);
+                Err(Error::new(
+                    format!("Linux {} is too old; this needs {oldest} or later", self.release),
+                    "a newer kernel; --replay, report and export work on any",
+                ))
+            }
+            _ => Ok(format!("Linux {} on {}", self.release, std::env::consts::ARCH)),
+        }
+    }
+
+    fn btf(&self) -> Result<String, Error> {
+        if self.has_btf {
+            Ok(BTF.into())
+        } else if self.has_sysfs {
+            Err(Error::new(
+                format!("this kernel has no BTF type information ({BTF} is missing)"),
+                "a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the main distributions are",
+            ))
+        } else {
+            Err(Error::new(
+                format!("/sys is not mounted, so the kernel's BTF ({BTF}) cannot be read"),
+                "mount -t sysfs sysfs /sys",
+            ))
+        }
+    }
+
+    fn procfs(&self) -> Result<String, Error> {
+        if self.has_procfs {
+            return Ok("mounted".into());
+        }
+        Err(Error::new("/proc is not mounted for this PID namespace", "mount -t proc proc /proc"))
+    }
+
+    fn lockdown(&self) -> Result<String, Error> {
+        match self.lockdown.as_deref() {
+            Some("confidentiality") => Err(Error::new(
+                "kernel lockdown is in confidentiality mode, which forbids reading kernel memory",
+                "boot with lockdown=integrity, which allows tracing",
+            )),
+            Some("none") => Ok("off".into()),
+            Some(mode) => Ok(format!("{mode} mode, which allows tracing")),
+            None => Ok("none reported".into()),
+        }
+    }
+
+    fn privileges(&self) -> Result<String, Error> {
+        if self.in_user_namespace {
+            return Err(Error::new(
+                "this needs CAP_BPF and CAP_PERFMON of the host, and runs in a user namespace",
+                "run iortop on the host, with --container NAME to trace one container",
+            ));
+        }
+        if self.capabilities.contains(CapabilitySet::BPF | CapabilitySet::PERFMON) {
+            return Ok("CAP_BPF and CAP_PERFMON".into());
+        }
+        if self.capabilities.contains(CapabilitySet::SYS_ADMIN) {
+            return Ok("CAP_SYS_ADMIN".into());
+        }
+        let held = if self.capabilities.contains(CapabilitySet::BPF) {
+            ", and has only CAP_BPF"
+        } else if self.capabilities.contains(CapabilitySet::PERFMON) {
+            ", and has only CAP_PERFMON"
+        } else {
+            ""
+        };
+        let remedy = if self.is_root {
+            "give this container or service both, as with docker run --cap-add BPF --cap-add PERFMON"
+                .into()
+        } else {
+            format!("sudo {}", self.program)
+        };
+        Err(Error::new(format!("this needs CAP_BPF and CAP_PERFMON{held}"), remedy))
+    }
+}
+
+/// The file lists every mode, and brackets the one in force.
+fn lockdown_mode(modes: &str) -> Option<String> {
+    Some(modes.split_once('[')?.1.split_once(']')?.0.to_owned())
+}
+
+fn shell_word(path: &Path) -> String {
+    let text = Name::from(path.as_os_str().as_bytes()).to_string();
+    if text.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c)) {
+        text
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The message for a machine that could trace but for `change`; empty if it still can.
+    fn message(change: impl FnOnce(&mut Machine)) -> String {
+        let mut machine = Machine {
+            release: "6.1.0-40-cloud-amd64".into(),
+            has_btf: true,
+            has_sysfs: true,
+            has_procfs: true,
+            lockdown: None,
+            in_user_namespace: false,
+            is_root: false,
+            capabilities: CapabilitySet::BPF | CapabilitySet::PERFMON,
+            program: shell_word(Path::new("/home/me/my tools/iortop")),
+        };
+        change(&mut machine);
+        machine.check().err().map(|error| error.to_string()).unwrap_or_default()
+    }
+
+    #[test]
+    fn kernels_are_compared_by_number() {
+        for release in ["6.1.0", "6.12.48+deb13", "7.0-rc1", "10.0.1", "unusual"] {
+            assert_eq!(message(|machine| machine.release = release.into()), "");
+        }
+        for release in ["6.0.19", "5.15.0-91-generic", "2.6.78"] {
+            let message = message(|machine| machine.release = release.into());
+            assert!(message.contains(&format!("Linux {release} is too old; this needs 6.1")));
+        }
+    }
+
+    #[test]
+    fn without_privileges_the_remedy_names_the_binary() {
+        assert_eq!(
+            message(|machine| machine.capabilities = CapabilitySet::empty()),
+            "cannot load the probe: this needs CAP_BPF and CAP_PERFMON\n  \
+             try: sudo '/home/me/my tools/iortop'"
+        );
+        assert!(message(|m| m.capabilities = CapabilitySet::BPF).contains("has only CAP_BPF"));
+        assert_eq!(message(|machine| machine.capabilities = CapabilitySet::SYS_ADMIN), "");
+    }
+
+    #[test]
+    fn root_in_a_container_is_not_told_to_use_sudo() {
+        let confined = message(|m| (m.is_root, m.capabilities) = (true, CapabilitySet::CHOWN));
+        assert!(confined.contains("--cap-add BPF"));
+        assert!(message(|machine| machine.in_user_namespace = true).contains("on the host"));
+    }
+
+    #[test]
+    fn only_confidentiality_lockdown_forbids_tracing() {
+        let with = |modes| message(|machine| machine.lockdown = lockdown_mode(modes));
+        assert_eq!(with("[none] integrity confidentiality\n"), "");
+        assert_eq!(with("none [integrity] confidentiality\n"), "");
+        assert!(with("none integrity [confidentiality]\n").contains("lockdown=integrity"));
+    }
+
+    #[test]
+    fn what_root_cannot_mend_is_told_before_privileges() {
+        let no_btf = message(|m| (m.has_btf, m.capabilities) = (false, CapabilitySet::empty()));
+        assert!(no_btf.contains("CONFIG_DEBUG_INFO_BTF"));
+        assert!(message(|m| (m.has_btf, m.has_sysfs) = (false, false)).contains("mount -t sysfs"));
+    }
+}
