@@ -4,6 +4,7 @@ mod install;
 mod lint;
 mod run;
 mod shell;
+mod vm;
 
 use std::process::ExitCode;
 
@@ -18,12 +19,15 @@ enum Task {
     Run(run::Args),
     /// Check the formatting, and run clippy with warnings denied
     Lint,
+    /// Run the kernel tests, or one command, on Debian's kernels in QEMU
+    Vm(vm::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run(args) => run::run(&args),
         Task::Lint => lint::run(),
+        Task::Vm(args) => vm::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

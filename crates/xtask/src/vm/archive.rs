@@ -1,0 +1,90 @@
+//! Debian 12's archive, which has both guest kernels, whichever release the host runs.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::install;
+use crate::shell::{self, Run};
+
+const RELEASE: &str = "bookworm";
+
+/// apt with the host's mirrors and keys, but with lists of its own, so that it needs no root.
+pub struct Archive {
+    dir: PathBuf,
+    architecture: &'static str,
+}
+
+impl Archive {
+    /// Fetches today's lists into `dir`.
+    pub fn open(dir: &Path, architecture: &'static str) -> Result<Self> {
+        let mut sources = host_sources()?;
+        if sources.is_empty() {
+            install::refresh_debian_lists()?;
+            sources = host_sources()?;
+        }
+        ensure!(
+            !sources.is_empty(),
+            "apt knows no mirror of Debian, where the guests' kernels are\n  try: a Debian machine"
+        );
+        fs::create_dir_all(dir.join("lists/partial"))?;
+        fs::write(dir.join("sources.list"), String::from_iter(sources))?;
+        fs::write(dir.join("status"), "")?;
+        let archive = Self { dir: dir.to_owned(), architecture };
+        archive.apt("apt-get").args(["update", "-qq"]).run()?;
+        Ok(archive)
+    }
+
+    /// The names of the packages that match a regular expression.
+    pub fn search(&self, pattern: &str) -> Result<Vec<String>> {
+        let found = self.apt("apt-cache").args(["search", "--names-only", pattern]).read()?;
+        Ok(found.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
+    }
+
+    /// Downloads a package and unpacks its files into `into`.
+    pub fn unpack(&self, package: &str, into: &Path) -> Result<()> {
+        let download = tempfile::tempdir_in(&self.dir)?;
+        let mut apt = self.apt("apt-get");
+        apt.args(["download", "-qq", package])
+            .current_dir(&download)
+            .stdout(Stdio::null())
+            .run()?;
+        let deb = fs::read_dir(&download)?.next().context("apt downloaded nothing")??;
+        shell::command("dpkg-deb").arg("--extract").arg(deb.path()).arg(into).run()
+    }
+
+    fn apt(&self, program: &str) -> Command {
+        let dir = self.dir.display();
+        let mut apt = shell::command(program);
+        for option in [
+            format!("Dir::Etc::SourceList={dir}/sources.list"),
+            "Dir::Etc::SourceParts=-".into(),
+            format!("Dir::State::Lists={dir}/lists"),
+            format!("Dir::State::status={dir}/status"),
+            format!("Dir::Cache={dir}"),
+            format!("APT::Architecture={}", self.architecture),
+            format!("APT::Architectures={}", self.architecture),
+            "Acquire::Languages=none".into(),
+            // apt's own unprivileged user cannot write below a private home directory.
+            "APT::Sandbox::User=root".into(),
+        ] {
+            apt.arg("-o").arg(option);
+        }
+        apt
+    }
+}
+
+/// The host's main and security mirrors, as lines of a `sources.list` for [`RELEASE`].
+fn host_sources() -> Result<BTreeSet<String>> {
+    let mut apt = shell::command("apt-get");
+    apt.args(["indextargets", "--format", "$(LABEL)|$(REPO_URI)", "Origin: Debian"]);
+    let source = |line: &str| match line.split_once('|')? {
+        ("Debian", mirror) => Some(format!("deb {mirror} {RELEASE} main\n")),
+        ("Debian-Security", mirror) => Some(format!("deb {mirror} {RELEASE}-security main\n")),
+        _ => None,
+    };
+    Ok(apt.read()?.lines().filter_map(source).collect())
+}

@@ -1,0 +1,45 @@
+//! Builds the project's own programs for a guest.
+
+use std::path::{self, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::Args;
+use crate::shell::{self, Run};
+
+/// A program's name in the guest, and its file here.
+pub type Program = (String, PathBuf);
+
+pub fn programs(args: &Args) -> Result<Vec<Program>> {
+    let mut programs = vec![("workloads".into(), build(args, "workloads", "--bin", "workloads")?)];
+    if args.command.is_empty() {
+        programs.push(("kernel-tests".into(), build(args, "iortop", "--test", "kernel")?));
+    }
+    let iortop = match &args.binary {
+        Some(given) => path::absolute(given)?,
+        // Building its tests has built it too. Asking again would change the features of its
+        // dependencies, and so compile them a second time.
+        None if args.command.is_empty() => programs[0].1.with_file_name("iortop"),
+        None => build(args, "iortop", "--bin", "iortop")?,
+    };
+    programs.push(("iortop".into(), iortop));
+    for program in &args.with {
+        let name = program.file_name().context("--with takes a program")?.to_string_lossy();
+        let in_path = shell::which(&name).filter(|_| !program.exists());
+        programs.push((name.into(), in_path.map_or_else(|| path::absolute(program), Ok)?));
+    }
+    Ok(programs)
+}
+
+fn build(args: &Args, package: &str, kind: &str, target: &str) -> Result<PathBuf> {
+    let mut cargo = shell::cargo();
+    cargo.args(["build", "--message-format=json-render-diagnostics", "--package", package]);
+    cargo.args([kind, target]).args((!args.debug).then_some("--release"));
+    cargo
+        .read()?
+        .lines()
+        .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok())
+        .filter(|message| message["target"]["name"] == target)
+        .find_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .with_context(|| format!("cargo did not say where {target} is"))
+}

@@ -1,0 +1,117 @@
+//! A guest's three disks: its root, and an empty ext4 and XFS whose counters a test has to itself.
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::build::Program;
+use super::kernel::Kernel;
+use crate::shell::{self, Run};
+
+/// The host's programs that tests start. BusyBox stands in for all others.
+const HOST_PROGRAMS: &[&str] = &[
+    "as", "fio", "gcc", "git", "losetup", "setarch", "setpriv", "sh", "sqlite3", "strace", "tar",
+    "unshare",
+];
+
+const DIRECTORIES: &[&str] = &[
+    "dev",
+    "etc",
+    "mnt/ext4",
+    "mnt/xfs",
+    "proc",
+    "root",
+    "run",
+    "sys",
+    "tmp",
+    "usr/include",
+    "usr/lib",
+    "var/tmp",
+];
+
+/// The images, in that order.
+pub struct Disks(pub [PathBuf; 3]);
+
+impl Disks {
+    pub fn make(work: &Path, kernels: &[Kernel], programs: &[Program], job: &str) -> Result<Self> {
+        let tree = Tree(work.join("root"));
+        tree.lay_out(job)?;
+        for name in HOST_PROGRAMS {
+            tree.add_program(&host_program(name)?, Path::new("usr/bin").join(name))?;
+        }
+        let compiler = shell::command("gcc").arg("-print-prog-name=cc1").read()?;
+        tree.add_program(compiler.as_ref(), &compiler)?;
+        tree.add_program(&host_program("busybox")?, "busybox/busybox")?;
+        for (name, file) in programs {
+            tree.add_program(file, Path::new("usr/bin").join(name))?;
+        }
+        for kernel in kernels {
+            for module in fs::read_dir(kernel.modules())? {
+                let module = module?;
+                let place = Path::new("modules").join(&kernel.release).join(module.file_name());
+                tree.add(&module.path(), place)?;
+            }
+        }
+
+        let images = ["root", "ext4", "xfs"].map(|name| work.join(name).with_extension("img"));
+        for image in &images {
+            File::create(image)?.set_len(2 << 30)?;
+        }
+        let [root, ext4, xfs] = &images;
+        // A lazy inode table would be written in the background, during the tests.
+        let mke2fs = ["-q", "-t", "ext4", "-b", "4096", "-E", "lazy_itable_init=0"];
+        shell::command("mke2fs").args(mke2fs).arg("-d").arg(&tree.0).arg(root).run()?;
+        shell::command("mke2fs").args(mke2fs).arg(ext4).run()?;
+        shell::command("mkfs.xfs").arg("-q").arg(xfs).run()?;
+        Ok(Self(images))
+    }
+}
+
+fn host_program(name: &str) -> Result<PathBuf> {
+    // Debian's own comes first: a wrapper such as ccache's `gcc` would not work in a guest.
+    let debian = Some(Path::new("/usr/bin").join(name)).filter(|file| file.exists());
+    debian.or_else(|| shell::which(name)).with_context(|| format!("the guests need `{name}`"))
+}
+
+/// The files of the root disk.
+struct Tree(PathBuf);
+
+impl Tree {
+    fn lay_out(&self, job: &str) -> Result<()> {
+        for dir in DIRECTORIES {
+            fs::create_dir_all(self.0.join(dir))?;
+        }
+        symlink("usr/bin", self.0.join("bin"))?;
+        symlink("usr/lib", self.0.join("lib"))?;
+        let users = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/nonexistent:/bin/sh\n";
+        fs::write(self.0.join("etc/passwd"), users)?;
+        fs::write(self.0.join("etc/group"), "root:x:0:\nnogroup:x:65534:\n")?;
+        fs::write(self.0.join("job"), job)?;
+        fs::write(self.0.join("init"), include_str!("init.sh"))?;
+        fs::set_permissions(self.0.join("init"), Permissions::from_mode(0o755))?;
+        Ok(fs::set_permissions(self.0.join("var/tmp"), Permissions::from_mode(0o1777))?)
+    }
+
+    fn add(&self, file: &Path, place: impl AsRef<Path>) -> Result<()> {
+        let place = place.as_ref();
+        let copy = self.0.join(place.strip_prefix("/").unwrap_or(place));
+        if !copy.exists() {
+            fs::create_dir_all(copy.parent().context("a file has a directory")?)?;
+            fs::copy(file, copy).with_context(|| format!("cannot copy {}", file.display()))?;
+        }
+        Ok(())
+    }
+
+    /// Adds a program, and its shared libraries where the host has them.
+    fn add_program(&self, file: &Path, place: impl AsRef<Path>) -> Result<()> {
+        self.add(file, place)?;
+        // ldd fails on a static program, which needs nothing.
+        let libraries = shell::command("ldd").arg(file).output().context("cannot run ldd")?.stdout;
+        String::from_utf8_lossy(&libraries)
+            .split_whitespace()
+            .filter(|word| word.starts_with('/'))
+            .try_for_each(|library| self.add(library.as_ref(), library))
+    }
+}

@@ -1,0 +1,88 @@
+//! Boots one guest, and tells how its job ended.
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+
+use super::disks::Disks;
+use super::kernel::Kernel;
+use crate::shell::{self, Run};
+
+/// Seconds after which a guest has surely hung.
+const PATIENCE: u32 = 3600;
+
+#[derive(Clone, Copy)]
+pub enum Accelerator {
+    Kvm,
+    /// Software emulation.
+    Tcg,
+}
+
+impl Accelerator {
+    /// Inside some virtual machines `/dev/kvm` opens and then runs nothing, so it gets a trial: a
+    /// kernel with no disk, which panics and so ends QEMU within a second or two.
+    pub fn choose(kernel: &Kernel) -> Self {
+        let cpu = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+        let capable = cpu.split_whitespace().any(|flag| flag == "vmx" || flag == "svm");
+        let mut trial = machine(kernel, Self::Kvm, 10);
+        trial.args(["-append", "panic=-1"]).stderr(Stdio::null());
+        if capable && trial.run().is_ok() { Self::Kvm } else { Self::Tcg }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kvm => "kvm",
+            Self::Tcg => "tcg",
+        }
+    }
+}
+
+fn machine(kernel: &Kernel, accelerator: Accelerator, seconds: u32) -> Command {
+    let cpu = match accelerator {
+        Accelerator::Kvm => "host",
+        // Emulated vector instructions are slower than the plain code that they replace.
+        Accelerator::Tcg => "qemu64",
+    };
+    let mut qemu = shell::command("timeout");
+    qemu.args(["--foreground", &seconds.to_string(), "qemu-system-x86_64"])
+        .args(["-accel", accelerator.name(), "-cpu", cpu, "-smp", "2", "-m", "2G"])
+        .args(["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"])
+        .arg("-kernel")
+        .arg(kernel.image())
+        .stdin(Stdio::null());
+    qemu
+}
+
+pub fn boot(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<()> {
+    let work = tempfile::tempdir_in(super::home()?)?;
+    let mut qemu = machine(kernel, accelerator, PATIENCE);
+    qemu.current_dir(&work).env("TMPDIR", work.path());
+    qemu.args(["-serial", "file:console", "-serial", "stdio", "-serial", "file:status"]);
+    // Only NVMe's driver is built into both kernels, and several NVMe disks get names in any order.
+    let devices = ["nvme,serial=root", "virtio-blk-pci", "virtio-blk-pci"];
+    for (id, (image, device)) in disks.0.iter().zip(devices).enumerate() {
+        let image = image.to_string_lossy().replace(',', ",,");
+        let drive = format!("file={image},id=disk{id},if=none,format=raw,snapshot=on");
+        qemu.args(["-drive", &drive, "-device", &format!("{device},drive=disk{id}")]);
+    }
+    // Without `tsc=reliable`, an emulated guest reads a slow timer device twice for each traced call.
+    // A word that the kernel does not know becomes a variable of process 1.
+    qemu.arg("-append").arg(format!(
+        "root=/dev/nvme0n1 rootwait rw init=/init console=ttyS0 loglevel=5 panic=-1 oops=panic \
+         mitigations=off init_on_alloc=0 tsc=reliable no_timer_check IORTOP_TEST_GUEST={}",
+        accelerator.name()
+    ));
+    let ran = qemu.run();
+
+    let read = |name| fs::read(work.path().join(name)).unwrap_or_default();
+    match String::from_utf8_lossy(&read("status")).trim() {
+        "0" => ran,
+        "" => {
+            eprintln!("{}", String::from_utf8_lossy(&read("console")));
+            ran.context("the guest did not finish")?;
+            bail!("the guest stopped before its job did; its console is above")
+        }
+        status => bail!("the job ended with status {status}"),
+    }
+}
