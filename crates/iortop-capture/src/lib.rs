@@ -8,6 +8,7 @@ mod error;
 mod foreign;
 mod options;
 mod preflight;
+mod unwind;
 
 pub use capture::{Capture, Event};
 pub use doctor::{Check, Verdict, doctor};

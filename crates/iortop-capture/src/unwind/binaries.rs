@@ -1,0 +1,237 @@
+//! Finding the file behind a mapping, and remembering what it says.
+
+use std::ffi::OsStr;
+use std::fs::{File, Metadata};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use hashbrown::HashMap;
+
+use super::Frame;
+use super::cfi::CallFrames;
+use super::elf::{CodeSegment, Elf};
+use super::maps::Place;
+use super::symbols::{self, Symbols};
+use crate::foreign::{self, Errands};
+
+/// Where the files in use outgrow the budget, one is read again at most this often.
+const RELOAD_AFTER: Duration = Duration::from_secs(2);
+const MOST_FILES: usize = 4096;
+/// overlayfs can put the number of the layer above these bits of an inode number.
+const INODE_BITS: u64 = (1 << 48) - 1;
+
+/// One version of one file. A rebuilt program often has both the path and the inode of the last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FileId {
+    device: u64,
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl From<Metadata> for FileId {
+    fn from(it: Metadata) -> Self {
+        Self {
+            device: it.dev(),
+            inode: it.ino(),
+            size: it.size(),
+            changed: (it.ctime(), it.ctime_nsec()),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct Tables {
+    segments: Vec<CodeSegment>,
+    call_frames: CallFrames,
+    symbols: Symbols,
+}
+
+#[derive(Debug)]
+struct Loaded {
+    /// `None` if the file is no program, or was dropped to make room.
+    tables: Option<Tables>,
+    at: Instant,
+    last_used: Instant,
+}
+
+/// Frames are kept by file and offset, so processes share them and they outlast the large tables.
+#[derive(Debug)]
+pub(super) struct Binaries {
+    frames: HashMap<(FileId, u64), Frame>,
+    frame_bytes: usize,
+    frame_budget: usize,
+    files: HashMap<FileId, Loaded>,
+    table_budget: usize,
+}
+
+impl Binaries {
+    pub fn new(budget: usize) -> Self {
+        let frame_budget = budget / 6;
+        let (frames, files) = Default::default();
+        Self { frames, frame_bytes: 0, frame_budget, files, table_budget: budget - frame_budget }
+    }
+
+    /// `None` if the file cannot be found or is no program.
+    pub fn frame(&mut self, place: &Place, address: u64, errands: &Errands) -> Option<Frame> {
+        let region = place.region;
+        let id = (*region.file.get_or_init(|| {
+            let search = Search::new(place);
+            Some(errands.run(move || search.open())??.1)
+        }))?;
+        let offset = (address - region.mapping.start).checked_add(region.mapping.file_offset)?;
+        if let Some(frame) = self.frames.get(&(id, offset)) {
+            return Some(frame.clone());
+        }
+
+        let tables = self.tables(id, place, errands)?;
+        let segment = tables.segments.iter().find(|segment| segment.offsets.contains(&offset))?;
+        let linked = (offset - segment.offsets.start).checked_add(segment.address)?;
+        let symbol = tables.symbols.covering(linked).map(|it| symbols::readable(it, errands));
+        let frame = Frame {
+            has_symbol: symbol.is_some(),
+            name: symbol.unwrap_or_else(|| region.label.clone()),
+            rule: tables.call_frames.rule(linked),
+        };
+
+        // A hash table can be twice the size of its entries.
+        self.frame_bytes += 2 * size_of::<((FileId, u64), Frame)>() + frame.name.len();
+        if self.frame_bytes > self.frame_budget {
+            self.frames.clear();
+            self.frame_bytes = 0;
+        }
+        self.frames.insert((id, offset), frame.clone());
+        Some(frame)
+    }
+
+    fn tables(&mut self, id: FileId, place: &Place, errands: &Errands) -> Option<&Tables> {
+        let is_due = |file: &Loaded| file.tables.is_none() && file.at.elapsed() >= RELOAD_AFTER;
+        if self.files.get(&id).is_none_or(is_due) {
+            let (search, allowance) = (Search::new(place), self.table_budget);
+            let tables = errands.run(move || search.load(id, allowance)).flatten();
+            self.make_room(tables.as_ref().map_or(0, Tables::bytes));
+            let now = Instant::now();
+            self.files.insert(id, Loaded { tables, at: now, last_used: now });
+        }
+        let file = self.files.get_mut(&id)?;
+        file.last_used = Instant::now();
+        file.tables.as_ref()
+    }
+
+    fn make_room(&mut self, wanted: usize) {
+        if self.files.len() >= MOST_FILES {
+            self.files.clear();
+        }
+        let mut files: Vec<&mut Loaded> = self.files.values_mut().collect();
+        files.sort_unstable_by_key(|file| file.last_used);
+        let mut held = wanted;
+        for file in files.into_iter().rev() {
+            let bytes = file.tables.as_ref().map_or(0, Tables::bytes);
+            if held + bytes <= self.table_budget {
+                held += bytes;
+            } else {
+                file.tables = None;
+            }
+        }
+    }
+}
+
+impl Tables {
+    fn bytes(&self) -> usize {
+        self.call_frames.bytes() + self.symbols.bytes()
+    }
+}
+
+/// The ways to a mapped file, from the surest on.
+struct Search {
+    /// Leads to the file even when it has been deleted, for as long as it is mapped.
+    map_file: PathBuf,
+    /// The process's root, its parent's for when it has exited, and iortop's own.
+    roots: Vec<PathBuf>,
+    path: PathBuf,
+    inode: u64,
+}
+
+impl Search {
+    fn new(&Place { region, pid, parent }: &Place) -> Self {
+        let mapping = &region.mapping;
+        let roots = [pid].into_iter().chain(parent).map(|pid| format!("/proc/{pid}/root").into());
+        Self {
+            map_file: format!("/proc/{pid}/map_files/{:x}-{:x}", mapping.start, mapping.end).into(),
+            roots: roots.chain(["/".into()]).collect(),
+            path: OsStr::from_bytes(mapping.path.strip_prefix(b"/").unwrap_or(&mapping.path))
+                .into(),
+            inode: mapping.inode,
+        }
+    }
+
+    fn open(&self) -> Option<(File, FileId)> {
+        let by_path = self.roots.iter().map(|root| root.join(&self.path));
+        [self.map_file.clone()].into_iter().chain(by_path).find_map(|path| {
+            let file = foreign::open(&path)?;
+            let id = FileId::from(file.metadata().ok()?);
+            ((id.inode ^ self.inode) & INODE_BITS == 0).then_some((file, id))
+        })
+    }
+
+    fn load(&self, id: FileId, allowance: usize) -> Option<Tables> {
+        // Deleting a file moves its time of change and leaves its content.
+        let same = |found: &FileId| *found == FileId { changed: found.changed, ..id };
+        let (file, _) = self.open().filter(|(_, found)| same(found))?;
+        let mut elf = Elf::open(file, allowance)?;
+        let segments = elf.code_segments();
+        let call_frames = elf.call_frames().unwrap_or_default();
+        let symbols = (elf.all_symbols())
+            .or_else(|| {
+                self.debug_symbols(&elf.build_id()?, allowance.saturating_sub(call_frames.bytes()))
+            })
+            .or_else(|| elf.exported_symbols())
+            .unwrap_or_default();
+        Some(Tables { segments, call_frames, symbols })
+    }
+
+    fn debug_symbols(&self, build_id: &[u8], allowance: usize) -> Option<Symbols> {
+        let hex: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let path = format!("usr/lib/debug/.build-id/{}/{}.debug", &hex[..2], &hex[2..]);
+        self.roots.iter().find_map(|root| {
+            let mut debug = Elf::open(foreign::open(&root.join(&path))?, allowance)?;
+            (debug.build_id()? == build_id).then(|| debug.all_symbols())?
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::unwind::tests::{compile, run};
+
+    #[test]
+    fn a_stripped_program_takes_its_names_from_the_debug_file_of_its_own_build() {
+        let dir = tempfile::tempdir().unwrap();
+        let root = dir.path();
+        let debug = root.join("usr/lib/debug/.build-id/ab/cdef.debug");
+        fs::create_dir_all(debug.parent().unwrap()).unwrap();
+        let program = compile(root, "chain", &["-s", "-Wl,--build-id=0xabcdef"]);
+        let inode = program.metadata().unwrap().ino();
+        let search =
+            Search { map_file: "".into(), roots: vec![root.into()], path: "chain".into(), inode };
+
+        for (build_id, found) in [("0xabcdef", true), ("0xabcd00", false)] {
+            let full = compile(root, "full", &[&format!("-Wl,--build-id={build_id}")]);
+            run(std::process::Command::new("objcopy")
+                .arg("--only-keep-debug")
+                .args([&full, &debug]));
+            let tables = search.load(search.open().unwrap().1, 1 << 20).unwrap();
+            let mut code = (tables.segments.iter())
+                .flat_map(|it| it.address..it.address + (it.offsets.end - it.offsets.start));
+            assert_eq!(
+                code.any(|address| tables.symbols.covering(address) == Some(b"commit")),
+                found
+            );
+        }
+    }
+}
