@@ -3,8 +3,18 @@
 //! Each works in the current directory. A family of workloads is one file, with a table of their
 //! names that is listed in `FAMILIES`.
 
+mod aio;
+mod compiled;
+mod counting;
+mod disk;
+mod every_syscall;
 mod frame;
+mod ledger;
+mod naming;
 mod plain;
+mod steps;
+mod uring;
+mod waiting;
 
 use std::process::ExitCode;
 
@@ -12,6 +22,16 @@ use frame::{Args, Workload};
 
 const FAMILIES: &[&[Workload]] = &[
     // One family a line.
+    aio::WORKLOADS,
+    compiled::WORKLOADS,
+    counting::WORKLOADS,
+    disk::WORKLOADS,
+    every_syscall::WORKLOADS,
+    ledger::WORKLOADS,
+    naming::WORKLOADS,
+    steps::WORKLOADS,
+    uring::WORKLOADS,
+    waiting::WORKLOADS,
     plain::WORKLOADS,
 ];
 

@@ -1,0 +1,82 @@
+//! I/O through Linux AIO: `io_submit` and `io_getevents`.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+
+use crate::disk::Page;
+use crate::frame::{Args, Workload, checked, moved};
+
+pub const WORKLOADS: &[Workload] = &[("aio", transfer)];
+
+// The `IOCB_CMD_` numbers of linux/aio_abi.h.
+const READ: u16 = 0;
+const WRITE: u16 = 1;
+const FSYNC: u16 = 2;
+const READV: u16 = 7;
+const WRITEV: u16 = 8;
+
+/// In each of the ways `plain`, `direct` and `vectored`: 256 reads of 4 KiB from `WAY.in`, and as
+/// many writes and then a sync on `WAY.out`. Last, asks the 10-byte file `short` for 4 KiB.
+fn transfer(_: &Args) -> io::Result<()> {
+    let mut context = 0_u64;
+    // SAFETY: the kernel writes one word.
+    checked(unsafe { libc::syscall(libc::SYS_io_setup, 8, &raw mut context) })?;
+    let mut page = Page([6; 4096]);
+    let vector = libc::iovec { iov_base: page.0.as_mut_ptr().cast(), iov_len: 4096 };
+    let request = |opcode, file: &File, page: i64| {
+        // SAFETY: an `iocb` is all integers.
+        let mut request: libc::iocb = unsafe { std::mem::zeroed() };
+        request.aio_lio_opcode = opcode;
+        request.aio_fildes = file.as_raw_fd() as u32;
+        request.aio_offset = page * 4096;
+        (request.aio_buf, request.aio_nbytes) = match opcode {
+            READ | WRITE => (vector.iov_base as u64, 4096),
+            READV | WRITEV => (&raw const vector as u64, 1),
+            _ => (0, 0),
+        };
+        request
+    };
+
+    let ways = [
+        ("plain", 0, READ, WRITE),
+        ("direct", libc::O_DIRECT, READ, WRITE),
+        ("vectored", 0, READV, WRITEV),
+    ];
+    for (way, flags, read, write) in ways {
+        let source = File::options().read(true).custom_flags(flags).open(format!("{way}.in"))?;
+        let mut options = File::options();
+        let target =
+            options.write(true).create_new(true).custom_flags(flags).open(format!("{way}.out"))?;
+        // Each batch mixes the two files.
+        for first in (0..256).step_by(4) {
+            let pair = |page| [request(read, &source, page), request(write, &target, page)];
+            complete(context, &mut Vec::from_iter((first..first + 4).flat_map(pair)), 4096)?;
+        }
+        complete(context, &mut [request(FSYNC, &target, 0)], 0)?;
+    }
+    complete(context, &mut [request(READ, &File::open("short")?, 0)], 10)
+}
+
+/// Submits requests and waits for them all. Each must move `bytes`.
+fn complete(context: u64, requests: &mut [libc::iocb], bytes: usize) -> io::Result<()> {
+    let count = requests.len();
+    let pointers: Vec<*mut libc::iocb> = requests.iter_mut().map(std::ptr::from_mut).collect();
+    // An `io_event` is four words, of which the third is the result.
+    let mut events = vec![[0_usize; 4]; count];
+    // SAFETY: both arrays hold `count` items, and the requests' buffers outlive the wait.
+    let done = unsafe {
+        checked(libc::syscall(libc::SYS_io_submit, context, count, pointers.as_ptr()))?;
+        checked(libc::syscall(
+            libc::SYS_io_getevents,
+            context,
+            count,
+            count,
+            events.as_mut_ptr(),
+            0_usize,
+        ))?
+    };
+    assert_eq!(done as usize, count);
+    events.iter().try_for_each(|event| moved(event[2], bytes))
+}
