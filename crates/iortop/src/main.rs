@@ -1,1 +1,15 @@
-fn main() {}
+//! The command line of iortop, which wires its crates together.
+
+mod args;
+mod caller;
+mod commands;
+mod load;
+mod message;
+mod output;
+mod screen;
+mod session;
+mod text;
+
+fn main() -> std::process::ExitCode {
+    commands::run(args::Cli::from_environment()).unwrap_or_else(|error| message::fail(&error))
+}

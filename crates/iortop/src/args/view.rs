@@ -1,0 +1,89 @@
+//! VIEW: the options that say which part of a profile to show, and how.
+
+use std::str::FromStr;
+
+use anyhow::Result;
+use iortop_profile::{Field, Filter, Metric, Profile, Query, Span};
+use jiff::tz::TimeZone;
+use unicode_width::UnicodeWidthStr;
+
+use super::moment::{self, Moment};
+use super::values::{self, Choice};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "View")]
+pub struct View {
+    /// Group by these fields; in a flame graph, its levels from the root
+    #[arg(long, value_name = "FIELD,...", value_delimiter = ',')]
+    #[arg(value_parser = Choice::<Field>::of(Field::ALL.map(Field::name)))]
+    by: Vec<Field>,
+
+    /// Sort rows and size frames by this [default: time]
+    #[arg(long, value_parser = Choice::<Metric>::of(Metric::ALL.map(Metric::name)))]
+    pub metric: Option<Metric>,
+
+    /// Keep only the calls that match, as in 'comm=postgres path=/var/lib !op=stat'
+    ///
+    /// Terms are separated by spaces and must all hold. A bare word is part of a path or a comm.
+    /// FIELD=a,b and FIELD!=a compare, FIELD~REGEX searches, and `errors` keeps failed calls. A
+    /// leading ! turns a term round. path= takes globs, and a directory stands for all below it.
+    #[arg(long, value_name = "EXPR")]
+    pub filter: Option<FilterText>,
+
+    /// Begin at a duration since the start (90s) or a clock time (14:02, '2026-12-25 14:02:30')
+    #[arg(long, value_name = "TIME")]
+    from: Option<Moment>,
+
+    /// End at this time, given like --from
+    #[arg(long, value_name = "TIME")]
+    to: Option<Moment>,
+
+    /// Keep only the N largest rows
+    #[arg(long, value_name = "N", value_parser = values::top)]
+    pub top: Option<usize>,
+}
+
+impl View {
+    /// The fields of `--by`, each once.
+    pub fn by(&self) -> Vec<Field> {
+        let first = |(at, field): &(usize, &Field)| !self.by[..*at].contains(field);
+        self.by.iter().enumerate().filter(first).map(|(_, field)| *field).collect()
+    }
+
+    pub fn has_times(&self) -> bool {
+        self.from.is_some() || self.to.is_some()
+    }
+
+    /// The part of `profile` that `--from` and `--to` choose; `None` for all of it.
+    pub fn span(&self, profile: &Profile) -> Result<Option<Span>> {
+        let window = || moment::window(self.from, self.to, profile.span(), &TimeZone::system());
+        self.has_times().then(window).transpose()
+    }
+
+    pub fn query(&self, profile: &Profile) -> Result<Query> {
+        let filter = self.filter.as_ref().map(|given| given.filter.clone()).unwrap_or_default();
+        Ok(Query { by: self.by(), filter, span: self.span(profile)? })
+    }
+}
+
+/// A filter, with the text that it was read from.
+#[derive(Clone, Debug)]
+pub struct FilterText {
+    pub text: String,
+    pub filter: Filter,
+}
+
+impl FromStr for FilterText {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let filter = Filter::parse(text).map_err(|error| {
+            let inert = |part: &str| part.replace(char::is_control, " ");
+            let width = |part: Option<&str>| inert(part.unwrap_or_default()).width();
+            let indent = " ".repeat(width(text.get(..error.at.start)));
+            let marks = "^".repeat(width(text.get(error.at.clone())).max(1));
+            format!("{error}\n\n  {}\n  {indent}{marks}", inert(text))
+        })?;
+        Ok(Self { text: text.into(), filter })
+    }
+}

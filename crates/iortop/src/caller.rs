@@ -1,0 +1,73 @@
+//! The user who called `sudo`. Root is borrowed for the probe alone: files are made, and commands
+//! run, with that user's rights.
+
+use std::env;
+use std::ffi::{CString, OsString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::OnceLock;
+
+use nix::unistd::{self, User};
+use rustix::process::{self, Gid, Uid};
+use rustix::thread;
+
+#[derive(Debug)]
+pub struct Caller {
+    uid: Uid,
+    gid: Gid,
+    groups: Vec<Gid>,
+    pub name: OsString,
+    pub home: Option<OsString>,
+}
+
+impl Caller {
+    /// `None` unless this process is root on another user's behalf.
+    pub fn get() -> Option<&'static Self> {
+        static CALLER: OnceLock<Option<Caller>> = OnceLock::new();
+        CALLER.get_or_init(Self::find).as_ref()
+    }
+
+    fn find() -> Option<Self> {
+        // The largest id means "no change" to the kernel.
+        let id = |name| env::var(name).ok()?.parse::<u32>().ok().filter(|id| *id != u32::MAX);
+        let uid = id("SUDO_UID").filter(|uid| *uid != 0 && process::geteuid().is_root())?;
+        // A static build cannot see accounts that live in LDAP; sudo's variables stand in.
+        let account = User::from_uid(uid.into()).ok().flatten();
+        let gid = id("SUDO_GID").or(account.as_ref().map(|user| user.gid.as_raw())).unwrap_or(uid);
+        let (name, home) = match account {
+            Some(user) => (Some(user.name.into()), Some(user.dir.into())),
+            None => (env::var_os("SUDO_USER"), env::var_os("SUDO_HOME")),
+        };
+        let name: OsString = name.unwrap_or_else(|| uid.to_string().into());
+        let groups = CString::new(name.as_bytes())
+            .ok()
+            .and_then(|name| unistd::getgrouplist(&name, gid.into()).ok())
+            .unwrap_or_else(|| vec![gid.into()]);
+        let groups = groups.into_iter().map(|group| Gid::from_raw(group.as_raw())).collect();
+        Some(Self { uid: Uid::from_raw(uid), gid: Gid::from_raw(gid), groups, name, home })
+    }
+
+    /// Gives up root for good, on this thread. It allocates nothing, so a forked child may call it.
+    pub fn assume(&self) -> io::Result<()> {
+        thread::set_thread_groups(&self.groups)?;
+        thread::set_thread_res_gid(self.gid, self.gid, self.gid)?;
+        Ok(thread::set_thread_res_uid(self.uid, self.uid, self.uid)?)
+    }
+}
+
+/// Does `work` with the caller's rights and no capabilities. Linux keeps credentials per thread,
+/// so the capture goes on as root meanwhile. Calls must not nest.
+pub fn as_caller<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let Some(caller) = Caller::get() else { return work() };
+    let (gid, groups) = (process::getegid(), process::getgroups()?);
+    // Only the effective ids change. While the real uid is root's, the caller cannot ptrace us.
+    let outcome = thread::set_thread_groups(&caller.groups)
+        .and_then(|()| thread::set_thread_res_gid(None, caller.gid, None))
+        .and_then(|()| thread::set_thread_res_uid(None, caller.uid, None))
+        .map_err(io::Error::from)
+        .and_then(|()| work());
+    thread::set_thread_res_uid(None, Uid::ROOT, None)?;
+    thread::set_thread_res_gid(None, gid, None)?;
+    thread::set_thread_groups(&groups)?;
+    outcome
+}

@@ -1,0 +1,109 @@
+//! `iortop export`
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use iortop_formats::{Export, ExportError, ExportFormat};
+use iortop_profile::{Profile, Query};
+
+use crate::args::{Choice, Common, View};
+use crate::load::{self, Loaded};
+use crate::message::{failure, shown, usage, warn};
+use crate::output::{self, Target};
+
+const EXAMPLES: &str = "\
+Examples:
+  iortop export a.ior.zst -o flame.html
+  iortop export a.ior.zst --by dir,syscall --metric count -o dirs.svg
+  iortop export a.ior.zst --by comm,path --format csv --top 20";
+
+/// Turn recordings into tables and flame graphs for other tools
+///
+/// jsonl, csv and parquet have a row for each group of --by (default: path), with every metric.
+/// folded, svg, html, d3 and pprof are flame graphs (default: --by comm,path,syscall).
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Snapshots or imports, which are merged; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// What to write [default: by the ending of -o, or else jsonl]
+    #[arg(long, value_parser = Choice::<ExportFormat>::of(format_names()))]
+    format: Option<ExportFormat>,
+
+    /// Put the graph into this HTML page, at the marks of d3-flame-graph's template
+    #[arg(long, value_name = "FILE")]
+    template: Option<PathBuf>,
+
+    /// Where to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    view: View,
+}
+
+fn format_names() -> Vec<&'static str> {
+    ExportFormat::ALL.iter().map(|format| format.name()).collect()
+}
+
+pub fn run(args: &Args, common: Common) -> Result<()> {
+    let target = Target::of(args.output.as_deref());
+    let format = format(args, &target)?;
+    if format.is_binary() {
+        target.require_binary(format.name())?;
+    }
+    load::require_not_among(&target, &args.files)?;
+    target.check()?;
+    let template = args.template.as_deref().map(read_template).transpose()?;
+
+    let Loaded { profile, .. } = Loaded::read(&args.files, common.profile_memory())?;
+    iortop_formats::notes(&profile).iter().for_each(warn);
+    let Query { by, filter, span } = args.view.query(&profile)?;
+    let View { metric, top, .. } = args.view;
+    write(&target, &profile, &Export { format, by, metric, filter, span, top, template })
+}
+
+pub fn write(target: &Target, profile: &Profile, export: &Export) -> Result<()> {
+    output::write(target, |out| iortop_formats::export(out, profile, export).map_err(explain))?;
+    Ok(())
+}
+
+pub fn explain(error: ExportError) -> anyhow::Error {
+    match error.remedy() {
+        Some(remedy) => failure(format!("cannot export: {error}"), remedy),
+        None => anyhow::anyhow!("cannot export: {error}"),
+    }
+}
+
+fn format(args: &Args, target: &Target) -> Result<ExportFormat> {
+    let implied = args.template.as_ref().map(|_| ExportFormat::Html);
+    match args.format.or_else(|| ExportFormat::of_path(target.path())).or(implied) {
+        Some(format) if implied.is_some_and(|html| html != format) => Err(usage(
+            format!("--template is a page for the format html, not for {}", format.name()),
+            "--format html",
+        )),
+        Some(format) => Ok(format),
+        None if target.path().extension().is_none() => Ok(ExportFormat::default()),
+        None => Err(usage(
+            format!("the ending of {} names no format", shown(target.path())),
+            format!("--format with one of {}", format_names().join(", ")),
+        )),
+    }
+}
+
+fn read_template(path: &Path) -> Result<Vec<u8>> {
+    const LARGEST: u64 = 64 << 20;
+    let mut page = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LARGEST + 1).read_to_end(&mut page))
+        .map_err(|error| load::unreadable(path, &error))?;
+    if page.len() as u64 > LARGEST {
+        let cause = format!("cannot read {}: a template may have 64 MiB", shown(path));
+        return Err(failure(cause, "the HTML page that the data should go into"));
+    }
+    Ok(page)
+}

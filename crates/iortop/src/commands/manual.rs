@@ -1,0 +1,94 @@
+//! `iortop completions` and `iortop man`, both made from the definition of the command line.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
+
+use crate::args::Cli;
+use crate::output::{self, Target};
+
+const CLOSING_SECTIONS: [(&str, &str); 3] = [
+    (
+        "FILES",
+        "A snapshot is named HOST-NAME-DATE_TIME.ior.zst unless -o names it. Output appears whole \
+         or not at all, with mode 0600. While record runs, its data is in FILE.partial, which opens \
+         even after a kill or a power cut. Files are known by their content: snapshots, I/O Riot \
+         recordings, folded stacks and d3-flame-graph JSON, plain or compressed with zstd or gzip.",
+    ),
+    (
+        "EXIT STATUS",
+        "0 for success, 1 for a failure, 2 for wrong usage, and 3 when report --fail-on meets its \
+         finding. With -- CMD, record and trace exit with the status of CMD.",
+    ),
+    (
+        "SECURITY",
+        "Tracing needs root, or CAP_BPF and CAP_PERFMON. Under sudo, files are made and CMD is run \
+         as the user who called sudo. iortop shows every user's paths and command lines, runs \
+         commands and writes files: treat a sudoers rule that allows it as full root.",
+    ),
+];
+
+pub fn completions(shell: Shell) -> Result<()> {
+    // The generator panics when a write fails, as on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "iortop", &mut script);
+    output::write(&Target::Stdout, |out| Ok(out.write_all(&script)?)).map(drop)
+}
+
+pub fn man() -> Result<()> {
+    output::write(&Target::Stdout, |out| Ok(page(out)?)).map(drop)
+}
+
+/// One page for all commands. The options that they share are described once.
+fn page(out: &mut dyn Write) -> io::Result<()> {
+    let mut iortop = Cli::command().disable_help_subcommand(true);
+    iortop.build();
+    let man = Man::new(iortop.clone());
+    man.render_title(out)?;
+    man.render_name_section(out)?;
+    verbatim(out, "SH", "SYNOPSIS", &synopsis(&iortop))?;
+    man.render_description_section(out)?;
+    man.render_options_section(out)?;
+    examples(out, "SH", "EXAMPLES", &iortop)?;
+
+    for command in iortop.get_subcommands() {
+        let title = format!("IORTOP {}", command.get_name().to_uppercase());
+        verbatim(out, "SH", &title, &synopsis(command))?;
+        let about = command.get_long_about().or(command.get_about()).unwrap_or_default();
+        for text in about.to_string().split("\n\n") {
+            Roff::new().control("PP", []).text([roman(text)]).to_writer(out)?;
+        }
+        let is_own = |arg: &&clap::Arg| arg.get_help_heading().is_none() && arg.get_id() != "help";
+        let own = command.get_arguments().filter(is_own).cloned();
+        let own = clap::Command::new("iortop").disable_help_flag(true).args(own);
+        let mut options = Vec::new();
+        Man::new(own).render_options_section(&mut options)?;
+        write!(out, "{}", String::from_utf8_lossy(&options).replace(".SH OPTIONS\n", ""))?;
+        examples(out, "SS", "Examples", command)?;
+    }
+    for (title, text) in CLOSING_SECTIONS {
+        Roff::new().control("SH", [title]).text([roman(text)]).to_writer(out)?;
+    }
+    Ok(())
+}
+
+fn synopsis(command: &clap::Command) -> String {
+    let usage = command.clone().render_usage().to_string();
+    usage.trim_start_matches("Usage:").lines().map(str::trim).collect::<Vec<_>>().join("\n")
+}
+
+fn examples(out: &mut dyn Write, level: &str, title: &str, of: &clap::Command) -> io::Result<()> {
+    let text = of.get_after_help().map(ToString::to_string).unwrap_or_default();
+    text.split_once('\n').map_or(Ok(()), |(_, lines)| verbatim(out, level, title, lines))
+}
+
+/// A section whose lines are kept as they are.
+fn verbatim(out: &mut dyn Write, level: &str, title: &str, lines: &str) -> io::Result<()> {
+    let mut section = Roff::new();
+    section.control(level, [title]).control("nf", []).text([roman(lines)]).control("fi", []);
+    section.to_writer(out)
+}

@@ -1,0 +1,52 @@
+//! One module for each command, with its options and its help.
+
+mod doctor;
+mod export;
+mod manual;
+mod merge;
+mod record;
+mod trace;
+pub mod watch;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::args::Cli;
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    Record(record::Args),
+    Trace(trace::Args),
+    Export(export::Args),
+    Merge(merge::Args),
+    /// Check whether this machine can trace, and if not, say why
+    ///
+    /// Looks at the kernel, its BTF, your privileges and lockdown, then loads each program of the
+    /// probe. Exits with 1 if iortop cannot trace.
+    Doctor,
+    /// Print the script that makes a shell complete iortop's commands and options
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page, as in: iortop man | man -l -
+    Man,
+}
+
+pub fn run(Cli { command, watch, common }: Cli) -> Result<ExitCode> {
+    // With a handler, passing `ulimit -f` is a failed write like any other, and no sudden death.
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+    let done = |()| ExitCode::SUCCESS;
+    match command {
+        None => watch::run(&watch, common).map(done),
+        Some(Command::Record(args)) => record::run(&args, common),
+        Some(Command::Trace(args)) => trace::run(&args, common),
+        Some(Command::Export(args)) => export::run(&args, common).map(done),
+        Some(Command::Merge(args)) => merge::run(&args, common).map(done),
+        Some(Command::Doctor) => doctor::run(common),
+        Some(Command::Completions { shell }) => manual::completions(shell).map(done),
+        Some(Command::Man) => manual::man().map(done),
+    }
+}

@@ -1,0 +1,45 @@
+//! `--output-dir`: everything that a ticket needs, in one place.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use iortop_formats::{Export, ExportFormat};
+use iortop_profile::{Bytes, Metric};
+
+use crate::commands::export;
+use crate::load::Loaded;
+use crate::message::{say, shown};
+use crate::output::{self, Target};
+
+const REPORT: &str = "report.txt";
+const GRAPHS: [(&str, ExportFormat, Metric); 4] = [
+    ("by-count.folded", ExportFormat::Folded, Metric::Count),
+    ("by-time.folded", ExportFormat::Folded, Metric::Time),
+    ("flamegraph.svg", ExportFormat::Svg, Metric::Time),
+    ("flamegraph.html", ExportFormat::Html, Metric::Time),
+];
+
+pub fn snapshot(directory: &Path) -> PathBuf {
+    directory.join("profile.ior.zst")
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    [REPORT].into_iter().chain(GRAPHS.map(|(name, ..)| name))
+}
+
+/// Makes the directory, and checks that each file can be written.
+pub fn prepare(directory: &Path) -> Result<()> {
+    output::make_directory(directory)?;
+    names().try_for_each(|name| Target::Named(directory.join(name)).check())
+}
+
+/// Makes the other files from the snapshot. Reading that back spares the recording its memory.
+pub fn fill(directory: &Path, memory: Bytes) -> Result<()> {
+    let loaded = Loaded::read_as_caller(&snapshot(directory), memory)?;
+    for (name, format, metric) in GRAPHS {
+        let graph = Export { format, metric: Some(metric), ..Export::default() };
+        export::write(&Target::Named(directory.join(name)), &loaded.profile, &graph)?;
+    }
+    say(format_args!("also in {}: {}", shown(directory), names().collect::<Vec<_>>().join(", ")));
+    Ok(())
+}

@@ -1,0 +1,152 @@
+//! `iortop record`
+
+mod directory;
+mod summary;
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use iortop_capture::Event;
+use iortop_formats::{SavedView, SnapshotWriter};
+use iortop_profile::{Bytes, Segment, Source};
+
+use self::summary::Summary;
+use crate::args::{self, Common, Scope};
+use crate::output::{self, Output, Target};
+use crate::session::{Consumer, run_unattended};
+
+const EXAMPLES: &str = "\
+Examples:
+  sudo iortop record -d 1m
+  sudo iortop record -o build.ior.zst -- make
+  sudo iortop record -p 912 -d 15 --output-dir incident";
+
+/// With the second that a segment takes to fill, and the one until the next is appended, this
+/// keeps what a power cut can take under 5 s.
+const SYNC_EVERY: Duration = Duration::from_millis(1500);
+
+/// Trace without a screen, into a snapshot
+///
+/// It stops at --duration, on SIGINT, SIGTERM or SIGHUP, when the last process of --pid has gone,
+/// or when CMD ends, and then exits with CMD's status. A process of --pid is never signalled.
+///
+/// Until then the data is in FILE.partial. After a kill or a power cut that file still opens, short
+/// of at most the last 5 seconds.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES, override_usage = "iortop record [SCOPE] [OPTIONS] [-- CMD...]")]
+pub struct Args {
+    /// Stop after this long: 15 (seconds), 500ms, 2m, 1h30m
+    #[arg(short, long, value_parser = args::duration)]
+    duration: Option<Duration>,
+
+    /// The snapshot to write; - is standard output [default: HOST-NAME-DATE_TIME.ior.zst]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// The NAME in the generated file name [default: default]
+    #[arg(long, conflicts_with = "output", value_parser = name)]
+    name: Option<String>,
+
+    /// Write profile.ior.zst, report.txt, folded stacks and flame graphs into this directory
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    output_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    scope: Scope,
+}
+
+fn name(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() || text.contains(|c: char| c == '/' || c.is_control()) {
+        return Err("it is a word for a file's name; -o takes a path");
+    }
+    Ok(text.into())
+}
+
+impl Args {
+    /// The snapshot in `--output-dir`, then the one that `-o` or `--name` asks for.
+    fn targets(&self) -> Vec<Target> {
+        let inside = self.output_dir.as_deref().map(directory::snapshot).map(Target::Named);
+        let own = match (&self.output, &self.name) {
+            (Some(path), _) => Some(Target::of(Some(path))),
+            (None, None) if inside.is_some() => None,
+            (None, name) => Some(Target::Fresh(output::snapshot_name(name.as_deref()))),
+        };
+        let mut targets: Vec<_> = inside.into_iter().chain(own).collect();
+        targets.dedup();
+        targets
+    }
+}
+
+pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
+    let targets = args.targets();
+    targets.iter().try_for_each(|target| target.require_binary("a snapshot"))?;
+    args.output_dir.as_deref().map(directory::prepare).transpose()?;
+    let outputs = targets.iter().map(Output::create_partial).collect::<Result<_>>()?;
+
+    // While the disk is slow the sink waits, and the kernel's totals keep the figures exact.
+    let (sender, segments) = mpsc::sync_channel(2);
+    let sink = move |event| {
+        if let Event::Segment(segment) = event {
+            let _ = sender.send(segment);
+        }
+    };
+    let (directory, memory) = (args.output_dir.clone(), common.profile_memory());
+    let recorder = Recorder { outputs, segments, directory, memory };
+    run_unattended(&args.scope.plan(common), args.duration, sink, recorder)
+}
+
+struct Recorder {
+    outputs: Vec<Output>,
+    segments: mpsc::Receiver<Arc<Segment>>,
+    directory: Option<PathBuf>,
+    memory: Bytes,
+}
+
+impl Consumer for Recorder {
+    fn consume(mut self, _: Arc<Source>) -> Result<()> {
+        self.outputs.iter_mut().for_each(Output::keep_draft);
+        let summary = match self.append_all() {
+            Ok(summary) => summary,
+            Err((output, _)) if output.reader_left() => return Ok(()),
+            Err((output, error)) => return Err(output.abandon(&error)),
+        };
+        let mut files = Vec::new();
+        for output in self.outputs {
+            let is_file = output.is_file();
+            files.extend(Some(output.finish()?).filter(|_| is_file));
+        }
+        summary.tell(&files);
+        self.directory.map_or(Ok(()), |dir| directory::fill(&dir, self.memory))
+    }
+}
+
+impl Recorder {
+    fn append_all(&self) -> Result<Summary, (&Output, io::Error)> {
+        let mut writers = Vec::new();
+        for output in &self.outputs {
+            let out = BufWriter::with_capacity(1 << 16, output);
+            let writer = SnapshotWriter::new(out, &SavedView::new());
+            writers.push((output, writer.map_err(|error| (output, error))?));
+        }
+        let (mut summary, mut due) = (Summary::within(self.memory), Instant::now());
+        for segment in &self.segments {
+            let sync = Instant::now() >= due;
+            if sync {
+                due = Instant::now() + SYNC_EVERY;
+            }
+            for (output, writer) in &mut writers {
+                let synced = |()| if sync { output.sync() } else { Ok(()) };
+                writer.append(&segment).and_then(synced).map_err(|error| (*output, error))?;
+            }
+            summary.add(segment);
+        }
+        for (output, writer) in writers {
+            writer.finish().and_then(|mut out| out.flush()).map_err(|error| (output, error))?;
+        }
+        Ok(summary)
+    }
+}

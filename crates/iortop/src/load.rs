@@ -1,0 +1,184 @@
+//! Reading saved and imported files into one profile.
+
+use std::fs::{File, Metadata};
+use std::io::{self, ErrorKind, IsTerminal, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use iortop_formats::SavedView;
+use iortop_profile::{Bytes, Name, Profile};
+
+use crate::caller::as_caller;
+use crate::message::{failure, reason, shown, usage, warn};
+use crate::output::Target;
+
+/// One or more files, merged.
+#[derive(Debug, Default)]
+pub struct Loaded {
+    pub profile: Profile,
+    /// The view that the first file with one was saved in.
+    pub view: SavedView,
+    /// What was wrong with the files. It has been printed.
+    pub warnings: Vec<String>,
+    /// The first weights of the last file, if it was folded stacks with two.
+    pub before: Option<Profile>,
+}
+
+impl Loaded {
+    /// Reads `paths` in turn, folding detail away where they would not fit in `budget`.
+    pub fn read(paths: &[PathBuf], budget: Bytes) -> Result<Self> {
+        Self::read_with(paths, budget, open)
+    }
+
+    /// Reads back a file of the caller's, who could have swapped it for a link to one of root's.
+    pub fn read_as_caller(path: &Path, budget: Bytes) -> Result<Self> {
+        let open =
+            |path: &Path| as_caller(|| File::open(path)).map_err(|error| unreadable(path, &error));
+        Self::read_with(&[path.to_owned()], budget, open)
+    }
+
+    fn read_with(
+        paths: &[PathBuf],
+        budget: Bytes,
+        open: fn(&Path) -> Result<File>,
+    ) -> Result<Self> {
+        require_one_stdin(paths)?;
+        // A mistake in the last name should not cost the time that the others take to load.
+        let total = paths.iter().map(|path| size(path)).sum::<Result<Option<u64>>>()?;
+        let mut progress = Progress::new(total);
+        let mut loaded = Self::default();
+        for path in paths {
+            let input = Counted { file: open(path)?, progress: &mut progress };
+            let extras =
+                iortop_formats::read(input, &mut loaded.profile, budget).map_err(|error| {
+                    failure(format!("cannot read {}: {error}", label(path)), error.remedy())
+                })?;
+            let warnings = extras.warnings.iter().map(|text| format!("{}: {text}", label(path)));
+            loaded.warnings.extend(warnings);
+            loaded.before = extras.before;
+            if loaded.view.is_empty() {
+                loaded.view = extras.view;
+            }
+        }
+        drop(progress);
+        loaded.warnings.iter().for_each(warn);
+        Ok(loaded)
+    }
+}
+
+/// Standard input can be read only once.
+pub fn require_one_stdin(paths: &[PathBuf]) -> Result<()> {
+    if paths.iter().filter(|path| *path == "-").count() > 1 {
+        return Err(usage("standard input (-) is named twice", "saving one of them to a file"));
+    }
+    Ok(())
+}
+
+/// An export over its own input would destroy the only copy of a recording.
+pub fn require_not_among(target: &Target, inputs: &[PathBuf]) -> Result<()> {
+    let Target::Named(path) = target else { return Ok(()) };
+    let identity = |file: Metadata| file.is_file().then(|| (file.dev(), file.ino()));
+    let output = path.symlink_metadata().ok().and_then(identity);
+    if output.is_some()
+        && inputs.iter().any(|path| path.metadata().ok().and_then(identity) == output)
+    {
+        return Err(usage(
+            format!("{} is both read and written", shown(path)),
+            "another name for -o",
+        ));
+    }
+    Ok(())
+}
+
+/// What messages call a file.
+pub fn label(path: &Path) -> Name {
+    if path == "-" { "standard input".into() } else { shown(path) }
+}
+
+/// Puts a failure to open or read `path` into words.
+pub fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
+    let remedy = match error.kind() {
+        ErrorKind::NotFound => "checking the name and the directory",
+        ErrorKind::PermissionDenied => "asking its owner for a copy: recordings are private",
+        ErrorKind::IsADirectory => "the files in it, as in DIR/*.ior.zst",
+        _ => "another copy of the file",
+    };
+    failure(format!("cannot read {}: {}", label(path), reason(error)), remedy)
+}
+
+/// `None` for a stream.
+fn size(path: &Path) -> Result<Option<u64>> {
+    if path == "-" {
+        return Ok(None);
+    }
+    match path.metadata() {
+        Ok(file) if file.is_dir() => Err(unreadable(path, &rustix::io::Errno::ISDIR.into())),
+        Ok(file) => Ok(file.is_file().then_some(file.len())),
+        Err(error) => Err(unreadable(path, &error)),
+    }
+}
+
+fn open(path: &Path) -> Result<File> {
+    let stdin = io::stdin();
+    let file = match path == "-" {
+        true if stdin.is_terminal() => {
+            return Err(usage("standard input (-) is a terminal", "a pipe, or the name of a file"));
+        }
+        true => stdin.as_fd().try_clone_to_owned().map(File::from),
+        false => File::open(path),
+    };
+    file.map_err(|error| unreadable(path, &error))
+}
+
+/// A line on the terminal that appears only once a load has become long.
+struct Progress {
+    total: Option<u64>,
+    done: u64,
+    /// When to draw next; `None` where standard error is no terminal.
+    due: Option<Instant>,
+    drawn: bool,
+}
+
+impl Progress {
+    fn new(total: Option<u64>) -> Self {
+        let due = io::stderr().is_terminal().then(|| Instant::now() + Duration::from_millis(500));
+        Self { total, done: 0, due, drawn: false }
+    }
+
+    fn advance(&mut self, bytes: usize) {
+        self.done += bytes as u64;
+        if self.due.is_none_or(|due| Instant::now() < due) {
+            return;
+        }
+        let done = Bytes(self.done);
+        let state = match self.total.and_then(|total| (self.done * 100).checked_div(total)) {
+            Some(percent) => format!("{done} ({percent}%)"),
+            None => done.to_string(),
+        };
+        let _ = write!(io::stderr(), "\riortop: loading {state}\x1b[K");
+        self.drawn = true;
+        self.due = Some(Instant::now() + Duration::from_millis(100));
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if self.drawn {
+            let _ = write!(io::stderr(), "\r\x1b[K");
+        }
+    }
+}
+
+struct Counted<'a> {
+    file: File,
+    progress: &'a mut Progress,
+}
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read(buffer).inspect(|bytes| self.progress.advance(*bytes))
+    }
+}

@@ -1,0 +1,228 @@
+//! Output that appears whole or not at all, and belongs to the user who called `sudo`.
+
+mod names;
+mod place;
+
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::{Result, anyhow};
+
+pub use self::names::{snapshot_name, stamped_name};
+use self::place::Draft;
+use crate::caller::{Caller, as_caller};
+use crate::message::{failure, reason, shown, usage, warn};
+
+/// Where output goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    Stdout,
+    /// A name that the user gave. A file of that name is replaced once the new one is whole.
+    Named(PathBuf),
+    /// A name that iortop made up. It gets a number where it is taken.
+    Fresh(PathBuf),
+}
+
+impl Target {
+    /// The meaning of an `-o` option.
+    pub fn of(option: Option<&Path>) -> Self {
+        match option {
+            Some(path) if path != "-" && path != "/dev/stdout" => Self::Named(path.to_owned()),
+            _ => Self::Stdout,
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Stdout => Path::new("-"),
+            Self::Named(path) | Self::Fresh(path) => path,
+        }
+    }
+
+    /// Refuses to send binary data to a terminal.
+    pub fn require_binary(&self, what: &str) -> Result<()> {
+        if *self == Self::Stdout && io::stdout().is_terminal() {
+            return Err(usage(format!("{what} is not for a terminal"), "-o FILE, or a pipe"));
+        }
+        Ok(())
+    }
+
+    /// Fails now if writing is sure to fail later.
+    pub fn check(&self) -> Result<()> {
+        match self {
+            // Opening a FIFO to try it would show its reader an early end.
+            Self::Stdout => Ok(()),
+            Self::Named(path) if as_caller(|| place::is_special(path)).unwrap_or(false) => Ok(()),
+            _ => Output::create(self).map(drop),
+        }
+    }
+
+    /// Puts an error of the system's into words.
+    fn explain(&self, error: &io::Error) -> anyhow::Error {
+        let what = match self {
+            Self::Stdout => "standard output".into(),
+            _ => shown(self.path()),
+        };
+        let caller = Caller::get().map(|caller| shown(Path::new(&caller.name)));
+        let remedy = match (error.kind(), caller) {
+            (ErrorKind::PermissionDenied, Some(user)) => format!(
+                "a place where {user} may write: under sudo, files are made as the user who \
+                 called it (unset SUDO_UID to write as root)"
+            ),
+            (ErrorKind::PermissionDenied, None) => "a place where you may write".into(),
+            (ErrorKind::NotFound, _) => "making the directory first".into(),
+            (ErrorKind::IsADirectory, _) => "the name of a file".into(),
+            (ErrorKind::StorageFull | ErrorKind::QuotaExceeded, _) => {
+                "freeing some space, or another disk".into()
+            }
+            _ => "another place".into(),
+        };
+        failure(format!("cannot write {what}: {}", reason(error)), remedy)
+    }
+}
+
+/// Writes what `fill` gives to `target`, and returns the name that it got. A reader that closes
+/// its pipe is no failure.
+pub fn write(
+    target: &Target,
+    fill: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+) -> Result<PathBuf> {
+    let output = Output::create(target)?;
+    let mut buffer = BufWriter::with_capacity(1 << 16, &output);
+    let filled = fill(&mut buffer).and_then(|()| Ok(buffer.flush()?));
+    // After a failure, what is still buffered is not worth writing.
+    drop(buffer.into_parts());
+    match filled {
+        Ok(()) => output.finish(),
+        Err(_) if output.reader_left() => Ok(target.path().to_owned()),
+        Err(error) => Err(output.failure().unwrap_or(error)),
+    }
+}
+
+/// Makes a directory for output, and its parents.
+pub fn make_directory(path: &Path) -> Result<()> {
+    as_caller(|| std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path))
+        .map_err(|error| Target::Named(path.to_owned()).explain(&error))
+}
+
+/// Makes a file that is meant to be read as it grows, under `path` or a numbered name beside it.
+pub fn create_log(path: &Path) -> Result<(File, PathBuf)> {
+    let target = Target::Fresh(path.to_owned());
+    let output = Output::create(&target)?;
+    let file = output.file.try_clone().map_err(|error| target.explain(&error))?;
+    Ok((file, output.finish()?))
+}
+
+/// Output under way, unbuffered. Dropped before [`Output::finish`], it leaves nothing behind.
+#[derive(Debug)]
+pub struct Output {
+    target: Target,
+    file: File,
+    /// `None` for a stream or a device, which is written in place.
+    draft: Option<Draft>,
+    /// The first write that failed. Encoders wrap such errors in their own.
+    fault: OnceLock<io::Error>,
+}
+
+impl Output {
+    pub fn create(target: &Target) -> Result<Self> {
+        Self::open(target, Draft::hidden)
+    }
+
+    /// Like [`Output::create`], but the data is in `NAME.partial` until it is finished.
+    pub fn create_partial(target: &Target) -> Result<Self> {
+        let output = Self::open(target, Draft::partial)?;
+        let usual = target.path().with_added_extension("partial");
+        if let Some(path) = output.draft.as_ref().map(Draft::path).filter(|path| *path != usual) {
+            warn(format_args!("{} is left as it is; using {}", shown(&usual), shown(&path)));
+        }
+        Ok(output)
+    }
+
+    fn open(target: &Target, begin: fn(&Path) -> io::Result<(File, Draft)>) -> Result<Self> {
+        let opened = as_caller(|| match target {
+            Target::Stdout => Ok((io::stdout().as_fd().try_clone_to_owned()?.into(), None)),
+            Target::Named(path) if place::is_special(path)? => {
+                Ok((place::open_special(path)?, None))
+            }
+            Target::Named(path) | Target::Fresh(path) => {
+                begin(path).map(|(file, draft)| (file, Some(draft)))
+            }
+        });
+        let (file, draft) = opened.map_err(|error| target.explain(&error))?;
+        Ok(Self { target: target.clone(), file, draft, fault: OnceLock::new() })
+    }
+
+    /// Whether it becomes a file that can be read again, and is no stream or device.
+    pub fn is_file(&self) -> bool {
+        self.draft.is_some()
+    }
+
+    /// Makes what was written survive a power cut.
+    pub fn sync(&self) -> io::Result<()> {
+        let outcome = if self.draft.is_some() { self.file.sync_data() } else { Ok(()) };
+        self.note(outcome)
+    }
+
+    /// From now on the draft stays, even if it is never finished.
+    pub fn keep_draft(&mut self) {
+        if let Some(draft) = &mut self.draft {
+            draft.keep();
+        }
+    }
+
+    /// Whether writing failed because a pipe's reader has gone.
+    pub fn reader_left(&self) -> bool {
+        self.fault.get().is_some_and(|fault| fault.kind() == ErrorKind::BrokenPipe)
+    }
+
+    /// Gives up after `error`, and says where the data so far is.
+    pub fn abandon(&self, error: &io::Error) -> anyhow::Error {
+        let error = self.target.explain(self.fault.get().unwrap_or(error));
+        self.with_whereabouts(error)
+    }
+
+    fn with_whereabouts(&self, error: anyhow::Error) -> anyhow::Error {
+        match self.draft.as_ref().filter(|draft| draft.is_kept()) {
+            Some(draft) => anyhow!("{error}\n  the data so far is in {}", shown(&draft.path())),
+            None => error,
+        }
+    }
+
+    /// Why writing failed, if it did.
+    fn failure(&self) -> Option<anyhow::Error> {
+        self.fault.get().map(|fault| self.target.explain(fault))
+    }
+
+    /// Gives the output its name, and returns that.
+    pub fn finish(mut self) -> Result<PathBuf> {
+        let Some(draft) = &mut self.draft else { return Ok(self.target.path().to_owned()) };
+        let replace = matches!(self.target, Target::Named(_));
+        as_caller(|| self.file.sync_all().and_then(|()| draft.publish(replace)))
+            .map_err(|error| self.with_whereabouts(self.target.explain(&error)))
+    }
+
+    fn note<T>(&self, outcome: io::Result<T>) -> io::Result<T> {
+        outcome.inspect_err(|error| {
+            if error.kind() != ErrorKind::Interrupted {
+                self.fault.get_or_init(|| io::Error::new(error.kind(), reason(error)));
+            }
+        })
+    }
+}
+
+impl Write for &Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // As root it would pass over the caller's quota and eat the disk's reserved blocks.
+        let outcome = as_caller(|| (&self.file).write(bytes));
+        self.note(outcome)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,83 @@
+//! Watching processes end, and ending the command's.
+
+use std::fs;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, PidfdFlags, Signal};
+
+/// A process or thread whose end can be awaited without sending it any signal.
+#[derive(Debug)]
+pub struct Watched {
+    pid: Option<Pid>,
+    /// A thread has none before Linux 6.9, and is looked for again and again instead.
+    pidfd: Option<OwnedFd>,
+}
+
+impl Watched {
+    pub fn process(pid: u32) -> Self {
+        let pid = Self::thread(pid).pid;
+        Self { pid, pidfd: pid.and_then(|pid| process::pidfd_open(pid, PidfdFlags::empty()).ok()) }
+    }
+
+    pub fn thread(tid: u32) -> Self {
+        Self { pid: i32::try_from(tid).ok().and_then(Pid::from_raw), pidfd: None }
+    }
+
+    /// Waits for at most `patience`, and tells whether it has ended.
+    pub fn ends_within(&self, patience: Duration) -> bool {
+        const STEP: Duration = Duration::from_millis(100);
+        let start = Instant::now();
+        loop {
+            let left = patience.saturating_sub(start.elapsed());
+            let ended = match &self.pidfd {
+                Some(pidfd) => {
+                    let timeout = Timespec::try_from(left).ok();
+                    poll(&mut [PollFd::new(pidfd, PollFlags::IN)], timeout.as_ref()) == Ok(1)
+                }
+                None => self.pid.is_none() || process::getpgid(self.pid) == Err(Errno::SRCH),
+            };
+            if ended || left.is_zero() {
+                return ended;
+            }
+            if self.pidfd.is_none() {
+                thread::sleep(left.min(STEP));
+            }
+        }
+    }
+}
+
+/// Sends `signal` to iortop's own child `command` and to all that descend from it, parents first.
+pub fn signal_family(command: Pid, signal: Signal) {
+    let parents = parents();
+    let mut family = vec![command];
+    while let Some(member) = family.pop() {
+        // It may have ended since, or belong to another user.
+        let _ = process::kill_process(member, signal);
+        family.extend(parents.iter().filter(|(_, parent)| *parent == member).map(|(pid, _)| *pid));
+    }
+}
+
+/// Each process with its parent. Empty where `/proc` has the numbers of another PID namespace.
+fn parents() -> Vec<(Pid, Pid)> {
+    let me = std::process::id().to_string();
+    let status = fs::read("/proc/self/status").unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    if !status.lines().any(|line| line.strip_prefix("NSpid:").is_some_and(|ids| ids.trim() == me)) {
+        return Vec::new();
+    }
+    let pid = |text: &str| Pid::from_raw(text.parse().ok()?);
+    let pair = |dir: &Path| {
+        let child = pid(dir.file_name()?.to_str()?)?;
+        let stat = fs::read(dir.join("stat")).ok()?;
+        // The name, in brackets, may hold anything; after it come the state and the parent.
+        let parent = pid(String::from_utf8_lossy(&stat).rsplit_once(") ")?.1.split(' ').nth(1)?)?;
+        Some((child, parent))
+    };
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| pair(&entry.path())).collect()
+}

@@ -1,0 +1,132 @@
+//! A capture with no screen, as `record` and `trace` run it.
+//!
+//! ```text
+//! ingest thread ── Event ──▶ writer thread ──┐
+//! signals, the end of the watched processes ─┴─ Stop ──▶ main thread
+//! ```
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitCode, ExitStatus};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::time::Duration;
+use std::{mem, panic, ptr, thread};
+
+use anyhow::{Context, Result};
+use iortop_capture::Event;
+use iortop_profile::Source;
+use rustix::process::Signal;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
+
+use super::{Attached, Plan, Session};
+use crate::message::{say, warn};
+
+/// Takes in what a capture yields, on a thread of its own.
+pub trait Consumer: Send + 'static {
+    /// Runs until the capture has stopped, or gives up earlier, which stops the capture.
+    fn consume(self, source: Arc<Source>) -> Result<()>;
+}
+
+enum Stop {
+    Timeout,
+    Ended,
+    WriterQuit,
+    Signal { number: i32, from_terminal: bool },
+}
+
+/// Traces until `duration` is over, a signal comes, the processes have gone or `consumer` quits.
+/// `sink` must feed `consumer`, and dropping it must tell `consumer` that no more will come.
+pub fn run_unattended(
+    plan: &Plan,
+    duration: Option<Duration>,
+    sink: impl FnMut(Event) + Send + 'static,
+    consumer: impl Consumer,
+) -> Result<ExitCode> {
+    let (stops, stop) = mpsc::channel();
+    forward_signals(stops.clone())?;
+    let attached = Attached::new(plan, None, sink)?;
+    let source = attached.source();
+    source.notes.iter().for_each(warn);
+    say("recording");
+    let Session { capture, mut command, watched, .. } = attached.run()?;
+
+    let quit = SendOnDrop(stops.clone());
+    let writer = thread::spawn(move || {
+        let _quit = quit;
+        consumer.consume(source)
+    });
+    if !watched.is_empty() {
+        thread::spawn(move || {
+            if watched.iter().all(|process| process.ends_within(Duration::MAX)) {
+                let _ = stops.send(Stop::Ended);
+            }
+        });
+    }
+
+    let reason = stop.recv_timeout(duration.unwrap_or(Duration::MAX)).unwrap_or(Stop::Timeout);
+    thread::spawn(move || give_up_at_second_signal(stop));
+    let stopped = capture.stop();
+    let written = writer.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
+    stopped?;
+    written?;
+
+    let Some(command) = &mut command else { return Ok(ExitCode::SUCCESS) };
+    Ok(match reason {
+        Stop::Ended => command.end(None).map_or(ExitCode::FAILURE, exit_code),
+        // iortop cut it short as it was told to, so the status of that is no news.
+        Stop::Timeout | Stop::WriterQuit => command.status().map_or(ExitCode::SUCCESS, exit_code),
+        Stop::Signal { number, from_terminal } => {
+            // The terminal has sent it to the command too, and a second Ctrl-C means more to some.
+            let signal = Signal::from_named_raw(number).filter(|_| !from_terminal);
+            exit_code(command.end(signal).unwrap_or(ExitStatus::from_raw(number)))
+        }
+    })
+}
+
+/// The status as a shell gives it.
+fn exit_code(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+}
+
+struct SendOnDrop(Sender<Stop>);
+
+impl Drop for SendOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.send(Stop::WriterQuit);
+    }
+}
+
+fn forward_signals(stops: Sender<Stop>) -> Result<()> {
+    let wanted = [SIGINT, SIGTERM].into_iter().chain((!under_nohup()).then_some(SIGHUP));
+    let mut signals = SignalsInfo::<WithRawSiginfo>::new(wanted).context("cannot catch signals")?;
+    thread::spawn(move || {
+        for signal in signals.forever() {
+            let from_terminal = signal.si_signo == SIGINT && signal.si_code == libc::SI_KERNEL;
+            let _ = stops.send(Stop::Signal { number: signal.si_signo, from_terminal });
+        }
+    });
+    Ok(())
+}
+
+fn under_nohup() -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(SIGHUP, ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// A pipe that nobody reads can block the last write for ever. Signals in the first seconds do
+/// not count: `sudo`, `timeout` and a closing terminal each deliver one twice.
+fn give_up_at_second_signal(stops: mpsc::Receiver<Stop>) {
+    thread::sleep(Duration::from_secs(3));
+    stops.try_iter().for_each(drop);
+    for stop in stops {
+        if let Stop::Signal { number, .. } = stop {
+            let _ = signal_hook::low_level::emulate_default_handler(number);
+        }
+    }
+}
