@@ -28,6 +28,11 @@ pub fn debian(packages: &[&str]) -> Result<()> {
         .run()
 }
 
+/// zstd is written in C.
+pub fn c_compiler() -> Result<()> {
+    if shell::which("cc").is_some() { Ok(()) } else { debian(&["gcc", "libc6-dev"]) }
+}
+
 /// Makes `apt-get download` and `apt-cache` know today's versions.
 pub fn refresh_debian_lists() -> Result<()> {
     shell::as_root("apt-get").args(["update", "-qq"]).run()

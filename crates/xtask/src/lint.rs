@@ -5,23 +5,25 @@ use anyhow::Result;
 use crate::install;
 use crate::shell::{self, Run};
 
+/// The workspaces that build for this machine.
+const MANIFESTS: [&str; 1] = ["Cargo.toml"];
+
 pub fn run() -> Result<()> {
-    for component in ["rustfmt", "clippy"] {
-        if !shell::cargo()
-            .arg(component.replace("rust", ""))
-            .arg("--version")
-            .output()?
-            .status
-            .success()
-        {
+    install::c_compiler()?;
+    for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
+        if !shell::cargo().args([command, "--version"]).output()?.status.success() {
             install::rustup_component(component)?;
         }
     }
-    shell::say("checking the formatting");
-    shell::cargo().args(["fmt", "--all", "--check"]).run()?;
-    shell::say("running clippy");
-    shell::cargo()
-        .args(["clippy", "--locked", "--workspace", "--all-targets", "--all-features"])
-        .args(["--", "--deny", "warnings"])
-        .run()
+    for manifest in MANIFESTS {
+        shell::say(format!("checking the formatting of {manifest}, and running clippy"));
+        shell::cargo().args(["fmt", "--all", "--check", "--manifest-path", manifest]).run()?;
+        shell::cargo()
+            .args(["clippy", "--locked", "--workspace", "--all-targets", "--all-features"])
+            .args(["--manifest-path", manifest, "--", "--deny", "warnings"])
+            .run()?;
+    }
+    // The tests' dependencies turn features on, which could hide that iortop itself lacks one.
+    shell::say("checking iortop alone");
+    shell::cargo().args(["check", "--locked", "--package", "iortop"]).run()
 }

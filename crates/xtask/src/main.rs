@@ -4,6 +4,8 @@ mod install;
 mod lint;
 mod run;
 mod shell;
+mod shipping;
+mod test;
 mod vm;
 
 use std::process::ExitCode;
@@ -19,6 +21,8 @@ enum Task {
     Run(run::Args),
     /// Check the formatting, and run clippy with warnings denied
     Lint,
+    /// Install what the tests need, saying what, and run them all
+    Test(test::Args),
     /// Run the kernel tests, or one command, on Debian's kernels in QEMU
     Vm(vm::Args),
 }
@@ -27,6 +31,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run(args) => run::run(&args),
         Task::Lint => lint::run(),
+        Task::Test(args) => test::run(&args),
         Task::Vm(args) => vm::run(&args),
     };
     match outcome {

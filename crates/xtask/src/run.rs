@@ -19,9 +19,7 @@ pub struct Args {
 pub fn run(_: &Args) -> Result<()> {
     // clap drops a leading `--`, which iortop needs: `cargo xtask run -- make` traces make.
     let arguments: Vec<OsString> = std::env::args_os().skip(2).collect();
-    if shell::which("cc").is_none() {
-        install::debian(&["gcc", "libc6-dev"])?;
-    }
+    install::c_compiler()?;
     shell::cargo().args(["build", "--release", "--locked", "--package", "iortop"]).run()?;
 
     let iortop = shell::target().join("release/iortop");

@@ -1,0 +1,46 @@
+//! Checks that iortop reaches its users through cargo alone.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Result, ensure};
+
+use crate::shell::{self, Run};
+
+/// A package holds only its crate's own files, so this fails on one that embeds any other.
+pub fn packages_build() -> Result<()> {
+    shell::say("building each crate from its package");
+    shell::cargo().args(["package", "--workspace", "--locked", "--allow-dirty", "--quiet"]).run()
+}
+
+/// Installs the last commit as a user would, and traces a write from another directory.
+pub fn installed_binary_traces() -> Result<()> {
+    shell::say("installing the last commit with no bpf-linker, and tracing with it");
+    let home = shell::target().join("installed");
+    let _ = fs::remove_dir_all(&home);
+    let (mask, elsewhere) = (home.join("mask"), home.join("elsewhere"));
+    fs::create_dir_all(&mask)?;
+    fs::create_dir_all(&elsewhere)?;
+    // A real one may share its directory with cargo or cc, so it is hidden and not left off PATH.
+    symlink("/bin/false", mask.join("bpf-linker"))?;
+    let path = env::join_paths([mask].into_iter().chain(shell::search_path()))?;
+
+    // The debug profile and the shared directory reuse the dependencies that are already built.
+    let mut install = shell::cargo();
+    install.args(["install", "--locked", "--debug", "--quiet", "iortop", "--git"]);
+    install.arg(format!("file://{}", shell::root().display())).env("PATH", path);
+    install.arg("--target-dir").arg(shell::target()).arg("--root").arg(&home).run()?;
+    traces_a_write(&home.join("bin/iortop"), &elsewhere.canonicalize()?)
+}
+
+fn traces_a_write(iortop: &Path, directory: &Path) -> Result<()> {
+    let mut record = shell::as_root(iortop);
+    record.args(["record", "-o", "write.ior.zst", "--", "sh", "-c", "printf 12345 > written"]);
+    record.current_dir(directory).run()?;
+    let mut export = shell::command(iortop);
+    export.args(["export", "write.ior.zst", "--format", "folded", "--by", "name"]);
+    let written = export.args(["--metric", "write"]).current_dir(directory).read()?;
+    ensure!(written == "written 5", "5 bytes were written, and iortop saw: {written}");
+    Ok(())
+}
