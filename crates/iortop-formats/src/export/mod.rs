@@ -1,0 +1,182 @@
+//! Exports. Each is one query, written as rows or as a flame graph.
+
+mod colour;
+mod d3;
+mod flame;
+mod folded;
+mod html;
+mod pprof;
+mod svg;
+mod table;
+
+use std::io::{self, BufWriter, Write};
+
+use iortop_profile::{Cancel, Cancelled, Field, Filter, Metric, Profile, Query, Span};
+
+use self::flame::Flame;
+use crate::ExportFormat;
+use crate::about::{self, lacks_field, lacks_metric};
+use crate::rows::RowFormat;
+
+/// What to export.
+#[derive(Clone, Debug, Default)]
+pub struct Export {
+    pub format: ExportFormat,
+    /// Empty for `path` in rows, `comm,path,syscall` in a flame graph, and `stack` in an import
+    /// that has nothing else.
+    pub by: Vec<Field>,
+    /// What sorts the rows or weighs the frames. The default is time, or count where that is unknown.
+    pub metric: Option<Metric>,
+    pub filter: Filter,
+    /// `None` is everything.
+    pub span: Option<Span>,
+    /// Keeps only this many of the heaviest rows or stacks.
+    pub top: Option<usize>,
+    /// A page of the user's, to be filled in place of iortop's own.
+    pub template: Option<Vec<u8>>,
+}
+
+/// Nothing has been written, unless it is `Io`.
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("{0} cannot weigh a flame graph: the {0} of a frame is not the sum of those below it")]
+    NotAdditive(Metric),
+    #[error("{metric} is unknown: the source did not record it")]
+    UnknownMetric { metric: Metric, known: Vec<Metric> },
+    #[error("{field} is unknown: the source did not record it")]
+    UnknownField { field: Field, known: Vec<Field> },
+    #[error("the template has no place for the data")]
+    NoMark,
+    #[error("a template is for html, not for {0}")]
+    NotHtml(ExportFormat),
+}
+
+impl ExportError {
+    /// What the user can try.
+    pub fn remedy(&self) -> Option<String> {
+        Some(match self {
+            Self::Io(_) => return None,
+            Self::NotAdditive(metric) => {
+                format!("--metric time, or --format csv for the {metric} of each row")
+            }
+            Self::UnknownMetric { known, .. } => format!("--metric with {}", list(known, ", ")),
+            Self::UnknownField { field: Field::Stack, .. } => "record with --stacks".into(),
+            Self::UnknownField { known, .. } => format!("--by with {}", list(known, ", ")),
+            Self::NoMark => format!("put {} where its script wants the frames", d3::FRAMES_MARK),
+            Self::NotHtml(_) => "--format html".into(),
+        })
+    }
+}
+
+impl From<Cancelled> for ExportError {
+    fn from(cancelled: Cancelled) -> Self {
+        io::Error::other(cancelled).into()
+    }
+}
+
+fn list(names: &[impl ToString], between: &str) -> String {
+    names.iter().map(ToString::to_string).collect::<Vec<_>>().join(between)
+}
+
+pub fn export(out: impl Write, profile: &Profile, export: &Export) -> Result<(), ExportError> {
+    let mut out = BufWriter::with_capacity(64 << 10, out);
+    Job::new(profile, export).write(&mut out)?;
+    Ok(out.flush()?)
+}
+
+/// An export with its defaults filled in.
+struct Job<'a> {
+    profile: &'a Profile,
+    export: &'a Export,
+    by: Vec<Field>,
+    metric: Metric,
+}
+
+impl<'a> Job<'a> {
+    fn new(profile: &'a Profile, export: &'a Export) -> Self {
+        use ExportFormat::{Csv, Jsonl, Parquet};
+        let by = match export.format {
+            _ if !export.by.is_empty() => export.by.clone(),
+            _ if lacks_field(profile, Field::Path) => vec![Field::Stack],
+            Jsonl | Csv | Parquet => vec![Field::Path],
+            _ => vec![Field::Comm, Field::Path, Field::Syscall],
+        };
+        let usual = if lacks_metric(profile, Metric::Time) { Metric::Count } else { Metric::Time };
+        Self { profile, export, by, metric: export.metric.unwrap_or(usual) }
+    }
+
+    fn write(&self, out: &mut dyn Write) -> Result<(), ExportError> {
+        let write = match (self.export.format, &self.export.template) {
+            (ExportFormat::Html, Some(_)) => d3::fill_template,
+            (ExportFormat::Html, None) => html::write,
+            (other, Some(_)) => return Err(ExportError::NotHtml(other)),
+            (ExportFormat::Jsonl, _) => return table::write(out, self, RowFormat::Jsonl),
+            (ExportFormat::Csv, _) => return table::write(out, self, RowFormat::Csv),
+            (ExportFormat::Parquet, _) => return table::write(out, self, RowFormat::Parquet),
+            (ExportFormat::Folded, _) => folded::write,
+            (ExportFormat::Svg, _) => svg::write,
+            (ExportFormat::D3, _) => d3::write,
+            (ExportFormat::Pprof, _) => pprof::write,
+        };
+        self.check_flame()?;
+        let tree = self.profile.tree(&self.query(&self.by), &Cancel::default())?;
+        let root = tree.root();
+        if root.value(self.metric).is_none() && root.children().next().is_some() {
+            return Err(self.unknown_metric(|metric| root.value(metric).is_some()));
+        }
+        write(out, self, &Flame::new(root, self.metric, self.export.top))
+    }
+
+    fn check_flame(&self) -> Result<(), ExportError> {
+        if !self.metric.is_additive() {
+            return Err(ExportError::NotAdditive(self.metric));
+        }
+        self.check_metric()?;
+        if self.by.iter().all(|&field| lacks_field(self.profile, field)) {
+            let known = Field::ALL.into_iter().filter(|&field| !lacks_field(self.profile, field));
+            return Err(ExportError::UnknownField { field: self.by[0], known: known.collect() });
+        }
+        Ok(())
+    }
+
+    fn check_metric(&self) -> Result<(), ExportError> {
+        let known = |metric| !lacks_metric(self.profile, metric);
+        if known(self.metric) { Ok(()) } else { Err(self.unknown_metric(known)) }
+    }
+
+    fn unknown_metric(&self, known: impl Fn(Metric) -> bool) -> ExportError {
+        let known = Metric::ALL.into_iter().filter(|&m| m.is_additive() && known(m)).collect();
+        ExportError::UnknownMetric { metric: self.metric, known }
+    }
+
+    fn query(&self, by: &[Field]) -> Query {
+        Query { by: by.to_vec(), filter: self.export.filter.clone(), span: self.export.span }
+    }
+
+    /// The time that the figures are of.
+    fn span(&self) -> Option<Span> {
+        let segments = self.profile.segments().iter();
+        segments.filter_map(|segment| self.covered(segment.span())).reduce(Span::union)
+    }
+
+    /// The span of a segment, if the export draws on it.
+    fn covered(&self, segment: Span) -> Option<Span> {
+        (segment.overlap(self.export.span.unwrap_or(segment)).0 > 0).then_some(segment)
+    }
+
+    /// `time by comm, path, syscall`.
+    fn title(&self) -> String {
+        format!("{} by {}", self.metric, list(&self.by, ", "))
+    }
+
+    /// Where and when, as far as that is known.
+    fn context(&self) -> Vec<String> {
+        about::hosts(self.profile).into_iter().chain(self.span().map(about::when)).collect()
+    }
+
+    fn notes(&self, flame: &Flame<'_>) -> Vec<String> {
+        about::notes(self.profile).into_iter().chain(flame.note.clone()).collect()
+    }
+}

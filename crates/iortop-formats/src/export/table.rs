@@ -1,0 +1,76 @@
+//! A row for each group.
+
+use std::collections::HashMap;
+use std::io::Write;
+
+use iortop_profile::{Cancel, Field, Metric, Name, Span, Value};
+
+use super::{ExportError, Job, list};
+use crate::about;
+use crate::rows::{Cell, Kind, RowFormat, RowWriter};
+
+pub(super) fn write(
+    out: &mut dyn Write,
+    job: &Job<'_>,
+    format: RowFormat,
+) -> Result<(), ExportError> {
+    if job.export.top.is_some() {
+        job.check_metric()?;
+    }
+    // Files from many hosts make one table only if each has the same columns and names its host.
+    let for_fleet = matches!(format, RowFormat::Parquet);
+    let mut by = Vec::new();
+    for field in job.by.iter().chain(for_fleet.then_some(&Field::Host)) {
+        if !by.contains(field) {
+            by.push(*field);
+        }
+    }
+    let fields = if for_fleet { Field::ALL.to_vec() } else { by.clone() };
+    let position = |wanted| by.iter().position(|&field| field == wanted);
+    let positions: Vec<_> = fields.iter().map(|&field| position(field)).collect();
+    let spans = position(Field::Host).filter(|_| for_fleet).map(|at| (at, spans_by_host(job)));
+
+    let mut columns = Vec::new();
+    if spans.is_some() {
+        columns.extend([("start_time", Kind::Time), ("end_time", Kind::Time)]);
+    }
+    let kind = |field: &Field| if field.is_number() { Kind::Number } else { Kind::Text };
+    columns.extend(fields.iter().map(|field| (field.name(), kind(field))));
+    columns.extend(Metric::COLUMNS.map(|(_, name)| (name, Kind::Number)));
+
+    let mut table = job.profile.table(&job.query(&by), &Cancel::default())?;
+    table.sort(job.metric);
+    let mut rows = RowWriter::new(out, format, columns)?;
+    for group in table.groups().take(job.export.top.unwrap_or(usize::MAX)) {
+        let mut cells = Vec::new();
+        if let Some((host, spans)) = &spans {
+            cells.extend(match spans.get(&group.key[*host]) {
+                Some(span) => [Cell::Time(span.start), Cell::Time(span.end)],
+                None => [Cell::Unknown, Cell::Unknown],
+            });
+        }
+        cells.extend(
+            positions.iter().map(|at| at.map_or(Cell::Unknown, |at| (&group.key[at]).into())),
+        );
+        cells.extend(Metric::COLUMNS.map(|(metric, _)| Cell::number(group.totals.get(metric))));
+        rows.write(out, cells)?;
+    }
+    let about = [
+        ("iortop.by", list(&by, ",")),
+        ("iortop.lost", about::lost(job.profile).to_string()),
+        ("iortop.notes", about::notes(job.profile).join("\n")),
+    ];
+    Ok(rows.finish(out, &about)?)
+}
+
+fn spans_by_host(job: &Job<'_>) -> HashMap<Value, Span> {
+    let mut spans = HashMap::new();
+    for segment in job.profile.segments() {
+        if let Some(span) = job.covered(segment.span()) {
+            let host: Option<Name> = segment.source().host.clone();
+            let all = spans.entry(host.map_or(Value::Unknown, Value::Text)).or_insert(span);
+            *all = all.union(span);
+        }
+    }
+    spans
+}

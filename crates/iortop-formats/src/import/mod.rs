@@ -1,0 +1,78 @@
+//! Readers of what other tools wrote. Each file becomes one segment, without times of day.
+
+pub(crate) mod d3;
+pub(crate) mod folded;
+mod gob;
+mod json_text;
+pub(crate) mod riot;
+mod weight;
+
+use std::sync::Arc;
+
+use iortop_profile::{
+    Builder, Field, Figures, Metric, Origin, Profile, RowKey, Source, SourceId, Span, StackId,
+};
+
+use crate::Extras;
+
+/// A file that has been read to its end, and waits for the id that its content gives it.
+pub(crate) struct Imported {
+    source: Source,
+    rows: Builder,
+    before: Option<Builder>,
+    warnings: Vec<String>,
+}
+
+impl Imported {
+    pub(crate) fn add_to(self, profile: &mut Profile, id: SourceId) -> Extras {
+        let source = Arc::new(Source { id, ..self.source });
+        let seal = |rows: Builder| Arc::new(rows.seal(source.clone(), Span::default()));
+        profile.push(seal(self.rows));
+        let before = self.before.map(|rows| {
+            let mut before = Profile::default();
+            before.push(seal(rows));
+            before
+        });
+        Extras { warnings: self.warnings, before, ..Extras::default() }
+    }
+}
+
+/// A source that knows only `fields` and `metrics`.
+fn source(origin: Origin, fields: &[Field], metrics: &[Metric]) -> Source {
+    Source {
+        origin,
+        lacks_fields: Field::ALL.iter().copied().filter(|f| !fields.contains(f)).collect(),
+        lacks_metrics: Metric::ALL.iter().copied().filter(|m| !metrics.contains(m)).collect(),
+        ..Source::default()
+    }
+}
+
+/// The rows of a flame graph: a count for each stack.
+struct Stacks {
+    rows: Builder,
+    key: RowKey,
+}
+
+impl Stacks {
+    fn new() -> Self {
+        let mut rows = Builder::default();
+        let (syscall, actor) = (rows.syscall(b""), rows.actor(&Arc::default()));
+        Self { rows, key: RowKey { syscall, actor, ..RowKey::default() } }
+    }
+
+    fn add(&mut self, stack: StackId, count: u64) {
+        if count > 0 {
+            let row = self.rows.row(RowKey { stack, ..self.key });
+            self.rows.add(row, &Figures { count, ..Figures::default() });
+        }
+    }
+
+    fn finish(self, warnings: impl IntoIterator<Item = String>) -> Imported {
+        Imported {
+            source: source(Origin::FlameGraph, &[Field::Stack], &[Metric::Count]),
+            rows: self.rows,
+            before: None,
+            warnings: warnings.into_iter().collect(),
+        }
+    }
+}

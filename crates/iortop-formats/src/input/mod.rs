@@ -1,0 +1,107 @@
+//! Knows a file by its content, and hands it to its reader.
+
+mod text;
+mod unpack;
+mod window;
+mod zstd_frames;
+
+use std::cell::{Cell, RefCell};
+use std::io::Read;
+
+use iortop_profile::{Bytes, Profile, SourceId};
+use twox_hash::XxHash3_128;
+
+pub(crate) use self::text::BOM;
+use self::unpack::{Watched, unpack};
+pub(crate) use self::window::Input;
+use crate::error::{Problem, ReadError};
+use crate::import::{d3, folded, riot};
+use crate::limits::{self, Room};
+use crate::{SavedView, snapshot};
+
+/// How far to look for the signs of a kind of file.
+const HEAD: usize = 64 << 10;
+
+/// What a file held besides its figures.
+#[derive(Debug, Default)]
+pub struct Extras {
+    pub view: SavedView,
+    /// What was wrong with the file, but did not stop it from opening.
+    pub warnings: Vec<String>,
+    /// The first weights of folded stacks that have two. The second went into the profile.
+    pub before: Option<Profile>,
+}
+
+/// Adds `file`, of any kind that iortop knows, to `profile`, and keeps that within `budget`.
+/// After an error, `profile` may hold a part of the file.
+pub fn read(file: impl Read, profile: &mut Profile, budget: Bytes) -> Result<Extras, ReadError> {
+    let packed = Cell::new(0);
+    let mut input = unpack(file, &packed)?;
+    if input.ahead(1).is_empty() {
+        input.failure()?;
+        return Err(Problem::Empty.into());
+    }
+    let extras = if snapshot::begins(input.ahead(HEAD)) {
+        snapshot::read(input, profile, budget)?
+    } else {
+        import(input, profile, budget)?
+    };
+    if profile.memory() as u64 > budget.0 {
+        *profile = profile.compact(budget);
+    }
+    Ok(extras)
+}
+
+fn import(source: Input<'_>, profile: &mut Profile, budget: Bytes) -> Result<Extras, ReadError> {
+    let room = Room::with_budget(budget);
+    // An import is known by its content, so that one that is given twice counts once.
+    let digest = RefCell::new(XxHash3_128::new());
+    let mut size = 0;
+    let watch = |bytes: &[u8]| {
+        digest.borrow_mut().write(bytes);
+        size += bytes.len() as u64;
+        if size > limits::IMPORT { Err(Problem::TooLarge) } else { Ok(()) }
+    };
+    let mut input = Input::new(Watched { source, watch });
+    let imported = if riot::begins(input.ahead(HEAD)) {
+        riot::read(input, room)?
+    } else {
+        let mut input = text::as_utf8(input);
+        let head = input.ahead(HEAD);
+        if d3::begins(head) {
+            d3::read(input, room)?
+        } else {
+            let otherwise = other_kind(head);
+            folded::read(input, room)?.ok_or(otherwise)?
+        }
+    };
+    let id = SourceId(digest.borrow().finish_128());
+    Ok(imported.add_to(profile, id))
+}
+
+/// What to say of a file that turns out to be of no kind that iortop reads.
+fn other_kind(head: &[u8]) -> Problem {
+    let starts = |signs: &[&[u8]]| signs.iter().any(|sign| head.starts_with(sign));
+    let compressors: [(&[u8], _); 4] =
+        [(b"\xfd7zXZ", "xz"), (b"BZh", "bzip2"), (b"PK\x03\x04", "zip"), (b"\x04\"M\x18", "lz4")];
+    if let Some((_, name)) = compressors.iter().find(|(sign, _)| head.starts_with(sign)) {
+        Problem::OtherCompressor(name)
+    } else if head.trim_ascii().is_empty() {
+        Problem::Empty
+    } else if starts(&[b"PAR1"]) {
+        Problem::OtherKind("a Parquet file")
+    } else if starts(&[b"PERFILE2"]) {
+        Problem::OtherKind("a recording of perf")
+    } else if starts(&[b"<?xml", b"<svg", b"<!DOCTYPE", b"<!doctype", b"<html"]) {
+        Problem::OtherKind("a page or a picture")
+    } else if is_binary(head) {
+        Problem::OtherKind("binary data")
+    } else {
+        Problem::OtherKind("text without stacks")
+    }
+}
+
+/// Whether there is a control character that no editor would have written.
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+    bytes.iter().any(|byte| matches!(byte, 0..=8 | 0x0e..=0x19))
+}

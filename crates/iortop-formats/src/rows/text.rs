@@ -1,0 +1,46 @@
+//! A row as a line of JSON or CSV.
+
+use std::io::{self, Write};
+
+use super::{Cell, Column};
+use crate::about::utc;
+
+pub(super) fn jsonl(out: &mut dyn Write, columns: &[Column], cells: &[Cell]) -> io::Result<()> {
+    for (index, ((name, _), cell)) in columns.iter().zip(cells).enumerate() {
+        write!(out, "{}\"{name}\":", if index == 0 { '{' } else { ',' })?;
+        match cell {
+            Cell::Unknown => out.write_all(b"null")?,
+            Cell::Text(text) => serde_json::to_writer(&mut *out, text)?,
+            Cell::Number(number) => write!(out, "{number}")?,
+            Cell::Time(time) => write!(out, "\"{:.9}\"", utc(*time))?,
+            Cell::Flag(flag) => write!(out, "{flag}")?,
+        }
+    }
+    out.write_all(b"}\n")
+}
+
+/// Unknown is nothing and empty text is `""`, as in PostgreSQL. The `csv` crate can write neither
+/// that difference nor quotes around a `;`, at which spreadsheets of many countries split a cell.
+pub(super) fn csv(out: &mut dyn Write, cells: &[Cell]) -> io::Result<()> {
+    for (index, cell) in cells.iter().enumerate() {
+        if index > 0 {
+            out.write_all(b",")?;
+        }
+        match cell {
+            Cell::Unknown => {}
+            Cell::Text(text) => {
+                let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+                let guard = if is_formula { "'" } else { "" };
+                if text.is_empty() || text.contains([',', '"', ';']) {
+                    write!(out, "\"{guard}{}\"", text.replace('"', "\"\""))?;
+                } else {
+                    write!(out, "{guard}{text}")?;
+                }
+            }
+            Cell::Number(number) => write!(out, "{number}")?,
+            Cell::Time(time) => write!(out, "{:.9}", utc(*time))?,
+            Cell::Flag(flag) => write!(out, "{flag}")?,
+        }
+    }
+    out.write_all(b"\n")
+}

@@ -1,0 +1,194 @@
+//! From the stored types to the model.
+
+use std::collections::HashSet;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use iortop_profile::{
+    Actor, ActorId, Bytes, Call, Errno, Figures, Histogram, Mount, MountId, Name, Nanos, OpenFlags,
+    PathId, Pid, Process, ProcessKey, Row, RowKey, Source, SourceId, StackId, SyscallId, Timestamp,
+};
+
+use super::v1;
+use crate::error::ReadError;
+
+pub(super) fn source(stored: v1::Source) -> Result<Source, ReadError> {
+    Ok(Source {
+        id: SourceId(u128::from_be_bytes(stored.id)),
+        origin: stored.origin.into(),
+        host: stored.host.map(|text| text.0),
+        boot_id: stored.boot_id.map(|text| text.0),
+        kernel: stored.kernel.map(|text| text.0),
+        scope: stored.scope.0,
+        lacks_fields: named(&stored.lacks_fields)?,
+        lacks_metrics: named(&stored.lacks_metrics)?,
+        notes: stored.notes.into_iter().map(|text| text.0).collect(),
+    })
+}
+
+/// A name that a later release added is of something that this one never asks for.
+fn named<T: FromStr>(names: &[String]) -> Result<Vec<T>, ReadError> {
+    if names.len() > 256 {
+        return Err(ReadError::damaged("its source lacks too many fields or metrics"));
+    }
+    Ok(names.iter().filter(|name| name.len() < 64).filter_map(|name| name.parse().ok()).collect())
+}
+
+fn process_key(stored: v1::ProcessKey) -> ProcessKey {
+    ProcessKey { pid: Pid(stored.pid), born: Nanos(stored.born) }
+}
+
+/// The file spells a name out wherever it is used. In memory, equal ones are shared again.
+#[derive(Default)]
+pub(super) struct Shared {
+    names: HashSet<Name>,
+    actors: HashSet<Arc<Actor>>,
+    /// About how much memory all that was handed out takes.
+    pub(super) held: usize,
+}
+
+impl Shared {
+    fn name(&mut self, v1::Text(name): v1::Text) -> Name {
+        self.held += size_of::<Name>();
+        if let Some(known) = self.names.get(&name) {
+            return known.clone();
+        }
+        self.held += name.len() + 4 * size_of::<Name>();
+        self.names.insert(name.clone());
+        name
+    }
+
+    fn optional(&mut self, text: Option<v1::Text>) -> Option<Name> {
+        text.map(|text| self.name(text))
+    }
+
+    pub(super) fn mount(&mut self, stored: v1::Mount) -> Mount {
+        Mount { point: self.name(stored.point), fstype: self.name(stored.fstype) }
+    }
+
+    pub(super) fn actor(&mut self, stored: v1::Actor) -> Arc<Actor> {
+        let actor = Actor {
+            process: stored.process.map(process_key),
+            ppid: stored.ppid.map(Pid),
+            tid: stored.tid.map(Pid),
+            comm: self.optional(stored.comm),
+            thread: self.optional(stored.thread),
+            cmdline: self.optional(stored.cmdline),
+            user: self.optional(stored.user),
+            cgroup: self.optional(stored.cgroup),
+            container: self.optional(stored.container),
+        };
+        if let Some(known) = self.actors.get(&actor) {
+            return known.clone();
+        }
+        self.held += size_of::<Actor>();
+        let actor = Arc::new(actor);
+        self.actors.insert(actor.clone());
+        actor
+    }
+
+    pub(super) fn process(&mut self, stored: v1::Process) -> Process {
+        Process {
+            key: process_key(stored.key),
+            parent: stored.parent.map(process_key),
+            comm: self.name(stored.comm),
+            cmdline: self.optional(stored.cmdline),
+            started: stored.started.map(Timestamp),
+            exited: stored.exited.map(Timestamp),
+            cpu: stored.cpu.map(Nanos),
+        }
+    }
+
+    pub(super) fn call(&mut self, stored: v1::Call) -> Call {
+        // Twice, as the list that it goes into grows by doubling.
+        self.held += 2 * size_of::<Call>();
+        Call {
+            began: Timestamp(stored.began),
+            latency: stored.latency.map(Nanos),
+            actor: self.actor(stored.actor),
+            syscall: self.name(stored.syscall),
+            op: stored.op.into(),
+            path: self.name(stored.path),
+            other_path: self.optional(stored.other_path),
+            mount: stored.mount.map(|mount| self.mount(mount)),
+            deleted: stored.deleted,
+            flags: stored.flags.map(OpenFlags),
+            fd: stored.fd,
+            ret: stored.ret,
+            errno: stored.errno.map(Errno),
+            read: Bytes(stored.read),
+            write: Bytes(stored.write),
+            stack: stored.stack.into_iter().map(|function| self.name(function)).collect(),
+        }
+    }
+}
+
+/// What the builder made of each index of the file.
+pub(super) struct Ids {
+    pub(super) paths: Vec<PathId>,
+    pub(super) stacks: Vec<StackId>,
+    pub(super) syscalls: Vec<SyscallId>,
+    pub(super) mounts: Vec<MountId>,
+    pub(super) actors: Vec<ActorId>,
+}
+
+pub(super) fn look_up<T: Copy>(ids: &[T], index: u32, what: &str) -> Result<T, ReadError> {
+    let missing = || ReadError::damaged(format!("it refers to {what} {index}, which is not there"));
+    ids.get(index as usize).copied().ok_or_else(missing)
+}
+
+pub(super) fn row(stored: v1::Row, ids: &Ids) -> Result<Row, ReadError> {
+    let key = RowKey {
+        path: look_up(&ids.paths, stored.path, "path")?,
+        mount: stored.mount.map(|index| look_up(&ids.mounts, index, "mount")).transpose()?,
+        kind: stored.kind.into(),
+        deleted: stored.deleted,
+        syscall: look_up(&ids.syscalls, stored.syscall, "syscall")?,
+        op: stored.op.into(),
+        actor: look_up(&ids.actors, stored.actor, "actor")?,
+        flags: stored.flags.map(OpenFlags),
+        errno: stored.errno.map(Errno),
+        stack: look_up(&ids.stacks, stored.stack, "stack")?,
+    };
+    let (time, max, latencies) = durations(stored.latency)?;
+    let (gap, _, gaps) = durations(stored.gap)?;
+    let figures = Figures {
+        count: stored.count,
+        time,
+        max,
+        gap,
+        read: stored.read.map(Bytes),
+        write: stored.write.map(Bytes),
+        disk_read: stored.disk_read.map(Bytes),
+        disk_write: stored.disk_write.map(Bytes),
+        sequential: stored.sequential,
+        file_size: Bytes(stored.file_size),
+        latencies,
+        gaps,
+    };
+    Ok(Row { key, figures })
+}
+
+/// Their sum, their maximum and their histogram.
+fn durations(
+    stored: v1::Durations,
+) -> Result<(Option<Nanos>, Option<Nanos>, Histogram), ReadError> {
+    let mut histogram = Histogram::default();
+    let (sum, max) = match stored {
+        v1::Durations::Unknown => (None, None),
+        v1::Durations::One(time) => {
+            histogram.record(Nanos(time));
+            (Some(time), Some(time))
+        }
+        v1::Durations::Many { sum, max, buckets } => {
+            for (bucket, count) in buckets {
+                if bucket >= Histogram::BUCKETS {
+                    return Err(ReadError::damaged(format!("a histogram has no bucket {bucket}")));
+                }
+                histogram.add(bucket, count);
+            }
+            (sum, max)
+        }
+    };
+    Ok((sum.map(Nanos), max.map(Nanos), histogram))
+}
