@@ -40,3 +40,27 @@ pub struct Process {
     /// The CPU time that all its threads used within this segment.
     pub cpu: Option<Nanos>,
 }
+
+impl Actor {
+    pub(crate) fn memory(&self) -> usize {
+        let names =
+            [&self.comm, &self.thread, &self.cmdline, &self.user, &self.cgroup, &self.container];
+        size_of::<Self>() + 32 + names.into_iter().flatten().map(Name::memory).sum::<usize>()
+    }
+}
+
+impl Process {
+    /// Takes on what a later listing says, and adds its CPU time.
+    pub(crate) fn update(&mut self, mut later: Self) {
+        crate::figures::add_known(&mut later.cpu, self.cpu);
+        later.parent = later.parent.or(self.parent);
+        later.cmdline = later.cmdline.or(self.cmdline.take());
+        later.started = later.started.or(self.started);
+        later.exited = later.exited.or(self.exited);
+        *self = later;
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        size_of::<Self>() + self.comm.memory() + self.cmdline.as_ref().map_or(0, Name::memory)
+    }
+}

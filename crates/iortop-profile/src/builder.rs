@@ -2,84 +2,244 @@
 
 use std::sync::Arc;
 
+use crate::row::Shape;
+use crate::segment::{Names, StoredRow};
+use crate::store::{Interner, Map, Packed, PackedAt, Trie, heap, narrow};
 use crate::{
-    Actor, ActorId, Detail, Figures, KeptCalls, Mount, MountId, PathId, Process, RowId, RowKey,
-    Sample, Segment, Source, Span, StackId, SyscallId,
+    Actor, ActorId, Detail, Figures, KeptCalls, Mount, MountId, Name, PathId, Process, ProcessKey,
+    RowId, RowKey, Sample, Segment, Source, Span, StackId, SyscallId, path,
 };
 
 /// The only way to make a [`Segment`]. Equal names get equal ids.
 #[derive(Debug, Default)]
-pub struct Builder {}
+pub struct Builder {
+    paths: Trie,
+    frames: Trie,
+    syscalls: Interner<Name>,
+    mounts: Interner<Mount>,
+    actors: Interner<Arc<Actor>>,
+    processes: Vec<Process>,
+    process_at: Map<ProcessKey, usize>,
+    shapes: Interner<Shape>,
+    /// The shape of the last row asked for, which is likely that of the next.
+    last_shape: u32,
+    rows: Vec<PendingRow>,
+    /// For each path, its first row. Most paths have no other, and so need no hashing.
+    first_row: Vec<Option<RowId>>,
+    /// The other rows, by path and shape.
+    later_rows: Map<(PathId, u32), RowId>,
+    packed: Packed,
+    open: Vec<Figures>,
+    /// What the histograms of `open`, the actors and the processes hold.
+    scattered: usize,
+    lost: u64,
+    calls: KeptCalls,
+    detail: Detail,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct PendingRow {
+    path: PathId,
+    shape: u32,
+    figures: Slot,
+}
+
+/// Most rows are added to once. Only the second addition gives a row figures that can change.
+#[derive(Clone, Copy, Debug)]
+enum Slot {
+    Empty,
+    Packed(PackedAt),
+    Open(u32),
+}
 
 impl Builder {
     /// The node of `path`. Any bytes will do: each `/` starts a component and is part of it, so
     /// `[web]/var/log` is `[web]`, `/var`, `/log`, and a path is its components put together.
     pub fn path(&mut self, path: &[u8]) -> PathId {
-        todo!()
+        path::components(path).fold(PathId(0), |parent, component| self.child(parent, component))
     }
 
     /// The node for one more component below `parent`.
     pub fn child(&mut self, parent: PathId, component: &[u8]) -> PathId {
-        todo!()
+        PathId(self.paths.child(within(parent.0, self.paths.len()), component))
     }
 
     /// The stack in which `caller` calls `function`.
     pub fn frame(&mut self, caller: StackId, function: &[u8]) -> StackId {
-        todo!()
+        StackId(self.frames.child(within(caller.0, self.frames.len()), function))
     }
 
     pub fn syscall(&mut self, name: &[u8]) -> SyscallId {
-        todo!()
+        SyscallId(self.syscalls.intern(&name.into()))
     }
 
     pub fn mount(&mut self, mount: &Mount) -> MountId {
-        todo!()
+        MountId(self.mounts.intern(mount))
     }
 
     pub fn actor(&mut self, actor: &Arc<Actor>) -> ActorId {
-        todo!()
+        let known = self.actors.values().len();
+        let id = self.actors.intern(actor);
+        if id as usize == known {
+            self.scattered += actor.memory();
+        }
+        ActorId(id)
     }
 
-    /// Lists a process. Listed again, its CPU time is added and the rest replaced.
+    /// Lists a process. Listed again, its CPU time is added and what is now known replaces the rest.
     pub fn process(&mut self, process: Process) {
-        todo!()
+        let at = *self.process_at.entry(process.key).or_insert(self.processes.len());
+        match self.processes.get_mut(at) {
+            Some(earlier) => earlier.update(process),
+            None => {
+                self.scattered += process.memory();
+                self.processes.push(process);
+            }
+        }
     }
 
     /// The row of `key`, whose ids must come from this builder.
     pub fn row(&mut self, key: RowKey) -> RowId {
-        todo!()
+        let path = PathId(within(key.path.0, self.paths.len()));
+        let shape = self.shape(Shape { path: PathId(0), ..key });
+        if self.first_row.len() <= path.0 as usize {
+            self.first_row.resize(self.paths.len(), None);
+        }
+        let new = RowId(narrow(self.rows.len()));
+        let row = match *self.first_row[path.0 as usize].get_or_insert(new) {
+            first if first == new || self.rows[first.0 as usize].shape == shape => first,
+            _ => *self.later_rows.entry((path, shape)).or_insert(new),
+        };
+        if row == new {
+            self.rows.push(PendingRow { path, shape, figures: Slot::Empty });
+        }
+        row
+    }
+
+    /// An id that was never handed out, as in a default key, stands for the empty name.
+    pub(crate) fn shape(&mut self, mut shape: Shape) -> u32 {
+        if shape.actor.0 as usize >= self.actors.values().len() {
+            shape.actor = self.actor(&Arc::default());
+        }
+        if shape.syscall.0 as usize >= self.syscalls.values().len() {
+            shape.syscall = self.syscall(b"");
+        }
+        shape.mount.take_if(|mount| mount.0 as usize >= self.mounts.values().len());
+        shape.stack = StackId(within(shape.stack.0, self.frames.len()));
+        if self.shapes.values().get(self.last_shape as usize) != Some(&shape) {
+            self.last_shape = self.shapes.intern(&shape);
+        }
+        self.last_shape
     }
 
     /// Counts one call. This is the hot path of a capture.
+    #[inline]
     pub fn record(&mut self, row: RowId, sample: &Sample) {
-        todo!()
+        if let Slot::Open(at) = self.rows[row.0 as usize].figures {
+            let figures = &mut self.open[at as usize];
+            let before = figures.heap();
+            figures.record(sample);
+            self.scattered += figures.heap() - before;
+        } else {
+            self.record_early(row, sample);
+        }
+    }
+
+    #[inline(never)]
+    fn record_early(&mut self, row: RowId, sample: &Sample) {
+        let mut figures = Figures::default();
+        figures.record(sample);
+        self.add(row, &figures);
     }
 
     /// Adds figures that are already summed.
     pub fn add(&mut self, row: RowId, figures: &Figures) {
-        todo!()
+        let slot = &mut self.rows[row.0 as usize].figures;
+        match *slot {
+            Slot::Empty => *slot = Slot::Packed(self.packed.push(figures)),
+            Slot::Packed(at) => {
+                let mut sum = self.packed.figures(at);
+                sum.merge(figures);
+                self.scattered += sum.heap();
+                *slot = Slot::Open(narrow(self.open.len()));
+                self.open.push(sum);
+            }
+            Slot::Open(at) => {
+                let sum = &mut self.open[at as usize];
+                let before = sum.heap();
+                sum.merge(figures);
+                self.scattered += sum.heap() - before;
+            }
+        }
     }
 
     /// Notes calls that were made and are in no row.
     pub fn lose(&mut self, calls: u64) {
-        todo!()
+        self.lost = self.lost.saturating_add(calls);
     }
 
+    /// Sets the calls that are kept whole.
     pub fn keep(&mut self, calls: KeptCalls) {
-        todo!()
+        self.calls = calls;
+        self.calls.truncate(KeptCalls::LIMIT);
     }
 
     /// Notes that the rows were folded before they came here.
     pub fn set_detail(&mut self, detail: Detail) {
-        todo!()
+        self.detail = detail;
     }
 
     /// The memory that it holds, in bytes.
     pub fn memory(&self) -> usize {
-        todo!()
+        let names = self.paths.memory() + self.frames.memory() + self.syscalls.memory();
+        let actors = self.mounts.memory() + self.actors.memory() + self.shapes.memory();
+        let rows = heap(&self.rows) + heap(&self.first_row) + self.later_rows.allocation_size();
+        let figures = self.packed.memory() + heap(&self.open);
+        names + actors + rows + figures + self.process_at.allocation_size() + self.scattered
     }
 
-    pub fn seal(self, source: Arc<Source>, span: Span) -> Segment {
-        todo!()
+    pub fn seal(mut self, source: Arc<Source>, span: Span) -> Segment {
+        (self.first_row, self.later_rows) = Default::default();
+        let (packed, open) = (std::mem::take(&mut self.packed), std::mem::take(&mut self.open));
+        let mut figures = Packed::default();
+        let rows = std::mem::take(&mut self.rows).into_iter().map(|row| StoredRow {
+            path: row.path.0,
+            shape: row.shape,
+            figures: match row.figures {
+                Slot::Empty => figures.push(&Figures::default()),
+                Slot::Packed(at) => figures.copy(&packed, at),
+                Slot::Open(at) => figures.push(&open[at as usize]),
+            },
+        });
+        let rows = rows.collect();
+        drop((packed, open));
+        self.seal_rows(source, span, rows, figures)
     }
+
+    /// Seals its names with rows that were summed elsewhere.
+    pub(crate) fn seal_rows(
+        mut self,
+        source: Arc<Source>,
+        span: Span,
+        rows: Vec<StoredRow>,
+        figures: Packed,
+    ) -> Segment {
+        self.processes.shrink_to_fit();
+        let names = Names {
+            paths: self.paths.into_labels(),
+            frames: self.frames.into_labels(),
+            syscalls: self.syscalls.into_values(),
+            mounts: self.mounts.into_values(),
+            actors: self.actors.into_values(),
+            shapes: self.shapes.into_values(),
+            processes: self.processes,
+            calls: self.calls,
+        };
+        Segment::new(source, span, (self.detail, self.lost), names, rows, figures)
+    }
+}
+
+/// `node`, or the root if a tree of `nodes` has no such node.
+fn within(node: u32, nodes: usize) -> u32 {
+    if (node as usize) < nodes { node } else { 0 }
 }

@@ -35,7 +35,7 @@ pub struct InFlight {
     pub age: Nanos,
 }
 
-/// The calls that a segment keeps whole. Each list is bounded.
+/// The calls that a segment keeps whole. Each list holds at most [`KeptCalls::LIMIT`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KeptCalls {
     /// Oldest first.
@@ -44,4 +44,45 @@ pub struct KeptCalls {
     pub slowest: Vec<Call>,
     /// Those that had been blocked for over a second, oldest first. They are in no row yet.
     pub in_flight: Vec<InFlight>,
+}
+
+impl Call {
+    /// When it returned, or when it began if that is not known.
+    pub fn ended(&self) -> Timestamp {
+        self.began + self.latency.unwrap_or_default()
+    }
+
+    /// What its names hold; the actor is mostly shared with the rows.
+    fn heap(&self) -> usize {
+        let names = [&self.path, &self.syscall].into_iter().chain(&self.other_path);
+        names.chain(self.stack.iter()).map(Name::memory).sum::<usize>() + size_of_val(&*self.stack)
+    }
+}
+
+impl KeptCalls {
+    pub const LIMIT: usize = 256;
+
+    /// Adds the calls of a later time, and keeps `limit` in each list.
+    pub(crate) fn append(&mut self, later: Self, limit: usize) {
+        self.latest.extend(later.latest);
+        self.slowest.extend(later.slowest);
+        self.slowest.sort_by_key(|call| std::cmp::Reverse(call.latency));
+        self.in_flight = later.in_flight;
+        self.truncate(limit);
+    }
+
+    pub(crate) fn truncate(&mut self, limit: usize) {
+        self.latest.drain(..self.latest.len().saturating_sub(limit));
+        self.slowest.truncate(limit);
+        self.in_flight.truncate(limit);
+        self.latest.shrink_to_fit();
+        self.slowest.shrink_to_fit();
+        self.in_flight.shrink_to_fit();
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        let in_flight = self.in_flight.iter().map(|stuck| &stuck.call);
+        let calls = self.latest.iter().chain(&self.slowest).chain(in_flight);
+        calls.map(|call| size_of::<InFlight>() + call.heap()).sum()
+    }
 }

@@ -109,6 +109,15 @@ impl Histogram {
         self.buckets().next().is_none()
     }
 
+    /// Whether it holds `value`'s bucket once, and nothing else.
+    pub(crate) fn is_only(&self, value: Nanos) -> bool {
+        let bucket = Self::bucket_of(value);
+        match &self.0 {
+            Counts::Few { buckets, counts } => buckets[0] == bucket && counts[..2] == [1, 0],
+            Counts::Dense { .. } => self.buckets().eq([(bucket, 1)]),
+        }
+    }
+
     /// How many values it holds.
     pub fn count(&self) -> u64 {
         self.buckets().fold(0, |sum, (_, count)| sum.saturating_add(count))

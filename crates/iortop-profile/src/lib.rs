@@ -9,20 +9,27 @@
 mod actor;
 mod builder;
 mod call;
+mod compact;
 mod field;
 mod figures;
 mod filter;
+#[cfg(feature = "generate")]
+pub mod generate;
 mod histogram;
 mod human;
 mod metric;
 mod name;
+mod path;
 mod profile;
 mod query;
 mod row;
 mod segment;
 mod source;
 mod spelling;
+mod store;
 mod syscall;
+mod totals;
+mod traits;
 mod units;
 mod value;
 
@@ -30,18 +37,22 @@ pub use actor::{Actor, Process, ProcessKey};
 pub use builder::Builder;
 pub use call::{Call, InFlight, KeptCalls};
 pub use field::Field;
-pub use figures::{Figures, Sample, Totals};
+pub use figures::{Figures, Sample};
 pub use filter::{Filter, FilterError};
 pub use histogram::Histogram;
 pub use human::{Count, QuantityError};
 pub use metric::{Metric, Unit};
 pub use name::Name;
 pub use profile::Profile;
-pub use query::{Cancel, Cancelled, Group, Node, Query, Table, Tree};
+pub use query::{
+    Cancel, Cancelled, Column, Direction, Glance, Group, Node, NodeId, Overview, ProcessRow, Query,
+    Table, Touched, Tree,
+};
 pub use row::{ActorId, FileKind, Mount, MountId, PathId, Row, RowId, RowKey, StackId, SyscallId};
 pub use segment::{Detail, Segment};
 pub use source::{Origin, Source, SourceId};
 pub use spelling::UnknownName;
 pub use syscall::{Errno, Op, OpenFlags};
+pub use totals::Totals;
 pub use units::{Bytes, Nanos, Pid, Span, Timestamp};
 pub use value::Value;

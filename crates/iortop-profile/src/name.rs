@@ -30,6 +30,11 @@ impl Name {
         text
     }
 
+    /// What it takes from the allocator: its bytes, two counts, and the allocator's own header.
+    pub(crate) fn memory(&self) -> usize {
+        self.len() + 32
+    }
+
     /// The inverse of escaping. A backslash that starts no escape stands for itself.
     pub fn unescape(mut text: &[u8]) -> Self {
         let digit = |byte: &u8| char::from(*byte).to_digit(16);

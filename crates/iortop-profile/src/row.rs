@@ -61,6 +61,10 @@ pub struct RowKey {
     pub stack: StackId,
 }
 
+/// A row's key without its path. A segment has far fewer shapes than rows, so filters and
+/// groupings are worked out once for each path and once for each shape.
+pub(crate) type Shape = RowKey;
+
 /// A row with its figures.
 ///
 /// A row can have a count of zero: the source of a copy has only bytes, the target of a rename

@@ -1,8 +1,15 @@
 //! A sealed stretch of time.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::{Actor, KeptCalls, Mount, PathId, Process, Row, Source, Span, StackId};
+use crate::row::Shape;
+use crate::store::{Labels, Packed, PackedAt, heap};
+use crate::totals::{Recorded, Tally};
+use crate::traits::Traits;
+use crate::{
+    Actor, Filter, KeptCalls, Mount, Name, PathId, Process, Row, RowKey, Source, Span, StackId,
+    Totals,
+};
 
 /// How much of a segment's detail compaction has given up. Each step includes those before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,63 +25,206 @@ pub enum Detail {
 }
 
 /// The calls that returned within one span. It is immutable and refers to nothing but its source.
+#[derive(Debug)]
+pub struct Segment {
+    source: Arc<Source>,
+    span: Span,
+    detail: Detail,
+    lost: u64,
+    pub(crate) names: Names,
+    pub(crate) rows: Vec<StoredRow>,
+    pub(crate) figures: Packed,
+    pub(crate) recorded: Recorded,
+    memory: usize,
+    /// The totals of all rows, once someone has asked.
+    totals: OnceLock<Packed>,
+}
+
+/// What a segment's rows refer to, and what it keeps beside them.
 #[derive(Debug, PartialEq)]
-pub struct Segment {}
+pub(crate) struct Names {
+    pub paths: Labels,
+    pub frames: Labels,
+    pub syscalls: Vec<Name>,
+    pub mounts: Vec<Mount>,
+    pub actors: Vec<Arc<Actor>>,
+    pub shapes: Vec<Shape>,
+    pub processes: Vec<Process>,
+    pub calls: KeptCalls,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct StoredRow {
+    pub path: u32,
+    pub shape: u32,
+    pub figures: PackedAt,
+}
+
+impl Names {
+    fn memory(&self) -> usize {
+        let mounts = self.mounts.iter().flat_map(|mount| [&mount.point, &mount.fstype]);
+        let names: usize = mounts.chain(&self.syscalls).map(Name::memory).sum();
+        let actors: usize = self.actors.iter().map(|actor| actor.memory()).sum();
+        let processes: usize = self.processes.iter().map(Process::memory).sum();
+        let lists = heap(&self.syscalls) + heap(&self.mounts) + heap(&self.actors);
+        let trees = self.paths.memory() + self.frames.memory();
+        names + actors + processes + lists + trees + heap(&self.shapes) + self.calls.memory()
+    }
+}
 
 impl Segment {
+    /// The allocator's share of a segment's dozen lists, and room for its totals.
+    const OVERHEAD: usize = 512;
+
+    pub(crate) fn new(
+        source: Arc<Source>,
+        span: Span,
+        (detail, lost): (Detail, u64),
+        names: Names,
+        mut rows: Vec<StoredRow>,
+        mut figures: Packed,
+    ) -> Self {
+        rows.shrink_to_fit();
+        figures.shrink();
+        let memory =
+            size_of::<Self>() + Self::OVERHEAD + names.memory() + heap(&rows) + figures.memory();
+        let (recorded, totals) = (Recorded::by(&source), OnceLock::new());
+        Self { source, span, detail, lost, names, rows, figures, recorded, memory, totals }
+    }
+
     pub fn source(&self) -> &Arc<Source> {
-        todo!()
+        &self.source
     }
 
     /// Empty for an import, which has no times.
     pub fn span(&self) -> Span {
-        todo!()
+        self.span
     }
 
     pub fn detail(&self) -> Detail {
-        todo!()
+        self.detail
     }
 
     pub fn lost(&self) -> u64 {
-        todo!()
+        self.lost
     }
 
     /// The parent and component of nodes 1, 2, …; a parent comes before its children.
     pub fn paths(&self) -> impl ExactSizeIterator<Item = (PathId, &[u8])> {
-        std::iter::empty()
+        self.names.paths.iter().map(|(parent, component)| (PathId(parent), component))
     }
 
     /// The caller and function of stacks 1, 2, …; a caller comes before its callees.
     pub fn frames(&self) -> impl ExactSizeIterator<Item = (StackId, &[u8])> {
-        std::iter::empty()
+        self.names.frames.iter().map(|(caller, function)| (StackId(caller), function))
     }
 
-    pub fn syscalls(&self) -> &[crate::Name] {
-        todo!()
+    /// The whole path of one of its nodes.
+    pub fn path(&self, id: PathId) -> Name {
+        self.names.paths.spell(id.0).into()
+    }
+
+    /// The functions of one of its stacks, outermost first.
+    pub fn stack(&self, id: StackId) -> Vec<Name> {
+        self.names.frames.trail(id.0).into_iter().map(Name::from).collect()
+    }
+
+    pub fn syscalls(&self) -> &[Name] {
+        &self.names.syscalls
     }
 
     pub fn mounts(&self) -> &[Mount] {
-        todo!()
+        &self.names.mounts
     }
 
     pub fn actors(&self) -> &[Arc<Actor>] {
-        todo!()
+        &self.names.actors
     }
 
     pub fn processes(&self) -> &[Process] {
-        todo!()
+        &self.names.processes
     }
 
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row> + '_ {
-        std::iter::empty()
+        self.rows.iter().map(|&row| Row {
+            key: RowKey { path: PathId(row.path), ..*self.shape(row) },
+            figures: self.figures.figures(row.figures),
+        })
     }
 
     pub fn calls(&self) -> &KeptCalls {
-        todo!()
+        &self.names.calls
     }
 
     /// The memory that it holds, in bytes.
     pub fn memory(&self) -> usize {
-        todo!()
+        self.memory
+    }
+
+    /// The totals of the rows that `filter` keeps. Those of all rows are worked out only once.
+    pub fn totals(&self, filter: &Filter) -> Totals {
+        let sum = || {
+            let (mut tally, mut sieve) = (Tally::default(), filter.sieve(self));
+            let kept = self.rows.iter().filter(|&&row| sieve.keeps(row));
+            kept.for_each(|&row| tally.add_row(self, row));
+            tally.finish([&*self.source].into_iter())
+        };
+        if !filter.is_empty() {
+            return sum();
+        }
+        let packed = self.totals.get_or_init(|| {
+            let mut packed = Packed::default();
+            packed.push_totals(&sum());
+            packed.shrink();
+            packed
+        });
+        packed.totals(PackedAt::default(), true)
+    }
+
+    /// Whether it has times of day. An import has none.
+    pub(crate) fn is_timed(&self) -> bool {
+        self.span != Span::default()
+    }
+
+    /// Whether a query over `span` counts it.
+    pub(crate) fn is_within(&self, span: Option<Span>) -> bool {
+        span.is_none_or(|span| {
+            let starts_within = (span.start..span.end).contains(&self.span.start);
+            self.is_timed() && (starts_within || self.span.overlap(span).0 > 0)
+        })
+    }
+
+    pub(crate) fn shape(&self, row: StoredRow) -> &Shape {
+        &self.names.shapes[row.shape as usize]
+    }
+
+    pub(crate) fn syscall(&self, shape: &Shape) -> &Name {
+        &self.names.syscalls[shape.syscall.0 as usize]
+    }
+
+    pub(crate) fn actor(&self, shape: &Shape) -> &Arc<Actor> {
+        &self.names.actors[shape.actor.0 as usize]
+    }
+
+    pub(crate) fn traits(&self, shape: &Shape) -> Traits<'_> {
+        Traits {
+            source: &self.source,
+            actor: self.actor(shape),
+            syscall: self.syscall(shape),
+            op: shape.op,
+            mount: shape.mount.map(|mount| &self.names.mounts[mount.0 as usize]),
+            flags: shape.flags,
+            errno: shape.errno,
+        }
+    }
+}
+
+/// Equal in all that the accessors show.
+impl PartialEq for Segment {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.source, self.span, self.detail, self.lost)
+            == (&other.source, other.span, other.detail, other.lost)
+            && (&self.names, &self.rows, &self.figures)
+                == (&other.names, &other.rows, &other.figures)
     }
 }

@@ -33,3 +33,18 @@ pub struct Source {
     /// What a reader of its figures must be told: sampling, or a probe that did not load.
     pub notes: Vec<Name>,
 }
+
+impl Source {
+    /// Whether it recorded `field`. The parts of a path go with the path.
+    pub fn records_field(&self, field: Field) -> bool {
+        let lacks = |field| self.lacks_fields.contains(&field);
+        let unknown = lacks(field)
+            || (field.is_of_path() && lacks(Field::Path))
+            || (field == Field::Host && self.host.is_none());
+        !unknown
+    }
+
+    pub fn records_metric(&self, metric: Metric) -> bool {
+        !self.lacks_metrics.contains(&metric)
+    }
+}

@@ -1,0 +1,214 @@
+//! Cuts one segment down to a size by folding its threads, processes, paths and stacks.
+
+use std::sync::Arc;
+
+use super::directories::{Directories, Fate};
+use super::heat::{Scale, hottest_first, include_descendants};
+use super::rewrite::{Keep, rewrite};
+use crate::store::{Map, Set, narrow};
+use crate::{Actor, Detail, InFlight, Nanos, Pid, ProcessKey, Segment, SourceId, Timestamp};
+
+/// Nothing reports the end of a thread, so one that has been silent for this long counts as dead.
+const SILENCE: Nanos = Nanos(60 * Nanos::SECOND.0);
+/// The hottest few actors of a segment are the answer to "who was it?", dead or not.
+const NOTABLE: usize = 16;
+
+/// Who was still there at the end of a profile.
+pub(super) struct Living {
+    threads: Set<(SourceId, Pid)>,
+    exited: Set<(SourceId, ProcessKey)>,
+}
+
+impl Living {
+    pub fn among(segments: &[Arc<Segment>]) -> Self {
+        let (mut threads, mut exited) = (Set::default(), Set::default());
+        let mut ends = Map::<_, Timestamp>::default();
+        for segment in segments.iter().rev() {
+            let source = segment.source().id;
+            let end = *ends.entry(source).or_insert(segment.span().end);
+            if end.since(segment.span().end) < SILENCE {
+                threads.extend(segment.actors().iter().filter_map(|it| Some((source, it.tid?))));
+            }
+            let gone = segment.processes().iter().filter(|process| process.exited.is_some());
+            exited.extend(gone.map(|process| (source, process.key)));
+        }
+        Self { threads, exited }
+    }
+}
+
+pub(super) struct Folder<'a> {
+    pub living: &'a Living,
+    /// `None` while only the dead may be folded.
+    pub directories: Option<&'a Directories>,
+}
+
+impl Folder<'_> {
+    /// The segment in `size` bytes, or as near as it gets; `None` if it can stay as it is.
+    pub fn fold(&self, segment: &Segment, size: usize) -> Option<Segment> {
+        let fits = |segment: &Segment| segment.memory() <= size;
+        let Some(directories) = self.directories else {
+            if fits(segment) {
+                return None;
+            }
+            let ranking = Ranking::of(segment, Vec::new());
+            let mut folded = None;
+            for detail in [Detail::ThreadsFolded, Detail::ProcessesFolded] {
+                let keep = self.keep_actors(segment, &ranking, detail, usize::MAX);
+                if keep.detail == detail && folded.as_ref().is_none_or(|it| !fits(it)) {
+                    folded = Some(rewrite(&[segment], &keep));
+                }
+            }
+            return folded;
+        };
+        let fates = directories.fates(segment);
+        if fits(segment) && !fates.contains(&Fate::Goes) {
+            return None;
+        }
+        let ranking = Ranking::of(segment, fates);
+        let most = [&ranking.files, &ranking.frames, &ranking.actors].map(Vec::len);
+        let mut names = most.into_iter().fold(segment.processes().len(), usize::max);
+        let mut memory = segment.memory();
+        loop {
+            if memory > size {
+                // Aiming low spares a second attempt, now and at the next compaction.
+                names = (names as f64 * size as f64 / memory as f64 * 0.8) as usize;
+            }
+            let folded = rewrite(&[segment], &self.keep_hottest(segment, &ranking, names, size));
+            if fits(&folded) || names == 0 {
+                return Some(folded);
+            }
+            let is_stuck = folded.memory() > memory / 8 * 7;
+            (memory, names) = (folded.memory(), if is_stuck { names / 4 } else { names });
+        }
+    }
+
+    /// Keeps `names` each of files, frames and actors.
+    fn keep_hottest(
+        &self,
+        segment: &Segment,
+        ranking: &Ranking,
+        names: usize,
+        size: usize,
+    ) -> Keep {
+        let mut keep = self.keep_actors(segment, ranking, Detail::ProcessesFolded, names);
+        keep.paths = ranking.fates.iter().map(|&fate| fate == Fate::Stays).collect();
+        ranking.files.iter().take(names).for_each(|&file| keep.paths[file as usize] = true);
+        keep.frames = vec![false; segment.names.frames.len()];
+        ranking.frames.iter().take(names).for_each(|&frame| keep.frames[frame as usize] = true);
+        if keep.paths.contains(&false) || names < ranking.frames.len() {
+            keep.detail = Detail::PathsFolded;
+        }
+        let calls = segment.calls();
+        if calls.memory() > size / 4 {
+            let lists = [calls.latest.len(), calls.slowest.len(), calls.in_flight.len()];
+            let each = (calls.memory() / lists.iter().sum::<usize>()).max(size_of::<InFlight>());
+            keep.calls = Some(size / 4 / each / 2);
+        }
+        keep
+    }
+
+    /// Folds the dead as far as `detail` says, and all but the `most` hottest of the rest.
+    /// The detail of the result says what had to go.
+    fn keep_actors(
+        &self,
+        segment: &Segment,
+        ranking: &Ranking,
+        detail: Detail,
+        most: usize,
+    ) -> Keep {
+        let source = segment.source().id;
+        let has_exited = |key| self.living.exited.contains(&(source, key));
+        let mut keep = Keep { actors: segment.actors().to_vec(), ..Keep::default() };
+        let mut named = Set::default();
+        for (rank, &id) in ranking.actors.iter().enumerate() {
+            let actor = &mut keep.actors[id as usize];
+            let (is_notable, is_surplus) = (rank < NOTABLE.min(most), rank >= most);
+            let is_dead = actor.process.is_some_and(has_exited);
+            let is_silent =
+                actor.tid.is_some_and(|tid| !self.living.threads.contains(&(source, tid)));
+            let is_named = actor.process.is_some_and(|key| named.contains(&key));
+            let loses_process = is_surplus || (is_dead && detail >= Detail::ProcessesFolded);
+            let (folded, detail) = if is_notable {
+                (Actor::clone(actor), Detail::Whole)
+            } else if loses_process && !is_named {
+                let Actor { comm, user, cgroup, container, .. } = Actor::clone(actor);
+                let kept = Actor { comm, user, cgroup, container, ..Actor::default() };
+                // Names can be as many as processes.
+                let is_nameless = rank >= most.saturating_mul(4) && ranking.kinds > most;
+                (if is_nameless { Actor::default() } else { kept }, Detail::ProcessesFolded)
+            } else if is_dead || is_silent || is_surplus {
+                let thread = actor.thread.clone().filter(|_| !is_surplus);
+                (Actor { tid: None, thread, ..Actor::clone(actor) }, Detail::ThreadsFolded)
+            } else {
+                (Actor::clone(actor), Detail::Whole)
+            };
+            named.extend(folded.process);
+            if folded != **actor {
+                (*actor, keep.detail) = (Arc::new(folded), keep.detail.max(detail));
+            }
+        }
+        if detail >= Detail::ProcessesFolded {
+            keep.processes = listed(segment, named, most, has_exited);
+            if keep.processes.contains(&false) {
+                keep.detail = Detail::ProcessesFolded;
+            }
+        }
+        keep
+    }
+}
+
+/// Which processes stay listed: the `named`, their ancestors, and up to `most` of the living.
+fn listed(
+    segment: &Segment,
+    named: Set<ProcessKey>,
+    most: usize,
+    has_exited: impl Fn(ProcessKey) -> bool,
+) -> Vec<bool> {
+    let processes = segment.processes();
+    let at: Map<_, _> = processes.iter().enumerate().map(|(at, it)| (it.key, at)).collect();
+    let living = processes.iter().map(|it| it.key).filter(|&key| !has_exited(key)).take(most);
+    let mut kept = vec![false; processes.len()];
+    for key in named.into_iter().chain(living) {
+        let mut next = at.get(&key);
+        while let Some(&process) = next.filter(|&&process| !kept[process]) {
+            kept[process] = true;
+            next = processes[process].parent.and_then(|parent| at.get(&parent));
+        }
+    }
+    kept
+}
+
+/// A segment's names, hottest first.
+struct Ranking {
+    fates: Vec<Fate>,
+    files: Vec<u32>,
+    frames: Vec<u32>,
+    actors: Vec<u32>,
+    /// How many actors are left when every process is folded.
+    kinds: usize,
+}
+
+impl Ranking {
+    fn of(segment: &Segment, fates: Vec<Fate>) -> Self {
+        let (names, scale) = (&segment.names, Scale::of([segment].into_iter()));
+        let mut heat =
+            [names.paths.len(), names.frames.len(), names.actors.len()].map(|n| vec![0.0; n]);
+        let [paths, frames, actors] = &mut heat;
+        for &row in &segment.rows {
+            let (shape, heat) = (segment.shape(row), scale.heat(segment, row));
+            paths[row.path as usize] += heat;
+            frames[shape.stack.0 as usize] += heat;
+            actors[shape.actor.0 as usize] += heat;
+        }
+        include_descendants(&names.frames, frames);
+        let files = (0..).zip(&fates).filter(|(_, fate)| **fate == Fate::Competes);
+        let kinds = names.actors.iter().map(|it| (&it.comm, &it.user, &it.cgroup, &it.container));
+        Self {
+            files: hottest_first(paths, files.map(|(file, _)| file)),
+            frames: hottest_first(frames, 1..narrow(frames.len())),
+            actors: hottest_first(actors, 0..narrow(actors.len())),
+            kinds: kinds.collect::<Set<_>>().len(),
+            fates,
+        }
+    }
+}

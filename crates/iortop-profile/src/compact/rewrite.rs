@@ -1,0 +1,142 @@
+//! Makes one segment of several, or of one with fewer names.
+
+use std::sync::Arc;
+
+use crate::query::{Import, Rows};
+use crate::row::Shape;
+use crate::segment::StoredRow;
+use crate::store::{Interner, Packed, narrow};
+use crate::{
+    Actor, Builder, Cancel, Detail, Figures, Filter, KeptCalls, PathId, Process, Segment, StackId,
+    path,
+};
+
+/// What a rewritten segment keeps. The lists are of one segment's ids; an empty one keeps all.
+#[derive(Default)]
+pub(super) struct Keep {
+    pub detail: Detail,
+    /// The parent of a node that is kept is kept too.
+    pub paths: Vec<bool>,
+    pub frames: Vec<bool>,
+    /// What each actor becomes.
+    pub actors: Vec<Arc<Actor>>,
+    pub processes: Vec<bool>,
+    /// How many calls each list keeps; by default, as many as the longest has.
+    pub calls: Option<usize>,
+}
+
+impl Keep {
+    pub fn all(detail: Detail) -> Self {
+        Self { detail, ..Self::default() }
+    }
+}
+
+fn is_kept(kept: &[bool], id: u32) -> bool {
+    kept.get(id as usize).is_none_or(|&kept| kept)
+}
+
+/// The highest ancestor of `node` that is not kept. Its copy is its parent's `[other]`.
+fn stand_in(tree: &crate::store::Labels, kept: &[bool], node: u32) -> u32 {
+    tree.ancestors(node).take_while(|&node| !is_kept(kept, node)).last().unwrap_or(node)
+}
+
+/// `parts` are of one source, in order, and not empty.
+pub(super) fn rewrite(parts: &[&Segment], keep: &Keep) -> Segment {
+    let (rows, mut builder) = (Rows::new(parts.iter().copied()), Builder::default());
+    let (mut keys, mut names) = (Interner::<(u32, u32)>::default(), Renaming::default());
+    let assigned = rows.assign(&Filter::default(), &Cancel::default(), |at, segment, row| {
+        Some(keys.intern(&names.key(&mut builder, keep, at, segment, row)))
+    });
+    let keys = keys.into_values();
+    let members = rows.members(assigned.expect("nobody can cancel it"), keys.len());
+    let mut packed = Packed::default();
+    let merged = (0..narrow(keys.len())).zip(keys).map(|(group, (path, shape))| {
+        let mut members = members.of(group);
+        let figures = match (members.len(), members.next()) {
+            (1, Some((segment, row))) => packed.copy(&segment.figures, row.figures),
+            (_, first) => {
+                let mut sum = Figures::default();
+                for (segment, row) in first.into_iter().chain(members) {
+                    let sums = segment.figures.sums_spilling(row.figures, &mut sum);
+                    sum.merge_sums(&sums);
+                }
+                packed.push(&sum)
+            }
+        };
+        StoredRow { path, shape, figures }
+    });
+    let merged = merged.collect();
+
+    let longest =
+        |calls: &KeptCalls| calls.latest.len().max(calls.slowest.len()).max(calls.in_flight.len());
+    let limit = keep.calls.or(parts.iter().map(|part| longest(part.calls())).max()).unwrap_or(0);
+    let (mut calls, mut span, mut detail) = (KeptCalls::default(), parts[0].span(), keep.detail);
+    for part in parts {
+        let processes = (0..).zip(part.processes()).filter(|&(at, _)| is_kept(&keep.processes, at));
+        processes.for_each(|(_, process): (_, &Process)| builder.process(process.clone()));
+        builder.lose(part.lost());
+        calls.append(part.calls().clone(), limit);
+        (span, detail) = (span.union(part.span()), detail.max(part.detail()));
+    }
+    builder.keep(calls);
+    builder.set_detail(detail);
+    let source = parts[parts.len() - 1].source().clone();
+    builder.seal_rows(source, span, merged, packed)
+}
+
+/// The new ids of one part's names.
+#[derive(Default)]
+struct Renaming {
+    part: Option<usize>,
+    paths: Import,
+    frames: Import,
+    shapes: Vec<Option<u32>>,
+}
+
+impl Renaming {
+    /// The new path and shape of `row`.
+    fn key(
+        &mut self,
+        builder: &mut Builder,
+        keep: &Keep,
+        part: usize,
+        segment: &Segment,
+        row: StoredRow,
+    ) -> (u32, u32) {
+        let names = &segment.names;
+        if self.part.replace(part) != Some(part) {
+            self.paths.reset();
+            self.frames.reset();
+            self.shapes = vec![None; names.shapes.len()];
+        }
+        let node = stand_in(&names.paths, &keep.paths, row.path);
+        let path = self.paths.copy(&names.paths, node, |parent, node| {
+            let label = match names.paths.label(node) {
+                label if is_kept(&keep.paths, node) => label,
+                // What was not below `/`, such as a pipe, must not come to be.
+                label if parent == 0 && !label.starts_with(b"/") => &path::OTHER[1..],
+                _ => path::OTHER,
+            };
+            builder.child(PathId(parent), label).0
+        });
+        let shape = *self.shapes[row.shape as usize].get_or_insert_with(|| {
+            let old = segment.shape(row);
+            let node = stand_in(&names.frames, &keep.frames, old.stack.0);
+            let stack = self.frames.copy(&names.frames, node, |caller, node| {
+                let is_kept = is_kept(&keep.frames, node);
+                let label = if is_kept { names.frames.label(node) } else { &path::OTHER[1..] };
+                builder.frame(StackId(caller), label).0
+            });
+            let actor = keep.actors.get(old.actor.0 as usize).unwrap_or(segment.actor(old));
+            let new = Shape {
+                stack: StackId(stack),
+                actor: builder.actor(actor),
+                syscall: builder.syscall(segment.syscall(old)),
+                mount: old.mount.map(|mount| builder.mount(&names.mounts[mount.0 as usize])),
+                ..*old
+            };
+            builder.shape(new)
+        });
+        (path, shape)
+    }
+}

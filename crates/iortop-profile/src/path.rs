@@ -1,0 +1,38 @@
+//! The parts of a path.
+
+/// The component that stands for the files and directories that compaction has folded.
+pub(crate) const OTHER: &[u8] = b"/[other]";
+
+/// Each `/` starts a component and is part of it.
+pub(crate) fn components(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    path.chunk_by(|_, &next| next != b'/')
+}
+
+/// All before the last slash; `/` for what is in the root, and nothing for a bare name.
+pub(crate) fn dir(path: &[u8]) -> &[u8] {
+    &path[..path.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash.max(1))]
+}
+
+/// All after the last slash.
+pub(crate) fn name(path: &[u8]) -> &[u8] {
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or_default()
+}
+
+/// All after the name's last dot. A dot that starts the name only hides it.
+pub(crate) fn ext(path: &[u8]) -> &[u8] {
+    let name = name(path);
+    match name.iter().rposition(|&byte| byte == b'.') {
+        Some(dot @ 1..) => &name[dot + 1..],
+        _ => &[],
+    }
+}
+
+/// The part of `path` that `field` names.
+pub(crate) fn part(field: crate::Field, path: &[u8]) -> &[u8] {
+    match field {
+        crate::Field::Dir => dir(path),
+        crate::Field::Name => name(path),
+        crate::Field::Ext => ext(path),
+        _ => path,
+    }
+}

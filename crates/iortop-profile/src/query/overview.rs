@@ -1,0 +1,108 @@
+//! What there is to say of a stretch of time as a whole.
+
+use std::sync::Arc;
+
+use super::{Cancel, Cancelled, Query};
+use crate::store::Map;
+use crate::{Detail, Field, Metric, Nanos, Origin, Profile, Source, Span, Timestamp, Totals};
+
+/// What a header says of the segments within a span.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Overview {
+    /// From their first moment to their last; `None` when none has a time.
+    pub span: Option<Span>,
+    /// The time during which anything was recorded. Rates are per this.
+    pub elapsed: Option<Nanos>,
+    pub lost: u64,
+    /// The most that any of them has given up.
+    pub detail: Detail,
+    /// What a reader of the figures must be told, as inert text.
+    pub notes: Vec<String>,
+    pub sources: Vec<Arc<Source>>,
+}
+
+impl Profile {
+    pub fn overview(&self, span: Option<Span>) -> Overview {
+        let (mut overview, mut twice) = (Overview::default(), Nanos(0));
+        let mut ends = Map::<_, Timestamp>::default();
+        for segment in self.within(span) {
+            let (own, source) = (segment.span(), segment.source());
+            overview.lost = overview.lost.saturating_add(segment.lost());
+            overview.detail = overview.detail.max(segment.detail());
+            match ends.insert(source.id, own.end) {
+                None => overview.sources.push(source.clone()),
+                Some(end) => twice += end.min(own.end).since(own.start),
+            }
+            if segment.is_timed() {
+                let start = overview.span.map_or(own.start, |so_far| so_far.end.max(own.start));
+                *overview.elapsed.get_or_insert_default() += own.end.since(start);
+                overview.span = Some(overview.span.map_or(own, |so_far| so_far.union(own)));
+            }
+        }
+        let mut noted = crate::store::Set::default();
+        let notes = overview.sources.iter().flat_map(|source| &source.notes);
+        overview.notes = notes.filter(|&note| noted.insert(note)).map(|n| n.to_string()).collect();
+        drop(noted);
+        if twice > Nanos(0) {
+            overview.notes.push(format!(
+                "snapshots of one capture overlap in spans that cannot be split: {twice} counts twice"
+            ));
+        }
+        overview
+    }
+
+    /// Whether any source recorded `field`.
+    pub fn records_field(&self, field: Field) -> bool {
+        self.any_source(|source| source.records_field(field))
+    }
+
+    /// Whether any source recorded `metric`.
+    pub fn records_metric(&self, metric: Metric) -> bool {
+        self.any_source(|source| source.records_metric(metric))
+    }
+
+    /// A capture that has yet to yield its first segment will record everything.
+    fn any_source(&self, has: impl Fn(&Source) -> bool) -> bool {
+        self.segments().is_empty() || self.segments().iter().any(|segment| has(segment.source()))
+    }
+
+    /// The fields and the metric of its flame graph, unless others are asked for.
+    pub fn flame_defaults(&self) -> (Vec<Field>, Metric) {
+        let mut fields = vec![Field::Comm, Field::Path, Field::Syscall];
+        fields.retain(|&field| self.records_field(field));
+        let has_graph = self.segments().iter().any(|s| s.source().origin == Origin::FlameGraph);
+        if has_graph || fields.is_empty() {
+            fields.push(Field::Stack);
+        }
+        let is_timed = !has_graph && self.records_metric(Metric::Time);
+        (fields, if is_timed { Metric::Time } else { Metric::Count })
+    }
+
+    /// The totals of the rows that the query keeps.
+    pub fn totals(&self, query: &Query, cancel: &Cancel) -> Result<Totals, Cancelled> {
+        Ok(self.table(&Query { by: Vec::new(), ..query.clone() }, cancel)?.totals().clone())
+    }
+
+    /// The totals of each interval, in order. Segments of several sources make one interval where
+    /// they overlap for the most part.
+    pub fn timeline(
+        &self,
+        query: &Query,
+        cancel: &Cancel,
+    ) -> Result<Vec<(Span, Totals)>, Cancelled> {
+        let mut intervals = Vec::<(Span, Totals)>::new();
+        for segment in self.within(query.span).filter(|segment| segment.is_timed()) {
+            cancel.check()?;
+            let (span, totals) = (segment.span(), segment.totals(&query.filter));
+            let middle = Timestamp(span.start.0.midpoint(span.end.0));
+            match intervals.last_mut() {
+                Some((last, sum)) if middle < last.end => sum.merge(&totals),
+                Some(&mut (last, _)) => {
+                    intervals.push((Span { start: span.start.max(last.end), ..span }, totals));
+                }
+                None => intervals.push((span, totals)),
+            }
+        }
+        Ok(intervals)
+    }
+}

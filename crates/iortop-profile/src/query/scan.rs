@@ -1,0 +1,201 @@
+//! The two passes of every query: give each row a group, then sum each group's rows.
+//!
+//! Summing one group at a time needs one open histogram, however many groups there are, and each
+//! row costs eight bytes meanwhile.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::{Cancel, Cancelled, Dictionary, Import};
+use crate::segment::StoredRow;
+use crate::store::{Buckets, narrow};
+use crate::totals::Tally;
+use crate::{Field, Filter, Profile, Segment, Source, Span, path};
+
+/// The rows of some segments, numbered through.
+pub(crate) struct Rows<'a> {
+    pub segments: Vec<&'a Segment>,
+    /// The number of each segment's first row, and at the end the number of rows.
+    starts: Vec<u32>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(segments: impl Iterator<Item = &'a Segment>) -> Self {
+        let (segments, mut starts): (Vec<_>, _) = (segments.collect(), vec![0]);
+        for (at, segment) in segments.iter().enumerate() {
+            starts.push(narrow(starts[at] as usize + segment.rows.len()));
+        }
+        Self { segments, starts }
+    }
+
+    pub fn within(profile: &'a Profile, span: Option<Span>) -> Self {
+        Self::new(profile.within(span).map(|segment| &**segment))
+    }
+
+    /// The group of each row. `group_of` is told the number of the row's segment.
+    pub fn assign(
+        &self,
+        filter: &Filter,
+        cancel: &Cancel,
+        mut group_of: impl FnMut(usize, &'a Segment, StoredRow) -> Option<u32>,
+    ) -> Result<Vec<u32>, Cancelled> {
+        let mut groups = Vec::with_capacity(self.starts[self.segments.len()] as usize);
+        cancel.check()?;
+        for (at, &segment) in self.segments.iter().enumerate() {
+            let mut sieve = filter.sieve(segment);
+            for rows in segment.rows.chunks(1024) {
+                cancel.check()?;
+                groups.extend(rows.iter().map(|&row| {
+                    let group = if sieve.keeps(row) { group_of(at, segment, row) } else { None };
+                    group.unwrap_or(Buckets::NONE)
+                }));
+            }
+        }
+        Ok(groups)
+    }
+
+    pub fn members(&self, assigned: Vec<u32>, groups: usize) -> Members<'_, 'a> {
+        Members { rows: self, buckets: Buckets::new(&assigned, groups) }
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &'a Source> {
+        self.segments.iter().map(|segment| &**segment.source())
+    }
+}
+
+/// The rows of each group.
+pub(crate) struct Members<'r, 'a> {
+    rows: &'r Rows<'a>,
+    buckets: Buckets,
+}
+
+impl<'a> Members<'_, 'a> {
+    /// In the order of their segments.
+    pub fn of(&self, group: u32) -> impl ExactSizeIterator<Item = (&'a Segment, StoredRow)> {
+        let (Rows { segments, starts }, mut at) = (self.rows, 0);
+        self.buckets.of(group).iter().map(move |&row| {
+            if row >= starts[at + 1] {
+                at += starts[at + 1..].partition_point(|&start| start <= row);
+            }
+            (segments[at], segments[at].rows[(row - starts[at]) as usize])
+        })
+    }
+
+    pub fn add_to(&self, group: u32, tally: &mut Tally, cancel: &Cancel) -> Result<(), Cancelled> {
+        self.of(group).try_for_each(|(segment, row)| {
+            tally.add_row(segment, row);
+            cancel.check()
+        })
+    }
+
+    pub fn tally(&self, group: u32, cancel: &Cancel) -> Result<Tally, Cancelled> {
+        let mut tally = Tally::default();
+        self.add_to(group, &mut tally, cancel).map(|()| tally)
+    }
+}
+
+/// The distinct keys of a query, numbered as they are met.
+pub(crate) struct Keys {
+    pub dictionaries: Vec<Dictionary>,
+    /// A value of each dictionary for each group.
+    pub values: Vec<u32>,
+    pub groups: usize,
+    /// With several fields: the groups by their values.
+    index: HashTable<u32>,
+    hasher: RandomState,
+    /// With one field: the group of the unknown value, and then of each value.
+    by_value: Vec<u32>,
+    /// The segment that the memos are of.
+    segment: Option<usize>,
+    memos: Vec<Memo>,
+}
+
+/// What is known of one field in one segment.
+#[derive(Default)]
+struct Memo {
+    is_recorded: bool,
+    import: Import,
+    by_shape: Vec<Option<u32>>,
+}
+
+impl Keys {
+    pub fn new(fields: &[Field]) -> Self {
+        Self {
+            dictionaries: fields.iter().map(|&field| Dictionary::new(field)).collect(),
+            values: Vec::new(),
+            groups: 0,
+            index: HashTable::new(),
+            hasher: RandomState::default(),
+            by_value: Vec::new(),
+            segment: None,
+            memos: fields.iter().map(|_| Memo::default()).collect(),
+        }
+    }
+
+    pub fn key(&self, group: u32) -> &[u32] {
+        let width = self.dictionaries.len();
+        &self.values[group as usize * width..][..width]
+    }
+
+    /// The group of `row`, which is of the segment numbered `at`.
+    pub fn group(&mut self, at: usize, segment: &Segment, row: StoredRow) -> u32 {
+        let is_next = self.segment.replace(at) != Some(at);
+        for (dictionary, memo) in self.dictionaries.iter_mut().zip(&mut self.memos) {
+            if is_next {
+                memo.is_recorded = segment.source().records_field(dictionary.field);
+                memo.import.reset();
+                memo.by_shape.clear();
+                memo.by_shape.resize(segment.names.shapes.len(), None);
+            }
+            self.values.push(memo.value(dictionary, segment, row));
+        }
+        let (width, new) = (self.dictionaries.len(), narrow(self.groups));
+        let key = |group: u32| &self.values[group as usize * width..][..width];
+        let group = if let [value] = *key(new) {
+            let at = value.wrapping_add(1) as usize;
+            if self.by_value.len() <= at {
+                self.by_value.resize(at + 1, Buckets::NONE);
+            }
+            self.by_value[at] = self.by_value[at].min(new);
+            self.by_value[at]
+        } else {
+            let hash = |&group: &u32| self.hasher.hash_one(key(group));
+            let is_same = |&group: &u32| key(group).iter().eq(key(new));
+            *self.index.entry(hash(&new), is_same, hash).or_insert(new).get()
+        };
+        self.groups += usize::from(group == new);
+        self.values.truncate(self.groups * width);
+        group
+    }
+
+    /// Frees all that only [`Self::group`] needs.
+    pub fn close(&mut self) {
+        (self.index, self.by_value, self.memos) = Default::default();
+    }
+}
+
+impl Memo {
+    fn value(&mut self, dictionary: &mut Dictionary, segment: &Segment, row: StoredRow) -> u32 {
+        let (names, values) = (&segment.names, &mut dictionary.values);
+        match dictionary.field {
+            _ if !self.is_recorded => Dictionary::UNKNOWN,
+            Field::Path => self.import.copy_into(&names.paths, row.path, values),
+            Field::Dir => match names.paths.parent(row.path) {
+                0 => dictionary.intern_text(path::dir(names.paths.label(row.path))),
+                parent => self.import.copy_into(&names.paths, parent, values),
+            },
+            field @ (Field::Name | Field::Ext) => {
+                dictionary.intern_text(path::part(field, names.paths.label(row.path)))
+            }
+            Field::Stack => {
+                self.import.copy_into(&names.frames, segment.shape(row).stack.0, values)
+            }
+            field => *self.by_shape[row.shape as usize].get_or_insert_with(|| {
+                let text = segment.traits(segment.shape(row)).text(field);
+                text.map_or(Dictionary::UNKNOWN, |text| dictionary.intern_text(&text))
+            }),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A query's groups as lines.
+
+use super::{Cancel, Cancelled, Dictionary, Keys, Query, Rows};
+use crate::segment::StoredRow;
+use crate::store::{Packed, PackedAt, narrow};
+use crate::totals::Tally;
+use crate::{Field, Profile, Segment, Totals, Value};
+
+/// One line of a table.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    /// A value for each field of the query.
+    pub key: Vec<Value>,
+    pub totals: Totals,
+    pub deleted: bool,
+}
+
+/// The groups of a query, stored compactly and spelled out on demand.
+///
+/// An index is a group's place in the table's current order, and must be below [`Table::len`].
+#[derive(Debug)]
+pub struct Table {
+    pub(super) dictionaries: Vec<Dictionary>,
+    /// A value of each dictionary for each group.
+    pub(super) keys: Vec<u32>,
+    pub(super) figures: Vec<PackedAt>,
+    pub(super) packed: Packed,
+    totals: Totals,
+}
+
+impl Profile {
+    pub fn table(&self, query: &Query, cancel: &Cancel) -> Result<Table, Cancelled> {
+        self.table_where(query, cancel, |_, _| true)
+    }
+
+    /// The table of the rows that `keeps` and the query's filter both keep.
+    pub(crate) fn table_where(
+        &self,
+        query: &Query,
+        cancel: &Cancel,
+        mut keeps: impl FnMut(&Segment, StoredRow) -> bool,
+    ) -> Result<Table, Cancelled> {
+        let (rows, mut keys) = (Rows::within(self, query.span), Keys::new(&query.by));
+        let assigned = rows.assign(&query.filter, cancel, |at, segment, row| {
+            keeps(segment, row).then(|| keys.group(at, segment, row))
+        })?;
+        keys.close();
+        let members = rows.members(assigned, keys.groups);
+        let (mut packed, mut all) = (Packed::default(), Tally::default());
+        let mut figures = Vec::with_capacity(keys.groups);
+        for group in 0..narrow(keys.groups) {
+            let mut tally = members.tally(group, cancel)?;
+            figures.push(packed.push_totals(tally.totals()));
+            all.merge(&tally);
+        }
+        packed.shrink();
+        let totals = all.finish(rows.sources());
+        Ok(Table { dictionaries: keys.dictionaries, keys: keys.values, figures, packed, totals })
+    }
+}
+
+impl Table {
+    pub fn totals(&self) -> &Totals {
+        &self.totals
+    }
+
+    pub fn fields(&self) -> impl ExactSizeIterator<Item = Field> + '_ {
+        self.dictionaries.iter().map(|dictionary| dictionary.field)
+    }
+
+    pub fn len(&self) -> usize {
+        self.figures.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.figures.is_empty()
+    }
+
+    pub fn groups(&self) -> impl ExactSizeIterator<Item = Group> + '_ {
+        (0..self.len()).map(|index| self.group(index))
+    }
+
+    pub fn group(&self, index: usize) -> Group {
+        let totals = self.totals_of(index);
+        Group { key: self.key(index), deleted: totals.deleted, totals }
+    }
+
+    pub fn key(&self, index: usize) -> Vec<Value> {
+        self.dictionaries.iter().zip(self.ids(index)).map(|(of, &id)| of.value(id)).collect()
+    }
+
+    pub fn totals_of(&self, index: usize) -> Totals {
+        self.packed.totals(self.figures[index], true)
+    }
+
+    /// The index of the group with this key.
+    pub fn find(&self, key: &[Value]) -> Option<usize> {
+        let ids = self.dictionaries.iter().zip(key).map(|(of, value)| of.find(value));
+        let ids: Vec<_> = ids.collect::<Option<_>>()?;
+        (0..self.len()).find(|&index| self.ids(index).iter().eq(&ids))
+    }
+
+    pub(super) fn ids(&self, index: usize) -> &[u32] {
+        let width = self.dictionaries.len();
+        &self.keys[index * width..][..width]
+    }
+}

@@ -1,0 +1,24 @@
+//! The compact containers that segments and the results of queries are made of.
+
+mod buckets;
+mod interner;
+mod packed;
+mod trie;
+
+pub(crate) use buckets::Buckets;
+pub(crate) use interner::Interner;
+pub(crate) use packed::{Packed, PackedAt};
+pub(crate) use trie::{Labels, Trie};
+
+pub(crate) type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::RandomState>;
+pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::RandomState>;
+
+/// The memory that a vector holds outside itself.
+pub(crate) fn heap<T>(items: &Vec<T>) -> usize {
+    items.capacity() * size_of::<T>()
+}
+
+/// An index as it is stored. Memory runs out long before four billion of anything.
+pub(crate) fn narrow(index: usize) -> u32 {
+    u32::try_from(index).expect("a profile holds fewer than 2^32 of each of its parts")
+}
