@@ -60,7 +60,7 @@ fn transfer(_: &Args) -> io::Result<()> {
 }
 
 /// Submits requests and waits for them all. Each must move `bytes`.
-fn complete(context: u64, requests: &mut [libc::iocb], bytes: usize) -> io::Result<()> {
+pub fn complete(context: u64, requests: &mut [libc::iocb], bytes: usize) -> io::Result<()> {
     let count = requests.len();
     let pointers: Vec<*mut libc::iocb> = requests.iter_mut().map(std::ptr::from_mut).collect();
     // An `io_event` is four words, of which the third is the result.

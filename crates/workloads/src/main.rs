@@ -13,6 +13,7 @@ mod ledger;
 mod naming;
 mod plain;
 mod steps;
+mod timed;
 mod uring;
 mod waiting;
 
@@ -33,6 +34,7 @@ const FAMILIES: &[&[Workload]] = &[
     uring::WORKLOADS,
     waiting::WORKLOADS,
     plain::WORKLOADS,
+    timed::WORKLOADS,
 ];
 
 fn main() -> ExitCode {

@@ -114,7 +114,7 @@ fn blocked(_: &Args) -> io::Result<()> {
 }
 
 /// Submits requests, and returns the results of the next `count` that complete.
-fn complete(ring: &mut IoUring, requests: &[Entry], count: usize) -> io::Result<Vec<i32>> {
+pub fn complete(ring: &mut IoUring, requests: &[Entry], count: usize) -> io::Result<Vec<i32>> {
     // SAFETY: each caller keeps its buffers until their requests are done.
     unsafe { ring.submission().push_multiple(requests) }.map_err(io::Error::other)?;
     ring.submit()?;

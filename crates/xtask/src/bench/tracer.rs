@@ -1,0 +1,124 @@
+//! What watches a workload. Each is given the workload's own processes and no others.
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use aya::programs::BtfTracePoint;
+use aya::{Btf, Ebpf};
+use clap::ValueEnum;
+
+use super::rig::Rig;
+use crate::shell;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Tracer {
+    Bare,
+    /// Two empty tracepoint programs: the least that any eBPF syscall tracer costs
+    Floor,
+    /// iortop without its optional probes
+    Core,
+    Iortop,
+    /// iortop --stacks
+    Stacks,
+    Bpftrace,
+    Perf,
+    Strace,
+}
+
+impl Tracer {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Bare => "bare",
+            Self::Floor => "floor",
+            Self::Core => "iortop without optional probes",
+            Self::Iortop => "iortop",
+            Self::Stacks => "iortop `--stacks`",
+            Self::Bpftrace => "bpftrace",
+            Self::Perf => "`perf trace -s`",
+            Self::Strace => "`strace -c`",
+        }
+    }
+
+    pub fn is_iortop(self) -> bool {
+        matches!(self, Self::Core | Self::Iortop | Self::Stacks)
+    }
+
+    pub fn package(self) -> Option<&'static str> {
+        match self {
+            Self::Bpftrace => Some("bpftrace"),
+            Self::Perf => Some("linux-perf"),
+            Self::Strace => Some("strace"),
+            _ => None,
+        }
+    }
+
+    /// The command that runs `workloads` with these words under this tracer.
+    pub fn command(self, rig: &Rig, words: &[String], has_children: bool) -> Command {
+        let with = |mut command: Command, flags: &[&str]| {
+            command.args(flags).arg("--").arg(&rig.workloads).args(words);
+            command
+        };
+        match self {
+            Self::Bare | Self::Floor => {
+                let mut bare = rig.command(&rig.workloads);
+                bare.args(words);
+                bare
+            }
+            Self::Core => {
+                let mut core = with(rig.record(), &[]);
+                core.env("IORTOP_WITHOUT", "optional");
+                core
+            }
+            Self::Iortop => with(rig.record(), &[]),
+            Self::Stacks => with(rig.record(), &["--stacks"]),
+            Self::Bpftrace => {
+                let mut bpftrace = rig.command("bpftrace");
+                bpftrace.args(["-o", "/dev/null", "-e", &bpftrace_script(has_children), "-c"]);
+                bpftrace.arg(format!("{} {}", rig.workloads.display(), words.join(" ")));
+                bpftrace
+            }
+            Self::Perf => with(rig.command("perf"), &["trace", "-s", "-o", "/dev/null"]),
+            Self::Strace => with(
+                rig.command("strace"),
+                &["-c", "-f", "--seccomp-bpf", "-e", "trace=%file,%desc", "-o", "/dev/null"],
+            ),
+        }
+    }
+}
+
+/// A latency histogram for each syscall and the bytes for each fd. It names no files, and so does
+/// less than iortop.
+fn bpftrace_script(has_children: bool) -> String {
+    let (scope, follow) = if has_children {
+        let follow = "tracepoint:sched:sched_process_fork /pid == cpid || @child[tid]/ \
+                      { @child[args->child_pid] = 1; }";
+        ("(pid == cpid || @child[tid])", follow)
+    } else {
+        ("pid == cpid", "")
+    };
+    format!(
+        "{follow}
+        tracepoint:raw_syscalls:sys_enter /{scope}/ {{
+            @start[tid] = nsecs; @fd[tid] = args->args[0];
+        }}
+        tracepoint:raw_syscalls:sys_exit /{scope} && @start[tid]/ {{
+            @latency[args->id] = hist(nsecs - @start[tid]);
+            @bytes[@fd[tid]] = sum(args->ret);
+            delete(@start[tid]); delete(@fd[tid]);
+        }}"
+    )
+}
+
+/// The floor is attached for as long as this lives.
+pub fn attach_floor() -> Result<Ebpf> {
+    let mut floor = Ebpf::load_file(shell::root().join("crates/xtask/floor.bpf.o"))?;
+    let btf = Btf::from_sys_fs()?;
+    for (name, tracepoint) in [("floor_enter", "sys_enter"), ("floor_exit", "sys_exit")] {
+        let program =
+            floor.program_mut(name).with_context(|| format!("the floor has no {name}"))?;
+        let program: &mut BtfTracePoint = program.try_into()?;
+        program.load(tracepoint, &btf)?;
+        program.attach()?;
+    }
+    Ok(floor)
+}
