@@ -1,6 +1,10 @@
 //! `cargo xtask`: builds, tests, benchmarks and packages iortop.
 
+mod arch;
+mod bench;
+mod dist;
 mod install;
+mod licences;
 mod lint;
 mod run;
 mod shell;
@@ -25,6 +29,12 @@ enum Task {
     Test(test::Args),
     /// Run the kernel tests, or one command, on Debian's kernels in QEMU
     Vm(vm::Args),
+    /// Measure what tracing costs, beside other tracers, and run the crates' benchmarks
+    Bench(bench::Args),
+    /// Record ever new files and processes for a long time, and watch iortop's memory
+    Soak(bench::soak::Args),
+    /// Make a static binary and a Debian package for x86-64 and arm64, in target/dist
+    Dist(dist::Args),
 }
 
 fn main() -> ExitCode {
@@ -33,6 +43,9 @@ fn main() -> ExitCode {
         Task::Lint => lint::run(),
         Task::Test(args) => test::run(&args),
         Task::Vm(args) => vm::run(&args),
+        Task::Bench(args) => bench::run(&args),
+        Task::Soak(args) => bench::soak::run(&args),
+        Task::Dist(args) => dist::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::shell::{self, Run};
-use crate::{install, lint, shipping, vm};
+use crate::{install, licences, lint, shipping, vm};
 
 /// The programs that the tests run or compare with.
 const DEBIAN: &[&str] = &[
@@ -49,6 +49,8 @@ pub struct Args {
 enum Step {
     /// Formatting and clippy
     Lint,
+    /// The dependencies' licences are permissive
+    Licences,
     /// Every crate's tests, on this machine's kernel
     Host,
     /// The kernel tests, on Debian's kernels in QEMU
@@ -77,6 +79,7 @@ impl Step {
     fn run(self) -> Result<()> {
         match self {
             Self::Lint => lint::run(),
+            Self::Licences => licences::check(),
             Self::Host => on_this_kernel(),
             Self::Vm => vm::run(&vm::Args::default()),
             Self::Package => shipping::packages_build(),

@@ -56,6 +56,16 @@ impl Archive {
         shell::command("dpkg-deb").arg("--extract").arg(deb.path()).arg(into).run()
     }
 
+    /// Downloads packages and all that they depend on, and returns their files.
+    pub fn download_with_dependencies(&self, packages: &[&str]) -> Result<Vec<PathBuf>> {
+        fs::create_dir_all(self.dir.join("archives/partial"))?;
+        let mut apt = self.apt("apt-get");
+        apt.args(["install", "--download-only", "--no-install-recommends", "--yes", "-qq"]);
+        apt.args(packages).stdout(Stdio::null()).run()?;
+        let files = fs::read_dir(self.dir.join("archives"))?.flatten().map(|file| file.path());
+        Ok(files.filter(|file| file.extension().is_some_and(|ending| ending == "deb")).collect())
+    }
+
     fn apt(&self, program: &str) -> Command {
         let dir = self.dir.display();
         let mut apt = shell::command(program);
@@ -65,6 +75,8 @@ impl Archive {
             format!("Dir::State::Lists={dir}/lists"),
             format!("Dir::State::status={dir}/status"),
             format!("Dir::Cache={dir}"),
+            format!("Dir::Cache::Archives={dir}/archives"),
+            format!("Dir::State::extended_states={dir}/extended_states"),
             format!("APT::Architecture={}", self.architecture),
             format!("APT::Architectures={}", self.architecture),
             "Acquire::Languages=none".into(),

@@ -32,8 +32,14 @@ pub fn programs(args: &Args) -> Result<Vec<Program>> {
 }
 
 fn build(args: &Args, package: &str, kind: &str, target: &str) -> Result<PathBuf> {
-    let mut cargo = shell::cargo();
-    cargo.args(["build", "--message-format=json-render-diagnostics", "--package", package]);
+    let mut cargo = if args.arch.is_native() {
+        let mut cargo = shell::cargo();
+        cargo.arg("build");
+        cargo
+    } else {
+        args.arch.cargo_build("gnu")?
+    };
+    cargo.args(["--message-format=json-render-diagnostics", "--package", package]);
     cargo.args([kind, target]).args((!args.debug).then_some("--release"));
     cargo
         .read()?

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::build::Program;
+use super::foreign;
 use super::kernel::Kernel;
+use crate::arch::Arch;
 use crate::shell::{self, Run};
 
 /// The host's programs that tests start. BusyBox stands in for all others.
@@ -35,15 +37,20 @@ const DIRECTORIES: &[&str] = &[
 pub struct Disks(pub [PathBuf; 3]);
 
 impl Disks {
-    pub fn make(work: &Path, kernels: &[Kernel], programs: &[Program], job: &str) -> Result<Self> {
+    pub fn make(
+        work: &Path,
+        arch: Arch,
+        kernels: &[Kernel],
+        programs: &[Program],
+        job: &str,
+    ) -> Result<Self> {
         let tree = Tree(work.join("root"));
         tree.lay_out(job)?;
-        for name in HOST_PROGRAMS {
-            tree.add_program(&host_program(name)?, Path::new("usr/bin").join(name))?;
+        if arch.is_native() {
+            tree.add_host_programs()?;
+        } else {
+            foreign::add_programs(arch, &tree.0)?;
         }
-        let compiler = shell::command("gcc").arg("-print-prog-name=cc1").read()?;
-        tree.add_program(compiler.as_ref(), &compiler)?;
-        tree.add_program(&host_program("busybox")?, "busybox/busybox")?;
         for (name, file) in programs {
             tree.add_program(file, Path::new("usr/bin").join(name))?;
         }
@@ -92,6 +99,15 @@ impl Tree {
         fs::write(self.0.join("init"), include_str!("init.sh"))?;
         fs::set_permissions(self.0.join("init"), Permissions::from_mode(0o755))?;
         Ok(fs::set_permissions(self.0.join("var/tmp"), Permissions::from_mode(0o1777))?)
+    }
+
+    fn add_host_programs(&self) -> Result<()> {
+        for name in HOST_PROGRAMS {
+            self.add_program(&host_program(name)?, Path::new("usr/bin").join(name))?;
+        }
+        let compiler = shell::command("gcc").arg("-print-prog-name=cc1").read()?;
+        self.add_program(compiler.as_ref(), &compiler)?;
+        self.add_program(&host_program("busybox")?, "busybox/busybox")
     }
 
     fn add(&self, file: &Path, place: impl AsRef<Path>) -> Result<()> {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use super::archive::Archive;
+use crate::arch::Arch;
 use crate::shell::{self, Run};
 
 /// What the tests need beyond the built-in NVMe and ext4.
@@ -30,17 +31,18 @@ impl Series {
 pub struct Kernel {
     /// As `uname -r` gives it.
     pub release: String,
+    pub arch: Arch,
     dir: PathBuf,
 }
 
 impl Kernel {
     /// Removing `target/vm` makes this fetch a newer one.
-    pub fn fetch(series: Series) -> Result<Self> {
-        let dir = super::home()?.join(format!("linux-{}", series.name()));
+    pub fn fetch(series: Series, arch: Arch) -> Result<Self> {
+        let dir = super::home()?.join(format!("linux-{}-{}", series.name(), arch.debian()));
         if !dir.exists() {
-            download(series, &dir)?;
+            download(series, arch, &dir)?;
         }
-        Ok(Self { release: fs::read_to_string(dir.join("release"))?, dir })
+        Ok(Self { release: fs::read_to_string(dir.join("release"))?, arch, dir })
     }
 
     pub fn image(&self) -> PathBuf {
@@ -53,11 +55,14 @@ impl Kernel {
     }
 }
 
-fn download(series: Series, dir: &Path) -> Result<()> {
+fn download(series: Series, arch: Arch, dir: &Path) -> Result<()> {
     let work = tempfile::tempdir_in(super::home()?)?;
-    let archive = Archive::open(&work.path().join("apt"), "amd64")?;
-    let pattern =
-        format!(r"^linux-image-{}\.[0-9].*-cloud-amd64$", series.name().replace('.', r"\."));
+    let archive = Archive::open(&work.path().join("apt"), arch.debian())?;
+    let pattern = format!(
+        r"^linux-image-{}\.[0-9].*-cloud-{}$",
+        series.name().replace('.', r"\."),
+        arch.debian()
+    );
     let package = archive.search(&pattern)?.into_iter().max_by_key(|name| numbers(name));
     let package = package.with_context(|| format!("Debian has no package like {pattern}"))?;
     let release = package.trim_start_matches("linux-image-");

@@ -6,6 +6,7 @@
 mod archive;
 mod build;
 mod disks;
+mod foreign;
 mod kernel;
 mod qemu;
 
@@ -16,19 +17,19 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
+use crate::arch::Arch;
 use crate::{install, shell};
 use disks::Disks;
 use kernel::{Kernel, Series};
 use qemu::Accelerator;
 
-/// QEMU, the tools that make its disks, and the programs that go on them.
+/// The tools that make a guest's disks, and the programs that go on them.
 const PACKAGES: &[&str] = &[
     "busybox-static",
     "e2fsprogs",
     "fio",
     "gcc",
     "git",
-    "qemu-system-x86",
     "sqlite3",
     "strace",
     "xfsprogs",
@@ -43,6 +44,9 @@ pub struct Args {
     /// Boot only this kernel
     #[arg(long)]
     kernel: Option<Series>,
+    /// The guests' architecture; another than this machine's is slow to build and to emulate
+    #[arg(long, value_enum, default_value_t)]
+    arch: Arch,
     /// Use this iortop, a static one for example, instead of building one
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
@@ -57,14 +61,25 @@ pub struct Args {
     command: Vec<String>,
 }
 
+impl Args {
+    /// Runs a shell script in both guests, with this `iortop`.
+    pub fn script(arch: Arch, iortop: PathBuf, script: &str) -> Self {
+        let command = ["sh", "-c", script].map(String::from).into();
+        Self { arch, binary: Some(iortop), command, ..Self::default() }
+    }
+}
+
 pub fn run(args: &Args) -> Result<()> {
-    install::debian(PACKAGES)?;
+    install::debian(&[PACKAGES, &[qemu::package(args.arch)]].concat())?;
     let series = args.kernel.as_ref().map_or(Series::value_variants(), std::slice::from_ref);
-    let kernels = series.iter().map(|series| Kernel::fetch(*series)).collect::<Result<Vec<_>>>()?;
+    let kernels = series
+        .iter()
+        .map(|series| Kernel::fetch(*series, args.arch))
+        .collect::<Result<Vec<_>>>()?;
     let programs = build::programs(args)?;
 
     let work = tempfile::tempdir_in(home()?)?;
-    let disks = Disks::make(work.path(), &kernels, &programs, &job(args))?;
+    let disks = Disks::make(work.path(), args.arch, &kernels, &programs, &job(args))?;
     let accelerator = Accelerator::choose(&kernels[0]);
     let mut failed = Vec::new();
     for kernel in &kernels {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::disks::Disks;
 use super::kernel::Kernel;
+use crate::arch::Arch;
 use crate::shell::{self, Run};
 
 /// Seconds after which a guest has surely hung.
@@ -27,7 +28,11 @@ impl Accelerator {
         let capable = cpu.split_whitespace().any(|flag| flag == "vmx" || flag == "svm");
         let mut trial = machine(kernel, Self::Kvm, 10);
         trial.args(["-append", "panic=-1"]).stderr(Stdio::null());
-        if capable && trial.run().is_ok() { Self::Kvm } else { Self::Tcg }
+        if capable && kernel.arch.is_native() && trial.run().is_ok() {
+            Self::Kvm
+        } else {
+            Self::Tcg
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -38,14 +43,24 @@ impl Accelerator {
     }
 }
 
+pub fn package(arch: Arch) -> &'static str {
+    match arch {
+        Arch::Amd64 => "qemu-system-x86",
+        Arch::Arm64 => "qemu-system-arm",
+    }
+}
+
 fn machine(kernel: &Kernel, accelerator: Accelerator, seconds: u32) -> Command {
-    let cpu = match accelerator {
-        Accelerator::Kvm => "host",
+    let cpu = match (accelerator, kernel.arch) {
+        (Accelerator::Kvm, _) => "host",
         // Emulated vector instructions are slower than the plain code that they replace.
-        Accelerator::Tcg => "qemu64",
+        (Accelerator::Tcg, Arch::Amd64) => "qemu64",
+        (Accelerator::Tcg, Arch::Arm64) => "cortex-a72",
     };
     let mut qemu = shell::command("timeout");
-    qemu.args(["--foreground", &seconds.to_string(), "qemu-system-x86_64"])
+    qemu.args(["--foreground", &seconds.to_string()])
+        .arg(format!("qemu-system-{}", kernel.arch.machine()))
+        .args((kernel.arch == Arch::Arm64).then_some(["-machine", "virt"]).iter().flatten())
         .args(["-accel", accelerator.name(), "-cpu", cpu, "-smp", "2", "-m", "2G"])
         .args(["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"])
         .arg("-kernel")
@@ -58,7 +73,11 @@ pub fn boot(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<
     let work = tempfile::tempdir_in(super::home()?)?;
     let mut qemu = machine(kernel, accelerator, PATIENCE);
     qemu.current_dir(&work).env("TMPDIR", work.path());
-    qemu.args(["-serial", "file:console", "-serial", "stdio", "-serial", "file:status"]);
+    let port = if kernel.arch == Arch::Amd64 { "isa-serial" } else { "pci-serial" };
+    for (id, end) in ["file,path=console", "stdio", "file,path=status"].iter().enumerate() {
+        qemu.args(["-chardev", &format!("{end},id=port{id}")]);
+        qemu.args(["-device", &format!("{port},chardev=port{id}")]);
+    }
     // Only NVMe's driver is built into both kernels, and several NVMe disks get names in any order.
     let devices = ["nvme,serial=root", "virtio-blk-pci", "virtio-blk-pci"];
     for (id, (image, device)) in disks.0.iter().zip(devices).enumerate() {
