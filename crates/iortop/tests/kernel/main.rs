@@ -1,6 +1,28 @@
 //! iortop against the real kernel, on workloads whose I/O is known exactly.
+//!
+//! `cargo xtask vm` runs these in guests too, and there also runs those marked as ignored.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod asynchronous;
+mod cgroup;
+mod common;
+mod containers;
 mod counting;
+mod disk;
+mod fields;
+mod fio;
+mod guest;
+mod hostile;
+mod ledger;
+mod load;
+mod lockdown;
+mod mounts;
+mod naming;
+mod refusals;
+mod scope;
+mod stacks;
+mod strace;
+mod syscalls;
+mod timing;

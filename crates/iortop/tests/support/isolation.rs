@@ -16,11 +16,17 @@ const SCRATCH: &str = "IORTOP_TEST_ISOLATED";
 /// The test binary is started again there for this one test, so whatever comes before this call
 /// runs twice, and nothing should come after it. It needs root.
 pub fn isolated(body: impl FnOnce(&Scratch)) {
+    isolated_beside(|_| (), body);
+}
+
+/// As [`isolated`], while whatever `outside` returns lives on outside the namespaces.
+pub fn isolated_beside<T>(outside: impl FnOnce(&Scratch) -> T, body: impl FnOnce(&Scratch)) {
     if let Some(path) = env::var_os(SCRATCH) {
         return body(&Scratch::borrowed(path.into()));
     }
     // Removed from out here, where nothing is mounted on it.
     let scratch = Scratch::new();
+    let _outside = outside(&scratch);
     let thread = std::thread::current();
     let test = thread.name().expect("the harness names a test's thread after it");
     let mut command = Command::new("unshare");

@@ -17,11 +17,11 @@ mod recording;
 mod rows;
 mod scratch;
 
-pub use isolation::{isolated, mount};
+pub use isolation::{isolated, isolated_beside, mount};
 pub(crate) use needs::needs;
 pub use needs::{Need, emulated, lacks};
 pub use process::{Finished, Process, run, wait_until};
-pub use programs::{find_program, iortop, iortop_path, shell, workload, workloads_path};
+pub use programs::{find_program, iortop, iortop_path, shell, steps, workload, workloads_path};
 pub use recording::{Recorder, Recording};
 pub use rows::{Row, Rows};
 pub use scratch::Scratch;

@@ -46,6 +46,13 @@ pub fn workload(words: &str) -> Command {
     command
 }
 
+/// The workload that takes its steps from the test: `steps("open f; write 10; fsync")`.
+pub fn steps(steps: &str) -> Command {
+    let mut command = workload("steps");
+    command.arg(steps);
+    command
+}
+
 /// `sh -c SCRIPT`, in which `$W` is the `workloads` binary.
 pub fn shell(script: &str) -> Command {
     let mut command = Command::new("sh");

@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 use std::ffi::OsStr;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -45,6 +47,8 @@ impl Recorder {
     /// Appends `record SCOPE -o FILE TAIL` to a command line that ends in iortop.
     pub fn launch(mut iortop: Command, scope: &[&str], tail: &[&OsStr]) -> Self {
         let home = Scratch::new();
+        // The command line may run iortop as another user.
+        std::fs::set_permissions(&home, Permissions::from_mode(0o1777)).unwrap();
         iortop.arg("record").args(scope).arg("-o").arg(home.join(SNAPSHOT)).args(tail);
         let mut process = Process::spawn(&mut iortop);
         process.await_stderr("iortop: recording");
