@@ -47,6 +47,13 @@ crate::spelling::named!(Op, "op", {
 pub struct Errno(pub u16);
 
 impl Errno {
+    pub(crate) const NOENT: Self = Self(2);
+    pub(crate) const IO: Self = Self(5);
+    pub(crate) const MFILE: Self = Self(24);
+    pub(crate) const NOSPC: Self = Self(28);
+    pub(crate) const ROFS: Self = Self(30);
+    pub(crate) const DQUOT: Self = Self(122);
+
     /// `ENOENT`, or `None` for a number that Linux does not use.
     pub fn name(self) -> Option<&'static str> {
         syscalls::Errno::new(self.0.into()).name()
@@ -113,6 +120,7 @@ impl FromStr for Errno {
 pub struct OpenFlags(pub u32);
 
 impl OpenFlags {
+    pub const RDWR: Self = Self(2);
     pub const APPEND: Self = Self(0o2000);
     pub const TRUNC: Self = Self(0o1000);
     pub const DIRECT: Self = Self(0o40000);

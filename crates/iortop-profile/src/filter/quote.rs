@@ -42,6 +42,12 @@ impl Filter {
         }
     }
 
+    /// The term that keeps exactly the rows of these paths.
+    pub(crate) fn term_for_paths(paths: &[Name]) -> String {
+        let paths: Vec<_> = paths.iter().map(|path| quoted(path, |_| false)).collect();
+        format!("{}=={}", Field::Path, paths.join(","))
+    }
+
     /// Like [`Filter::term`], but a path, a directory or a stack stands for all below it too.
     pub fn term_below(field: Field, value: &Value) -> String {
         match (field, value) {

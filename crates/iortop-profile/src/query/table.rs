@@ -20,7 +20,7 @@ pub struct Group {
 /// An index is a group's place in the table's current order, and must be below [`Table::len`].
 #[derive(Debug)]
 pub struct Table {
-    pub(super) dictionaries: Vec<Dictionary>,
+    pub(crate) dictionaries: Vec<Dictionary>,
     /// A value of each dictionary for each group.
     pub(super) keys: Vec<u32>,
     pub(super) figures: Vec<PackedAt>,
@@ -100,7 +100,7 @@ impl Table {
         (0..self.len()).find(|&index| self.ids(index).iter().eq(&ids))
     }
 
-    pub(super) fn ids(&self, index: usize) -> &[u32] {
+    pub(crate) fn ids(&self, index: usize) -> &[u32] {
         let width = self.dictionaries.len();
         &self.keys[index * width..][..width]
     }

@@ -1,0 +1,261 @@
+//! The rows of a window, by process and then by file.
+
+use crate::query::{Import, Members, ProcessId, Rows};
+use crate::segment::StoredRow;
+use crate::store::{Buckets, Interner, Trie, narrow};
+use crate::{
+    Cancel, Cancelled, Errno, Figures, FileKind, Filter, Name, Nanos, Op, OpenFlags, Profile,
+    RowKey, Segment, path,
+};
+
+/// One row, as the rules ask about it.
+#[derive(Clone, Copy)]
+pub(super) struct Kind<'a> {
+    pub key: &'a RowKey,
+    pub syscall: &'a [u8],
+}
+
+impl<'a> Kind<'a> {
+    pub fn of(segment: &'a Segment, row: StoredRow) -> Self {
+        let key = segment.shape(row);
+        Self { key, syscall: segment.syscall(key) }
+    }
+
+    /// Whether it is `op`, and succeeded.
+    pub fn did(self, op: Op) -> bool {
+        self.key.op == op && self.key.errno.is_none()
+    }
+
+    pub fn has(self, flags: OpenFlags) -> bool {
+        self.key.flags.is_some_and(|own| own.contains(flags))
+    }
+
+    /// A stat that was given a name. One that was given a descriptor has that file's flags.
+    pub fn examines(self) -> bool {
+        let is_by_descriptor =
+            self.syscall.starts_with(b"fstat") && !self.syscall.starts_with(b"fstatat");
+        self.key.op == Op::Stat && self.key.flags.is_none() && !is_by_descriptor
+    }
+
+    pub fn opens(self) -> bool {
+        let creates = self.key.op == Op::Create && self.key.flags.is_some();
+        self.key.op == Op::Open || creates
+    }
+
+    pub fn looks_up(self) -> bool {
+        self.opens() || self.examines() || self.syscall.starts_with(b"execve")
+    }
+
+    pub fn misses(self) -> bool {
+        self.key.errno == Some(Errno::NOENT) && self.looks_up()
+    }
+
+    /// A sync, or a write that returns only once it is on storage.
+    pub fn syncs(self) -> bool {
+        // `sync_file_range` only starts the writing, and promises nothing.
+        let is_sync = self.did(Op::Sync) && !self.syscall.starts_with(b"sync_file_range");
+        is_sync || (self.did(Op::Write) && self.has(OpenFlags::DSYNC))
+    }
+}
+
+pub(super) struct Activity<'r, 'a> {
+    pub profile: &'a Profile,
+    paths: Trie,
+    callers: Vec<(Option<ProcessId<'a>>, Option<&'a Name>)>,
+    /// For each pair of a caller and a path: the path, and whether the filter keeps any of its rows.
+    uses: Vec<(u32, bool)>,
+    uses_of_caller: Buckets,
+    rows_of_use: Members<'r, 'a>,
+}
+
+impl<'r, 'a> Activity<'r, 'a> {
+    pub fn new(
+        profile: &'a Profile,
+        rows: &'r Rows<'a>,
+        filter: &Filter,
+        cancel: &Cancel,
+    ) -> Result<Self, Cancelled> {
+        let (mut paths, mut import) = (Trie::default(), Import::default());
+        let (mut callers, mut pairs) = (Interner::default(), Interner::<(u32, u32)>::default());
+        let (mut current, mut memo, mut shown) = (None, Vec::new(), Vec::new());
+        let assigned = rows.assign(&Filter::default(), cancel, |at, segment, row| {
+            if current.as_ref().is_none_or(|(current, _)| *current != at) {
+                import.reset();
+                memo = vec![None; segment.actors().len()];
+                current = Some((at, filter.sieve(segment)));
+            }
+            let shape = Some(segment.shape(row)).filter(|it| it.kind != FileKind::NotStorage)?;
+            let caller = *memo[shape.actor.0 as usize].get_or_insert_with(|| {
+                let actor = segment.actor(shape);
+                callers.intern(&(ProcessId::of(segment, actor), actor.comm.as_ref()))
+            });
+            let path = import.copy_into(&segment.names.paths, row.path, &mut paths);
+            let pair = pairs.intern(&(caller, path));
+            shown.resize(pairs.values().len(), false);
+            shown[pair as usize] = shown[pair as usize] || current.as_mut()?.1.keeps(row);
+            Some(pair)
+        })?;
+        let (callers, pairs) = (callers.into_values(), pairs.into_values());
+        let is_storage = storage(&paths);
+        let caller_of = |&(caller, path): &(u32, u32)| {
+            if is_storage[path as usize] { caller } else { Buckets::NONE }
+        };
+        let uses_of_caller =
+            Buckets::new(&pairs.iter().map(caller_of).collect::<Vec<_>>(), callers.len());
+        let rows_of_use = rows.members(assigned, pairs.len());
+        let uses = pairs.iter().map(|pair| pair.1).zip(shown).collect();
+        Ok(Self { profile, paths, callers, uses, uses_of_caller, rows_of_use })
+    }
+
+    pub fn processes(&self) -> impl Iterator<Item = Subject<'_>> {
+        (0..narrow(self.callers.len())).zip(&self.callers).map(|(caller, &(id, comm))| {
+            let mut subject = Subject {
+                activity: self,
+                id,
+                comm: comm.cloned().unwrap_or_default(),
+                life: None,
+                all: self.uses_of_caller.of(caller),
+                notable: Vec::new(),
+                overall: Overall::default(),
+            };
+            subject.survey();
+            subject
+        })
+    }
+}
+
+/// For each path, false if it is in `/proc` or `/sys`. A failed lookup has only its name to tell.
+fn storage(paths: &Trie) -> Vec<bool> {
+    let mut is_storage = vec![true];
+    for (parent, label) in paths.iter() {
+        let is_top = parent == 0 || paths.label(parent).starts_with(b"[");
+        is_storage
+            .push(is_storage[parent as usize] && !(is_top && matches!(label, b"/proc" | b"/sys")));
+    }
+    is_storage
+}
+
+/// What a process did on storage, all files together. The shares are of these.
+#[derive(Default)]
+pub(super) struct Overall {
+    pub calls: u64,
+    pub opens: u64,
+    pub lookups: u64,
+    pub misses: u64,
+    pub reads: Figures,
+    pub writes: Figures,
+    pub syncs: Figures,
+}
+
+/// The process that is being judged.
+pub(super) struct Subject<'s> {
+    pub activity: &'s Activity<'s, 's>,
+    /// `None` for the many processes that compaction has made one.
+    pub id: Option<ProcessId<'s>>,
+    pub comm: Name,
+    /// How long it lived within the window.
+    pub life: Option<Nanos>,
+    pub overall: Overall,
+    all: &'s [u32],
+    /// The named files with enough going on to pass a floor for one file.
+    notable: Vec<u32>,
+}
+
+impl<'s> Subject<'s> {
+    /// No file is read five times over in fewer.
+    const NOTABLE_CALLS: u64 = 5;
+
+    fn survey(&mut self) {
+        for file in self.files() {
+            let (mut calls, mut is_deleted, overall) = (0u64, false, &mut self.overall);
+            for (segment, row) in file.rows() {
+                let (kind, sums) = (Kind::of(segment, row), segment.figures.sums(row.figures));
+                let count =
+                    |sum: &mut u64, is: bool| *sum = sum.saturating_add(sums.count * u64::from(is));
+                count(&mut calls, true);
+                count(&mut overall.calls, true);
+                count(&mut overall.opens, kind.opens());
+                count(&mut overall.lookups, kind.looks_up());
+                count(&mut overall.misses, kind.misses());
+                let add = |sum: &mut Figures, is: bool| is.then(|| sum.merge_sums(&sums));
+                add(&mut overall.reads, kind.did(Op::Read));
+                add(&mut overall.writes, kind.did(Op::Write) || kind.did(Op::Copy));
+                add(&mut overall.syncs, kind.syncs());
+                is_deleted |= kind.key.deleted;
+            }
+            if (calls >= Self::NOTABLE_CALLS || is_deleted) && file.is_named() {
+                self.notable.push(file.at);
+            }
+        }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = File<'s>> + use<'s> {
+        let activity = self.activity;
+        self.all.iter().map(move |&at| File { activity, at })
+    }
+
+    pub fn notable_files(&self) -> impl Iterator<Item = File<'s>> {
+        self.notable.iter().map(|&at| File { activity: self.activity, at })
+    }
+}
+
+/// What one process did with one path.
+#[derive(Clone, Copy)]
+pub(super) struct File<'s> {
+    activity: &'s Activity<'s, 's>,
+    at: u32,
+}
+
+impl<'s> File<'s> {
+    /// Equal for equal paths.
+    pub fn id(self) -> u32 {
+        self.activity.uses[self.at as usize].0
+    }
+
+    pub fn is_shown(self) -> bool {
+        self.activity.uses[self.at as usize].1
+    }
+
+    pub fn path(self) -> Name {
+        self.activity.paths.spell(self.id()).into()
+    }
+
+    pub fn name(self) -> &'s [u8] {
+        path::name(self.activity.paths.label(self.id()))
+    }
+
+    /// Equal for files of one directory.
+    pub fn directory(self) -> u32 {
+        self.activity.paths.parent(self.id())
+    }
+
+    /// False for a row that stands for many files, or for one that could not be named.
+    pub fn is_named(self) -> bool {
+        !matches!(self.name(), b"" | b"[other]" | b"[unnamed]" | b"[unreadable]")
+    }
+
+    pub fn rows(self) -> impl Iterator<Item = (&'s Segment, StoredRow)> {
+        self.activity.rows_of_use.of(self.at)
+    }
+
+    pub fn any(self, is: impl Fn(Kind) -> bool) -> bool {
+        self.rows().any(|(segment, row)| is(Kind::of(segment, row)))
+    }
+
+    /// The rows that `is` picks, without their histograms.
+    pub fn sum(self, is: impl Fn(Kind) -> bool) -> Figures {
+        let mut sum = Figures::default();
+        for (segment, row) in self.rows().filter(|&(segment, row)| is(Kind::of(segment, row))) {
+            sum.merge_sums(&segment.figures.sums(row.figures));
+        }
+        sum
+    }
+
+    pub fn latencies(self, is: impl Fn(Kind) -> bool) -> crate::Histogram {
+        let mut sum = Figures::default();
+        for (segment, row) in self.rows().filter(|&(segment, row)| is(Kind::of(segment, row))) {
+            segment.figures.sums_spilling(row.figures, &mut sum);
+        }
+        sum.latencies
+    }
+}

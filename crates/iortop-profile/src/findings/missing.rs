@@ -1,0 +1,72 @@
+//! `missing-files`: searching for what is not there.
+
+use std::hash::Hash;
+
+use super::FindingId;
+use super::activity::{File, Subject};
+use super::suspicion::{Suspicion, Variant, Weight, add_weight, is_share};
+use crate::store::Map;
+use crate::{Op, path};
+
+const FLOOR: u64 = 1000;
+/// Misses that share neither a name nor a directory this often are no search.
+const PATTERN: u64 = 10;
+
+pub(super) fn files(process: &Subject) -> Option<Suspicion> {
+    let overall = &process.overall;
+    if overall.misses < FLOOR || !is_share(overall.misses, overall.lookups, 50) {
+        return None;
+    }
+    let mut suspicion = Suspicion::new(FindingId::MissingFiles, Variant::ByName, process);
+    let (mut names, mut directories) = (Groups::default(), Groups::default());
+    for file in process.files().filter(|&file| is_sought(file)) {
+        let figures = file.sum(|it| it.misses());
+        suspicion.count(file, &figures, |it| it.misses());
+        names.add(file.name(), file, (figures.time, figures.count));
+        directories.add(file.directory(), file, (figures.time, figures.count));
+    }
+    let (misses, by_name, by_directory) =
+        (suspicion.figures.count, names.largest(), directories.largest());
+    if misses < FLOOR || by_name.max(by_directory) < PATTERN {
+        return None;
+    }
+    if by_name >= by_directory {
+        names.0.into_values().for_each(|(file, weight)| suspicion.list(file.path(), weight));
+    } else {
+        suspicion.variant = Variant::ByDirectory;
+        for (file, weight) in directories.0.into_values() {
+            suspicion.list(path::dir(&file.path()).into(), weight);
+        }
+    }
+    suspicion.with_share(misses, overall.lookups, 50)
+}
+
+/// Whether the process missed the file in the hope of finding it.
+fn is_sought(file: File) -> bool {
+    // SQLite must look for these before every transaction, and hopes not to find them.
+    let is_journal = file.name().ends_with(b"-journal") || file.name().ends_with(b"-wal");
+    // Whoever goes on to create the file was making sure that the name is free.
+    file.is_named()
+        && !is_journal
+        && file.any(|it| it.misses())
+        && !file.any(|it| it.did(Op::Create))
+}
+
+/// Misses by something that they share, each with the first file that had it.
+struct Groups<'s, K>(Map<K, (File<'s>, Weight)>);
+
+impl<K> Default for Groups<'_, K> {
+    fn default() -> Self {
+        Self(Map::default())
+    }
+}
+
+impl<'s, K: Eq + Hash> Groups<'s, K> {
+    fn add(&mut self, key: K, file: File<'s>, weight: Weight) {
+        add_weight(&mut self.0.entry(key).or_insert((file, Weight::default())).1, weight);
+    }
+
+    fn largest(&self) -> u64 {
+        self.0.values().map(|(_, (_, calls))| *calls).max().unwrap_or(0)
+    }
+}

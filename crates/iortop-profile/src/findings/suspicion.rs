@@ -1,0 +1,131 @@
+//! The evidence for a finding, before it is put into words.
+
+use super::FindingId;
+use super::activity::{File, Kind, Subject};
+use crate::figures::add_known;
+use crate::store::Map;
+use crate::{Bytes, Errno, Figures, Name, Nanos, Op, Pid};
+
+/// What tells suspicions of one id apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Variant {
+    Only,
+    Op(Op),
+    Errno(Errno),
+    /// Missing files that share a name; the paths are examples of each name.
+    ByName,
+    /// Missing files that share a directory; the paths are the directories.
+    ByDirectory,
+}
+
+/// Time, and where that is unknown or equal, calls.
+pub(super) type Weight = (Option<Nanos>, u64);
+
+pub(super) fn add_weight(sum: &mut Weight, more: Weight) {
+    add_known(&mut sum.0, more.0);
+    sum.1 = sum.1.saturating_add(more.1);
+}
+
+pub(super) struct Suspicion {
+    pub id: FindingId,
+    pub variant: Variant,
+    pub comm: Name,
+    /// The calls at fault. Their time is the cost.
+    pub figures: Figures,
+    /// The size of the files, added up.
+    pub size: Bytes,
+    /// The rule's share is `part` of `whole`.
+    pub part: u64,
+    pub whole: u64,
+    pub paths: Map<Name, Weight>,
+    pub pids: Map<Pid, Weight>,
+    pub stacks: Map<Vec<Name>, Weight>,
+    /// The filter keeps some of its files.
+    pub is_shown: bool,
+    pid: Option<Pid>,
+}
+
+impl Suspicion {
+    /// A process can fail on millions of paths, of which a few are ever listed.
+    const MOST_PATHS: usize = 10_000;
+
+    pub fn new(id: FindingId, variant: Variant, process: &Subject) -> Self {
+        Self {
+            id,
+            variant,
+            comm: process.comm.clone(),
+            figures: Figures::default(),
+            size: Bytes(0),
+            part: 0,
+            whole: 0,
+            paths: Map::default(),
+            pids: Map::default(),
+            stacks: Map::default(),
+            is_shown: false,
+            pid: process.id.map(|id| id.key.pid),
+        }
+    }
+
+    /// Blames `figures` on `file`, and on the callers of its rows that `is` picks.
+    pub fn blame(&mut self, file: File, figures: &Figures, is: impl Fn(Kind) -> bool) {
+        self.list(file.path(), (figures.time, figures.count));
+        self.count(file, figures, is);
+    }
+
+    pub fn list(&mut self, path: Name, weight: Weight) {
+        if self.paths.len() >= Self::MOST_PATHS {
+            let mut weights: Vec<_> = self.paths.values().copied().collect();
+            let (_, &mut middle, _) = weights.select_nth_unstable(Self::MOST_PATHS / 2);
+            self.paths.retain(|_, weight| *weight > middle);
+        }
+        add_weight(self.paths.entry(path).or_default(), weight);
+    }
+
+    /// Like `blame`, without listing the path.
+    pub fn count(&mut self, file: File, figures: &Figures, is: impl Fn(Kind) -> bool) {
+        self.figures.merge_sums(figures);
+        self.size += figures.file_size;
+        self.is_shown |= file.is_shown();
+        if let Some(pid) = self.pid {
+            add_weight(self.pids.entry(pid).or_default(), (figures.time, figures.count));
+        }
+        for (segment, row) in file.rows() {
+            let kind = Kind::of(segment, row);
+            if kind.key.stack.0 != 0 && is(kind) {
+                let sums = segment.figures.sums(row.figures);
+                let weight = self.stacks.entry(segment.stack(kind.key.stack)).or_default();
+                add_weight(weight, (sums.time, sums.count));
+            }
+        }
+    }
+
+    /// Itself, if `part` is at least `percent` of `whole`.
+    pub fn with_share(mut self, part: u64, whole: u64, percent: u64) -> Option<Self> {
+        (self.part, self.whole) = (part, whole);
+        is_share(part, whole, percent).then_some(self)
+    }
+
+    /// Equal for suspicions that make one finding.
+    pub fn kind(&self) -> (FindingId, Variant, Name) {
+        (self.id, self.variant, self.comm.clone())
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.figures.merge_sums(&other.figures);
+        self.size += other.size;
+        self.part = self.part.saturating_add(other.part);
+        self.whole = self.whole.saturating_add(other.whole);
+        other.paths.into_iter().for_each(|(path, weight)| self.list(path, weight));
+        for (pid, weight) in other.pids {
+            add_weight(self.pids.entry(pid).or_default(), weight);
+        }
+        for (stack, weight) in other.stacks {
+            add_weight(self.stacks.entry(stack).or_default(), weight);
+        }
+    }
+}
+
+/// Whether `part` is something, and at least `percent` of `whole`.
+pub(super) fn is_share(part: u64, whole: u64, percent: u64) -> bool {
+    part > 0 && u128::from(part) * 100 >= u128::from(whole) * u128::from(percent)
+}
