@@ -31,11 +31,11 @@ fn every_source(profile: &Profile, test: impl Fn(&Source) -> bool) -> bool {
 }
 
 pub(crate) fn lacks_field(profile: &Profile, field: Field) -> bool {
-    every_source(profile, |source| source.lacks_fields.contains(&field))
+    every_source(profile, |source| !source.records_field(field))
 }
 
 pub(crate) fn lacks_metric(profile: &Profile, metric: Metric) -> bool {
-    every_source(profile, |source| source.lacks_metrics.contains(&metric))
+    every_source(profile, |source| !source.records_metric(metric))
 }
 
 /// `db1`, or `200 hosts`.

@@ -42,7 +42,7 @@ const COLUMNS: [(&str, Kind, Fill); 26] = [
     ("container", Kind::Text, |call, _| Cell::text(call.actor.container.as_ref())),
     ("cmdline", Kind::Text, |call, _| Cell::text(call.actor.cmdline.as_ref())),
     ("stack", Kind::Text, |call, source| {
-        let known = !call.stack.is_empty() && !source.lacks_fields.contains(&Field::Stack);
+        let known = !call.stack.is_empty() && source.records_field(Field::Stack);
         if known { Cell::stack(&call.stack) } else { Cell::Unknown }
     }),
 ];

@@ -6,7 +6,7 @@ use crate::install;
 use crate::shell::{self, Run};
 
 /// The workspaces that build for this machine.
-const MANIFESTS: [&str; 1] = ["Cargo.toml"];
+const MANIFESTS: [&str; 2] = ["Cargo.toml", "fuzz/Cargo.toml"];
 
 pub fn run() -> Result<()> {
     install::c_compiler()?;

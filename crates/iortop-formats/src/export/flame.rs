@@ -21,13 +21,8 @@ pub(super) struct Frame<'a> {
 impl Frame<'_> {
     /// What it weighs without the frames below it.
     pub(super) fn own(&self, metric: Metric) -> u64 {
-        if self.counts { own(self.node, metric) } else { 0 }
+        if self.counts { self.node.own(metric).unwrap_or(0) } else { 0 }
     }
-}
-
-fn own(node: Node<'_>, metric: Metric) -> u64 {
-    let value = |node: Node<'_>| node.value(metric).unwrap_or(0);
-    node.children().fold(value(node), |rest, child| rest.saturating_sub(value(child)))
 }
 
 pub(super) struct Flame<'a> {
@@ -44,7 +39,7 @@ impl<'a> Flame<'a> {
         let weighs = |m: Metric| m == metric || m.is_additive() && root.value(m).is_some();
         let metrics: Vec<_> = Metric::ALL.into_iter().filter(|&m| weighs(m)).collect();
         let mut frames = Vec::new();
-        if metrics.iter().any(|&metric| own(root, metric) > 0) {
+        if metrics.iter().any(|&metric| root.own(metric) > Some(0)) {
             frames.push(Frame {
                 depth: 0,
                 label: NO_FRAMES,

@@ -11,7 +11,7 @@ mod table;
 
 use std::io::{self, BufWriter, Write};
 
-use iortop_profile::{Cancel, Cancelled, Field, Filter, Metric, Profile, Query, Span};
+use iortop_profile::{Cancel, Cancelled, Field, Filter, Metric, Profile, Query, Segment, Span};
 
 use self::flame::Flame;
 use crate::ExportFormat;
@@ -157,13 +157,12 @@ impl<'a> Job<'a> {
 
     /// The time that the figures are of.
     fn span(&self) -> Option<Span> {
-        let segments = self.profile.segments().iter();
-        segments.filter_map(|segment| self.covered(segment.span())).reduce(Span::union)
+        self.timed_segments().map(|segment| segment.span()).reduce(Span::union)
     }
 
-    /// The span of a segment, if the export draws on it.
-    fn covered(&self, segment: Span) -> Option<Span> {
-        (segment.overlap(self.export.span.unwrap_or(segment)).0 > 0).then_some(segment)
+    fn timed_segments(&self) -> impl Iterator<Item = &Segment> {
+        let segments = self.profile.within(self.export.span).map(|segment| &**segment);
+        segments.filter(|segment| segment.span() != Span::default())
     }
 
     /// `time by comm, path, syscall`.

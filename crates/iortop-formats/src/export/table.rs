@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use iortop_profile::{Cancel, Field, Metric, Name, Span, Value};
+use iortop_profile::{Cancel, Field, Metric, Span, Value};
 
 use super::{ExportError, Job, list};
 use crate::about;
@@ -65,12 +65,10 @@ pub(super) fn write(
 
 fn spans_by_host(job: &Job<'_>) -> HashMap<Value, Span> {
     let mut spans = HashMap::new();
-    for segment in job.profile.segments() {
-        if let Some(span) = job.covered(segment.span()) {
-            let host: Option<Name> = segment.source().host.clone();
-            let all = spans.entry(host.map_or(Value::Unknown, Value::Text)).or_insert(span);
-            *all = all.union(span);
-        }
+    for segment in job.timed_segments() {
+        let host = segment.source().host.clone().map_or(Value::Unknown, Value::Text);
+        let span = spans.entry(host).or_insert(segment.span());
+        *span = span.union(segment.span());
     }
     spans
 }

@@ -46,9 +46,7 @@ pub fn read(file: impl Read, profile: &mut Profile, budget: Bytes) -> Result<Ext
     } else {
         import(input, profile, budget)?
     };
-    if profile.memory() as u64 > budget.0 {
-        *profile = profile.compact(budget);
-    }
+    profile.fit(budget);
     Ok(extras)
 }
 
@@ -63,7 +61,10 @@ fn import(source: Input<'_>, profile: &mut Profile, budget: Bytes) -> Result<Ext
         if size > limits::IMPORT { Err(Problem::TooLarge) } else { Ok(()) }
     };
     let mut input = Input::new(Watched { source, watch });
-    let imported = if riot::begins(input.ahead(HEAD)) {
+    let is_riot = riot::begins(input.ahead(HEAD));
+    // A file that is cut this early could pass for one of another kind.
+    input.failure()?;
+    let imported = if is_riot {
         riot::read(input, room)?
     } else {
         let mut input = text::as_utf8(input);

@@ -33,9 +33,9 @@ pub(crate) fn read(input: Input<'_>, profile: &mut Profile, budget: Bytes) -> Re
     let outcome = reader.snapshots(|segment| {
         profile.push(Arc::new(segment));
         if profile.memory() as u64 > compact_above {
-            // Leaving room means that compaction runs a few times, and not for every segment.
-            *profile = profile.compact(Bytes(budget.0 / 3 * 2));
-            compact_above = budget.0.max(profile.memory() as u64 / 2 * 3);
+            profile.fit(budget);
+            // A budget that cannot be met must not cost a compaction for every segment.
+            compact_above = budget.0.max(profile.memory() as u64 / 4 * 5);
         }
     });
     match (outcome, reader.segments) {

@@ -1,0 +1,209 @@
+//! Arbitrary names and profiles, with every part of the model filled in.
+
+use std::sync::Arc;
+
+use iortop_profile::{
+    Actor, Builder, Bytes, Call, Detail, Errno, Field, Figures, FileKind, Histogram, InFlight,
+    KeptCalls, Metric, Mount, Name, Nanos, Op, OpenFlags, Origin, Pid, Process, ProcessKey,
+    Profile, RowKey, Sample, Source, SourceId, Span, StackId, Timestamp,
+};
+use proptest::collection::vec;
+use proptest::option::of;
+use proptest::prelude::*;
+use proptest::sample::{Index, select, subsequence};
+use proptest::test_runner::RngSeed;
+
+pub fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(1);
+    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
+}
+
+/// Any bytes, and mostly those that mean something to one of the formats.
+pub fn name() -> BoxedStrategy<Name> {
+    const PIECES: &[&str] = &[
+        "a", "/", ";", " ", "7", ".", "e5", "#", "{", "\"", "}", "\\", "x41", "//", "/*", "*/",
+        "\n", "\t", "\u{a0}", "\u{feff}", "語", "_[k]", "IORREC", "-",
+    ];
+    let piece = prop_oneof![
+        6 => select(PIECES).prop_map(|piece| piece.as_bytes().to_vec()),
+        1 => vec(any::<u8>(), 1..3),
+    ];
+    vec(piece, 0..5).prop_map(|pieces| pieces.concat().into()).boxed()
+}
+
+/// Of every magnitude.
+fn number() -> BoxedStrategy<u64> {
+    (any::<u64>(), 0..64).prop_map(|(bits, shift)| bits >> shift).boxed()
+}
+
+fn nanos() -> BoxedStrategy<Option<Nanos>> {
+    of(number().prop_map(Nanos)).boxed()
+}
+
+fn bytes() -> BoxedStrategy<Option<Bytes>> {
+    of(number().prop_map(Bytes)).boxed()
+}
+
+fn process_key() -> impl Strategy<Value = ProcessKey> {
+    (any::<u32>(), number()).prop_map(|(pid, born)| ProcessKey { pid: Pid(pid), born: Nanos(born) })
+}
+
+fn mount() -> impl Strategy<Value = Option<Mount>> {
+    of((name(), name()).prop_map(|(point, fstype)| Mount { point, fstype }))
+}
+
+prop_compose! {
+    fn actor()(
+        process in of(process_key()),
+        pids in any::<[Option<u32>; 2]>(),
+        names in prop::array::uniform6(of(name())),
+    ) -> Arc<Actor> {
+        let [ppid, tid] = pids.map(|pid| pid.map(Pid));
+        let [comm, thread, cmdline, user, cgroup, container] = names;
+        Arc::new(Actor { process, ppid, tid, comm, thread, cmdline, user, cgroup, container })
+    }
+}
+
+prop_compose! {
+    fn process()(
+        key in process_key(), parent in of(process_key()), comm in name(), cmdline in of(name()),
+        times in any::<[Option<u64>; 2]>(), cpu in nanos(),
+    ) -> Process {
+        let [started, exited] = times.map(|time| time.map(Timestamp));
+        Process { key, parent, comm, cmdline, started, exited, cpu }
+    }
+}
+
+prop_compose! {
+    fn call()(
+        (began, read, write) in (number(), number(), number()),
+        (latency, actor, op, mount) in (nanos(), actor(), select(&Op::ALL), mount()),
+        (syscall, path, other_path, stack) in (name(), name(), of(name()), vec(name(), 0..4)),
+        (deleted, flags, fd, ret, errno) in any::<(bool, Option<u32>, Option<i32>, Option<i64>, Option<u16>)>(),
+    ) -> Call {
+        let (began, read, write) = (Timestamp(began), Bytes(read), Bytes(write));
+        let (flags, errno, stack) = (flags.map(OpenFlags), errno.map(Errno), stack.into());
+        Call {
+            began, latency, actor, syscall, op, path, other_path, mount, deleted, flags, fd, ret,
+            errno, read, write, stack,
+        }
+    }
+}
+
+fn histogram() -> impl Strategy<Value = Histogram> {
+    vec((0..Histogram::BUCKETS, number()), 0..8).prop_map(|buckets| {
+        let mut histogram = Histogram::default();
+        buckets.into_iter().for_each(|(bucket, count)| histogram.add(bucket, count));
+        histogram
+    })
+}
+
+prop_compose! {
+    fn summed()(
+        (count, sequential, size) in (number(), number(), number()),
+        (time, max, gap) in (nanos(), nanos(), nanos()),
+        (read, write, disk_read, disk_write) in (bytes(), bytes(), bytes(), bytes()),
+        latencies in histogram(), gaps in histogram(),
+    ) -> Figures {
+        let file_size = Bytes(size);
+        Figures {
+            count, time, max, gap, read, write, disk_read, disk_write, sequential, file_size,
+            latencies, gaps,
+        }
+    }
+}
+
+fn figures() -> BoxedStrategy<Figures> {
+    let single = (nanos(), nanos(), bytes()).prop_map(|(latency, gap, disk_read)| {
+        let mut figures = Figures::default();
+        figures.record(&Sample { latency, gap, disk_read, ..Sample::default() });
+        figures
+    });
+    prop_oneof![single, summed()].boxed()
+}
+
+prop_compose! {
+    fn source()(
+        id in any::<u128>(),
+        origin in select(&[Origin::Capture, Origin::IoRiot, Origin::FlameGraph]),
+        (host, boot_id, kernel, scope) in (of(name()), of(name()), of(name()), name()),
+        lacks_fields in subsequence(&Field::ALL, 0..5),
+        lacks_metrics in subsequence(&Metric::ALL, 0..5),
+        notes in vec(name(), 0..3),
+    ) -> Arc<Source> {
+        let id = SourceId(id);
+        Source { id, origin, host, boot_id, kernel, scope, lacks_fields, lacks_metrics, notes }.into()
+    }
+}
+
+/// A segment without its source and span. Each row takes its key from a call.
+#[derive(Clone, Debug)]
+struct Contents {
+    rows: Vec<(Call, FileKind, Figures)>,
+    processes: Vec<Process>,
+    calls: KeptCalls,
+    detail: Detail,
+    lost: u64,
+}
+
+fn contents() -> BoxedStrategy<Contents> {
+    use Detail::{PathsFolded, ProcessesFolded, ThreadsFolded, TimeFolded, Whole};
+    use FileKind::{BlockDevice, Directory, Link, NotStorage, Regular, Unknown};
+    let kind = select(&[Unknown, Regular, Directory, Link, BlockDevice, NotStorage]);
+    let detail = select(&[Whole, TimeFolded, ThreadsFolded, ProcessesFolded, PathsFolded]);
+    let call = call().boxed();
+    let blocked =
+        (call.clone(), number()).prop_map(|(call, age)| InFlight { call, age: Nanos(age) });
+    let calls = (vec(call.clone(), 0..3), vec(call.clone(), 0..3), vec(blocked, 0..2))
+        .prop_map(|(latest, slowest, in_flight)| KeptCalls { latest, slowest, in_flight });
+    (vec((call, kind, figures()), 0..8), vec(process(), 0..3), calls, detail, number())
+        .prop_map(|(rows, processes, calls, detail, lost)| Contents {
+            rows,
+            processes,
+            calls,
+            detail,
+            lost,
+        })
+        .boxed()
+}
+
+impl Contents {
+    fn build(self) -> Builder {
+        let mut builder = Builder::default();
+        for (call, kind, figures) in self.rows {
+            let stack = call.stack.iter().fold(StackId(0), |at, name| builder.frame(at, name));
+            let key = RowKey {
+                path: builder.path(&call.path),
+                mount: call.mount.map(|mount| builder.mount(&mount)),
+                kind,
+                deleted: call.deleted,
+                syscall: builder.syscall(&call.syscall),
+                op: call.op,
+                actor: builder.actor(&call.actor),
+                flags: call.flags,
+                errno: call.errno,
+                stack,
+            };
+            let row = builder.row(key);
+            builder.add(row, &figures);
+        }
+        self.processes.into_iter().for_each(|process| builder.process(process));
+        builder.keep(self.calls);
+        builder.set_detail(self.detail);
+        builder.lose(self.lost);
+        builder
+    }
+}
+
+/// Several sources that take turns.
+pub fn profile() -> impl Strategy<Value = Profile> {
+    let segments = vec((any::<Index>(), contents()), 0..5);
+    (vec(source(), 1..4), segments).prop_map(|(sources, segments)| {
+        let seal = |(second, (source, contents)): (u64, (Index, Contents))| {
+            let start = Timestamp(second * Nanos::SECOND.0);
+            let span = Span { start, end: start + Nanos::SECOND };
+            Arc::new(contents.build().seal(source.get(&sources).clone(), span))
+        };
+        (1..).zip(segments).map(seal).collect()
+    })
+}

@@ -1,0 +1,13 @@
+//! Tests of every reader and writer, through the crate's public functions.
+
+mod any;
+mod browser;
+mod exports;
+mod fleet;
+mod imports;
+mod limits;
+mod pages;
+mod riot;
+mod snapshot;
+mod support;
+mod trace;
