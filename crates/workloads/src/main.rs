@@ -7,6 +7,7 @@ mod aio;
 mod compiled;
 mod counting;
 mod disk;
+mod edges;
 mod every_syscall;
 mod frame;
 mod ledger;
@@ -27,6 +28,7 @@ const FAMILIES: &[&[Workload]] = &[
     compiled::WORKLOADS,
     counting::WORKLOADS,
     disk::WORKLOADS,
+    edges::WORKLOADS,
     every_syscall::WORKLOADS,
     ledger::WORKLOADS,
     naming::WORKLOADS,

@@ -58,7 +58,7 @@ fn the_gap_is_the_time_since_the_previous_call() {
 }
 
 /// Waits until a process sleeps in this syscall.
-fn await_blocked(process: &Process, syscall: libc::c_long) {
+pub fn await_blocked(process: &Process, syscall: libc::c_long) {
     let state = format!("/proc/{}/syscall", process.pid());
     let blocked = || std::fs::read_to_string(&state).unwrap().starts_with(&format!("{syscall} "));
     wait_until("it blocks", || blocked().then_some(()));
