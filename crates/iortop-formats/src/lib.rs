@@ -22,7 +22,7 @@ mod trace;
 
 pub use about::notes;
 pub use error::ReadError;
-pub use export::{Export, ExportError, export};
+pub use export::{Export, ExportError, diff_svg, export};
 pub use format::{ExportFormat, TraceFormat};
 pub use input::{Extras, read};
 pub use snapshot::{SavedView, SnapshotWriter, write_snapshot};

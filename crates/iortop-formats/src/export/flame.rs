@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use iortop_profile::{Field, Metric, Node};
 
 /// Stands for the calls that have no frame at all, as most formats cannot weigh the root itself.
-const NO_FRAMES: &[u8] = b"[no stack]";
+pub(super) const NO_FRAMES: &[u8] = b"[no stack]";
 
 pub(super) struct Frame<'a> {
     /// 0 for a child of the root.

@@ -2,6 +2,7 @@
 
 mod colour;
 mod d3;
+mod diff;
 mod flame;
 mod folded;
 mod html;
@@ -13,6 +14,7 @@ use std::io::{self, BufWriter, Write};
 
 use iortop_profile::{Cancel, Cancelled, Field, Filter, Metric, Profile, Query, Segment, Span};
 
+pub use self::diff::diff_svg;
 use self::flame::Flame;
 use crate::ExportFormat;
 use crate::about::{self, lacks_field, lacks_metric};
@@ -54,6 +56,11 @@ pub enum ExportError {
 }
 
 impl ExportError {
+    fn unknown_metric(metric: Metric, known: impl Fn(Metric) -> bool) -> Self {
+        let known = Metric::ALL.into_iter().filter(|&m| m.is_additive() && known(m)).collect();
+        Self::UnknownMetric { metric, known }
+    }
+
     /// What the user can try.
     pub fn remedy(&self) -> Option<String> {
         Some(match self {
@@ -124,7 +131,9 @@ impl<'a> Job<'a> {
         let tree = self.profile.tree(&self.query(&self.by), &Cancel::default())?;
         let root = tree.root();
         if root.value(self.metric).is_none() && root.children().next().is_some() {
-            return Err(self.unknown_metric(|metric| root.value(metric).is_some()));
+            return Err(ExportError::unknown_metric(self.metric, |metric| {
+                root.value(metric).is_some()
+            }));
         }
         write(out, self, &Flame::new(root, self.metric, self.export.top))
     }
@@ -143,12 +152,11 @@ impl<'a> Job<'a> {
 
     fn check_metric(&self) -> Result<(), ExportError> {
         let known = |metric| !lacks_metric(self.profile, metric);
-        if known(self.metric) { Ok(()) } else { Err(self.unknown_metric(known)) }
-    }
-
-    fn unknown_metric(&self, known: impl Fn(Metric) -> bool) -> ExportError {
-        let known = Metric::ALL.into_iter().filter(|&m| m.is_additive() && known(m)).collect();
-        ExportError::UnknownMetric { metric: self.metric, known }
+        if known(self.metric) {
+            Ok(())
+        } else {
+            Err(ExportError::unknown_metric(self.metric, known))
+        }
     }
 
     fn query(&self, by: &[Field]) -> Query {

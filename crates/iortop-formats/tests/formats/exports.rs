@@ -1,7 +1,9 @@
 use std::process::Command;
 
-use iortop_formats::{Export, ExportError, ExportFormat, export};
-use iortop_profile::{Filter, Metric, Nanos, Profile, Span};
+use iortop_formats::{Export, ExportError, ExportFormat, diff_svg, export};
+use iortop_profile::{
+    Cancel, Diff, DiffOptions, Field, Filter, Metric, Nanos, Profile, Query, Span,
+};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -121,6 +123,28 @@ fn an_svg_has_each_frame_once_with_its_weight() {
 fn frames_too_narrow_to_draw_still_weigh_in_an_svg() {
     let svg = text_of(&open("a 1000000\na;b 1\nc 2\n"), &options(ExportFormat::Svg, ""));
     assert!(svg.contains("all (1,000,003 calls") && svg.contains("a (1,000,001 calls"));
+}
+
+#[test]
+fn a_differential_svg_shows_what_went_in_blue_and_what_came_in_red() {
+    let (before, after) = (open("a;gone 90\na;same 5\n"), open("a;same 5\nb 20\n"));
+    let (query, options) =
+        (Query::by(&[Field::Stack]), DiffOptions { metric: Metric::Count, rate: false });
+    let diff = Diff::new((&before, &query), (&after, &query), options, &Cancel::default()).unwrap();
+    let mut svg = Vec::new();
+    diff_svg(&mut svg, &diff, options, &["a note".into()]).unwrap();
+    let svg = String::from_utf8(svg).unwrap().replace('\u{200b}', "");
+    assert!(svg.contains("count by stack: 95 → 25") && svg.contains("a note"));
+    let red_against_blue = |title: &str| {
+        let frame = svg.split_once(&format!("<title>{title} calls")).expect(title).1;
+        let fill = frame.split_once("rgb(").unwrap().1.split([',', ')']);
+        let rgb: Vec<u8> = fill.take(3).map(|channel| channel.parse().unwrap()).collect();
+        rgb[0].cmp(&rgb[2])
+    };
+    assert!(red_against_blue("gone  90 → 0 (90").is_lt());
+    assert!(red_against_blue("a  95 → 5 (95").is_lt());
+    assert!(red_against_blue("same  5 → 5 (5").is_eq());
+    assert!(red_against_blue("b  0 → 20 (20").is_gt());
 }
 
 #[test]

@@ -162,7 +162,7 @@ pub fn lacks(what: &str, command: &[&str]) -> bool {
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{test} needs {what}");
     // Not `eprintln!`, which the harness hides for a test that passes.
-    writeln!(std::io::stderr(), "SKIPPED: {test} needs {what}; try: cargo xtask test").unwrap();
+    let _ = writeln!(std::io::stderr(), "SKIPPED: {test} needs {what}; try: cargo xtask test");
     true
 }
 
