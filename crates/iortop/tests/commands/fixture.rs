@@ -1,0 +1,143 @@
+//! Snapshots whose every figure is written down here, for the commands that only read.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use iortop_profile::{
+    Actor, Builder, Bytes, Errno, FileKind, Nanos, Op, Pid, Process, ProcessKey, Profile, RowKey,
+    Sample, Source, SourceId, Span, Timestamp,
+};
+
+use crate::support::Scratch;
+
+/// 2026-12-25 14:00:00 UTC.
+pub const START: Timestamp = Timestamp(1_798_207_200 * Nanos::SECOND.0);
+
+/// Calls that are all alike.
+#[derive(Clone, Copy, Debug)]
+pub struct Calls<'a> {
+    pub comm: &'a [u8],
+    pub pid: u32,
+    pub syscall: &'a str,
+    pub op: Op,
+    pub path: &'a [u8],
+    pub count: u64,
+    /// Each call's, like `bytes`.
+    pub micros: u64,
+    pub bytes: u64,
+    pub errno: Option<Errno>,
+}
+
+pub fn calls<'a>(count: u64, syscall: &'a str, op: Op, path: &'a str) -> Calls<'a> {
+    let path = path.as_bytes();
+    Calls { comm: b"db", pid: 10, syscall, op, path, count, micros: 10, bytes: 0, errno: None }
+}
+
+/// A recording, made a second at a time.
+pub struct Fixture {
+    source: Arc<Source>,
+    profile: Profile,
+    now: Timestamp,
+}
+
+impl Fixture {
+    pub fn new(id: u128, host: &str) -> Self {
+        Self::of(Source { id: SourceId(id), host: Some(host.into()), ..Source::default() })
+    }
+
+    pub fn of(source: Source) -> Self {
+        Self { source: source.into(), profile: Profile::default(), now: START }
+    }
+
+    pub fn second(self, all: &[Calls]) -> Self {
+        self.second_with(all, |_| ())
+    }
+
+    pub fn second_with(mut self, all: &[Calls], more: impl FnOnce(&mut Builder)) -> Self {
+        let mut builder = Builder::default();
+        all.iter().for_each(|calls| add(&mut builder, calls));
+        more(&mut builder);
+        let span = Span { start: self.now, end: self.now + Nanos::SECOND };
+        self.profile.push(builder.seal(self.source.clone(), span).into());
+        self.now = span.end;
+        self
+    }
+
+    pub fn save(&self, path: impl AsRef<Path>) {
+        let file = File::create(path).unwrap();
+        iortop_formats::write_snapshot(file, &self.profile, &Vec::new()).unwrap();
+    }
+}
+
+pub fn actor(comm: &[u8], pid: u32) -> Arc<Actor> {
+    Arc::new(Actor {
+        process: Some(ProcessKey { pid: Pid(pid), born: Nanos(1) }),
+        tid: Some(Pid(pid)),
+        comm: Some(comm.into()),
+        thread: Some(comm.into()),
+        cmdline: Some([comm, b" --serve"].concat().into()),
+        ..Actor::default()
+    })
+}
+
+fn add(builder: &mut Builder, calls: &Calls) {
+    let actor = actor(calls.comm, calls.pid);
+    builder.process(Process {
+        key: actor.process.unwrap(),
+        comm: calls.comm.into(),
+        cmdline: actor.cmdline.clone(),
+        started: Some(START),
+        cpu: Some(Nanos(1_000_000)),
+        ..Process::default()
+    });
+    let key = RowKey {
+        path: builder.path(calls.path),
+        syscall: builder.syscall(calls.syscall.as_bytes()),
+        actor: builder.actor(&actor),
+        kind: if calls.errno.is_some() { FileKind::Unknown } else { FileKind::Regular },
+        op: calls.op,
+        errno: calls.errno,
+        ..RowKey::default()
+    };
+    let bytes = |op| Bytes(if calls.op == op { calls.bytes } else { 0 });
+    let sample = Sample {
+        latency: Some(Nanos(calls.micros * 1000)),
+        read: bytes(Op::Read),
+        write: bytes(Op::Write),
+        sequential: true,
+        ..Sample::default()
+    };
+    let row = builder.row(key);
+    (0..calls.count).for_each(|_| builder.record(row, &sample));
+}
+
+/// Three seconds on `db1`: 167 calls that take 502 ms, read 409,600 bytes and write 6,000.
+pub fn shop() -> Fixture {
+    let web = |calls| Calls { comm: b"web", pid: 20, ..calls };
+    Fixture::new(1, "db1")
+        .second(&[Calls { bytes: 4096, ..calls(100, "pread64", Op::Read, "/srv/db/table") }])
+        .second(&[
+            Calls { bytes: 200, ..calls(25, "write", Op::Write, "/srv/db/wal") },
+            Calls { micros: 20_000, ..calls(25, "fsync", Op::Sync, "/srv/db/wal") },
+        ])
+        .second(&[
+            web(Calls { bytes: 100, micros: 68, ..calls(10, "write", Op::Write, "/var/log/web.log") }),
+            web(Calls { errno: Some(Errno(2)), ..calls(4, "openat", Op::Open, "/etc/web.conf") }),
+            web(Calls { errno: Some(Errno(13)), ..calls(3, "openat", Op::Open, "/etc/secret") }),
+        ])
+}
+
+/// A directory that has [`shop`] as `shop.ior.zst`.
+pub fn with_shop() -> Scratch {
+    let dir = Scratch::new();
+    shop().save(dir.join("shop.ior.zst"));
+    dir
+}
+
+/// One second with a call on each of `files` paths below `/data`.
+pub fn crowd(files: usize) -> Fixture {
+    let paths: Vec<_> = (0..files).map(|number| format!("/data/file-{number}")).collect();
+    let all = paths.iter().map(|path| Calls { bytes: 3, ..calls(1, "write", Op::Write, path) });
+    Fixture::new(2, "db2").second(&all.collect::<Vec<_>>())
+}
