@@ -3,6 +3,7 @@
 mod args;
 mod caller;
 mod commands;
+mod json;
 mod load;
 mod message;
 mod output;

@@ -101,9 +101,9 @@ impl Common {
         Bytes(self.max_memory.0 / 4)
     }
 
-    /// The share for sealed segments. The rest is for queries, and for folding them.
+    /// The share for sealed segments. A query, or folding them, can take as much again.
     pub fn profile_memory(self) -> Bytes {
-        Bytes(self.max_memory.0 / 2)
+        Bytes(self.max_memory.0 / 5 * 2)
     }
 
     /// Whether standard output gets colour.

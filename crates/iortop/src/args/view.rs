@@ -9,6 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::moment::{self, Moment};
 use super::values::{self, Choice};
+use crate::message::{failure, usage};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "View")]
@@ -60,8 +61,24 @@ impl View {
         self.has_times().then(window).transpose()
     }
 
+    /// `--metric`, or else the usual one for `profile`.
+    pub fn metric_for(&self, profile: &Profile) -> Result<Metric> {
+        let metric = self.metric.unwrap_or_else(|| profile.flame_defaults().1);
+        if self.metric.is_none() || profile.records_metric(metric) {
+            return Ok(metric);
+        }
+        let known = Metric::ALL.into_iter().filter(|&metric| profile.records_metric(metric));
+        let known: Vec<_> = known.map(Metric::name).collect();
+        let remedy = format!("--metric with {}", known.join(", "));
+        Err(failure(format!("the metric {metric} is not in this data"), remedy))
+    }
+
     pub fn query(&self, profile: &Profile) -> Result<Query> {
         let filter = self.filter.as_ref().map(|given| given.filter.clone()).unwrap_or_default();
+        if filter.is_per_call() {
+            let cause = "latency, bytes, fd and ret pick single calls, and a recording holds sums";
+            return Err(usage(cause, "`iortop trace --filter`, or --metric max to see slow files"));
+        }
         Ok(Query { by: self.by(), filter, span: self.span(profile)? })
     }
 }

@@ -5,6 +5,7 @@ mod export;
 mod manual;
 mod merge;
 mod record;
+mod report;
 mod trace;
 pub mod watch;
 
@@ -19,6 +20,7 @@ use crate::args::Cli;
 pub enum Command {
     Record(record::Args),
     Trace(trace::Args),
+    Report(report::Args),
     Export(export::Args),
     Merge(merge::Args),
     /// Check whether this machine can trace, and if not, say why
@@ -43,6 +45,7 @@ pub fn run(Cli { command, watch, common }: Cli) -> Result<ExitCode> {
         None => watch::run(&watch, common).map(done),
         Some(Command::Record(args)) => record::run(&args, common),
         Some(Command::Trace(args)) => trace::run(&args, common),
+        Some(Command::Report(args)) => report::run(&args, common),
         Some(Command::Export(args)) => export::run(&args, common).map(done),
         Some(Command::Merge(args)) => merge::run(&args, common).map(done),
         Some(Command::Doctor) => doctor::run(common),

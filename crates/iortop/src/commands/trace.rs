@@ -1,6 +1,6 @@
 //! `iortop trace`
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering::Relaxed;
@@ -147,13 +147,12 @@ impl Consumer for Printer {
 impl Printer {
     /// Returns how many calls got no line.
     fn print(&self, source: &Source) -> io::Result<u64> {
-        let out = BufWriter::with_capacity(1 << 16, &self.output);
-        let mut writer = TraceWriter::new(out, self.format, source)?;
+        let mut writer = TraceWriter::new(&self.output, self.format, source)?;
         writer.flush()?;
         let (mut told, mut due) = (0, Instant::now());
         for mut calls in &self.batches {
             // They come by CPU.
-            calls.sort_by_key(|call| call.began + call.latency.unwrap_or_default());
+            calls.sort_by_key(Call::ended);
             for call in calls.iter().filter(|call| self.filter.keeps(call, source)) {
                 writer.write(call)?;
             }
@@ -166,7 +165,7 @@ impl Printer {
             }
         }
         let dropped = self.queue.dropped.load(Relaxed);
-        writer.finish(dropped)?.flush()?;
+        writer.finish(dropped)?;
         Ok(dropped)
     }
 }

@@ -4,7 +4,7 @@ mod grid;
 
 use std::fmt::Display;
 
-use iortop_profile::Timestamp;
+use iortop_profile::{Finding, Name, Timestamp};
 use jiff::Zoned;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
@@ -37,11 +37,28 @@ pub fn percent(share: f64) -> String {
     }
 }
 
-/// `1 call`, `12,345 calls`
-pub fn counted(count: u64, noun: &str) -> String {
+/// `12,345`
+pub fn grouped(count: u64) -> String {
     let digits = count.to_string();
-    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-    format!("{} {noun}{}", groups.collect::<Vec<_>>().join(","), if count == 1 { "" } else { "s" })
+    digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect::<Vec<_>>().join(",")
+}
+
+/// `1 call`, `12,345 calls`, `2 misses`
+pub fn counted(count: u64, noun: &str) -> String {
+    let plural = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { plural })
+}
+
+/// The end of a stack, as `fsync < flush < commit < …`.
+pub fn innermost(stack: &[Name]) -> String {
+    const SHOWN: usize = 6;
+    let frames = stack.iter().rev().take(SHOWN).map(Name::to_string);
+    frames.chain((stack.len() > SHOWN).then(|| "…".into())).collect::<Vec<_>>().join(" < ")
+}
+
+/// `sync-per-write: sqlite3 on /srv/app.db, 3.1s`
+pub fn finding_title(Finding { id, comm, path, cost, .. }: &Finding) -> String {
+    format!("{id}: {comm} on {path}{}", cost.map_or(String::new(), |cost| format!(", {cost}")))
 }
 
 /// `text` in lines of which the first starts with `lead` and the others are indented as far.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use iortop_formats::{Export, ExportFormat};
 use iortop_profile::{Bytes, Metric};
 
-use crate::commands::export;
+use crate::commands::{export, report};
 use crate::load::Loaded;
 use crate::message::{say, shown};
 use crate::output::{self, Target};
@@ -36,6 +36,7 @@ pub fn prepare(directory: &Path) -> Result<()> {
 /// Makes the other files from the snapshot. Reading that back spares the recording its memory.
 pub fn fill(directory: &Path, memory: Bytes) -> Result<()> {
     let loaded = Loaded::read_as_caller(&snapshot(directory), memory)?;
+    report::write_plain(&Target::Named(directory.join(REPORT)), &loaded)?;
     for (name, format, metric) in GRAPHS {
         let graph = Export { format, metric: Some(metric), ..Export::default() };
         export::write(&Target::Named(directory.join(name)), &loaded.profile, &graph)?;

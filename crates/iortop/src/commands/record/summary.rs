@@ -3,21 +3,18 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use iortop_profile::{Bytes, Cancel, Field, Metric, Nanos, Profile, Query, Segment};
+use iortop_profile::{Bytes, Cancel, Field, Filter, Metric, Nanos, Profile, Query, Segment, Totals};
 
 use crate::message::{quoted, say, shown, warn};
-use crate::text::{counted, percent};
+use crate::text::{counted, finding_title, percent};
 
 #[derive(Debug, Default)]
 pub struct Summary {
     elapsed: Nanos,
-    calls: u64,
-    errors: u64,
     lost: u64,
-    read: Bytes,
-    written: Bytes,
+    totals: Totals,
     /// The whole recording, for as long as it is small. Folding it would cost the traced machine
-    /// more than the line about the top file is worth.
+    /// more than the lines about the top file and the findings are worth.
     profile: Option<Profile>,
     room: usize,
 }
@@ -31,14 +28,7 @@ impl Summary {
     pub fn add(&mut self, segment: Arc<Segment>) {
         self.elapsed += segment.span().length();
         self.lost += segment.lost();
-        for row in segment.rows() {
-            let syscall = &segment.syscalls()[row.key.syscall.0 as usize];
-            let failed = row.key.errno.is_some_and(|errno| !errno.is_routine(syscall));
-            self.calls += row.figures.count;
-            self.errors += if failed { row.figures.count } else { 0 };
-            self.read += row.figures.read.unwrap_or_default();
-            self.written += row.figures.write.unwrap_or_default();
-        }
+        self.totals.merge(&segment.totals(&Filter::default()));
         match (self.room.checked_sub(segment.memory()), &mut self.profile) {
             (Some(room), Some(profile)) => {
                 self.room = room;
@@ -50,16 +40,21 @@ impl Summary {
 
     /// `files` are the snapshots that can be opened again.
     pub fn tell(self, files: &[PathBuf]) {
-        let Self { elapsed, read, written, lost, .. } = self;
-        let (calls, errors) = (counted(self.calls, "call"), counted(self.errors, "error"));
+        let Self { elapsed, lost, totals, profile, .. } = self;
+        let [read, written] = [totals.figures.read, totals.figures.write].map(Option::unwrap_or_default);
+        let calls = counted(totals.figures.count, "call");
+        let errors = counted(totals.failures().unwrap_or(0), "error");
         say(format_args!(
             "{calls} in {elapsed}: read {read}, wrote {written}, {errors}, lost {lost}"
         ));
-        if self.calls == 0 {
+        if totals.figures.count == 0 {
             warn("nothing in the scope touched a file; --all adds pipes, sockets and devices");
         }
-        if let Some(top) = self.profile.as_ref().and_then(top_file) {
-            say(top);
+        if let Some(profile) = &profile {
+            top_file(profile).into_iter().for_each(say);
+            let findings = profile.findings(&Query::default(), &Cancel::default());
+            let findings = findings.iter().flatten().take(3);
+            findings.for_each(|finding| say(format_args!("found {}", finding_title(finding))));
         }
         files.iter().for_each(|file| say(format_args!("saved {}", shown(file))));
         if let Some(file) = files.last().map(quoted) {
@@ -69,7 +64,7 @@ impl Summary {
 }
 
 fn top_file(profile: &Profile) -> Option<String> {
-    let query = Query { by: vec![Field::Path], ..Query::default() };
+    let query = Query::by(&[Field::Path]);
     let mut table = profile.table(&query, &Cancel::default()).ok()?;
     table.sort(Metric::Time);
     let top = table.groups().next()?;

@@ -1,0 +1,168 @@
+//! The queries behind a report. Its text and its JSON show the same [`Report`].
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+use iortop_profile::{
+    Cancel, Column, Detail, Direction, Field, Filter, Finding, Group, InFlight, Metric, Overview,
+    ProcessRow, Profile, Query, Totals,
+};
+
+use crate::args::View;
+use crate::load::Loaded;
+
+const USUAL_ROWS: usize = 10;
+
+#[derive(Debug)]
+pub struct Report {
+    pub overview: Overview,
+    pub filter: Filter,
+    pub metric: Metric,
+    pub totals: Totals,
+    /// What a reader must know before trusting the figures.
+    pub notes: Vec<String>,
+    pub in_flight: Top<InFlight>,
+    pub processes: Top<ProcessRow>,
+    pub tables: Vec<Section>,
+    pub findings: Vec<Finding>,
+}
+
+/// The first rows of a longer list.
+#[derive(Debug)]
+pub struct Top<T> {
+    pub rows: Vec<T>,
+    pub of: usize,
+}
+
+impl<T> Top<T> {
+    fn cut(mut rows: Vec<T>, top: usize) -> Self {
+        let of = rows.len();
+        rows.truncate(top);
+        Self { rows, of }
+    }
+}
+
+#[derive(Debug)]
+pub struct Section {
+    pub topic: Topic,
+    pub fields: Vec<Field>,
+    pub groups: Top<Group>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Hosts,
+    Containers,
+    Commands,
+    Directories,
+    Files,
+    Syscalls,
+    Stacks,
+    /// The fields of `--by`.
+    Rows,
+    Errors,
+    Misses,
+}
+
+impl Topic {
+    /// Its key in JSON, and with a capital its heading in text.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hosts => "hosts",
+            Self::Containers => "containers",
+            Self::Commands => "commands",
+            Self::Directories => "directories",
+            Self::Files => "files",
+            Self::Syscalls => "syscalls",
+            Self::Stacks => "stacks",
+            Self::Rows => "rows",
+            Self::Errors => "errors",
+            Self::Misses => "misses",
+        }
+    }
+}
+
+const USUAL_TABLES: [(Topic, Field); 7] = [
+    (Topic::Commands, Field::Comm),
+    (Topic::Hosts, Field::Host),
+    (Topic::Containers, Field::Container),
+    (Topic::Directories, Field::Dir),
+    (Topic::Files, Field::Path),
+    (Topic::Syscalls, Field::Syscall),
+    (Topic::Stacks, Field::Stack),
+];
+
+impl Report {
+    pub fn gather(Loaded { profile, warnings, .. }: &Loaded, view: &View) -> Result<Self> {
+        let (query, metric) = (view.query(profile)?, view.metric_for(profile)?);
+        let (top, cancel) = (view.top.unwrap_or(USUAL_ROWS), Cancel::default());
+        let overview = profile.overview(query.span);
+        let section = |topic, by: &[Field], column| {
+            section(profile, topic, Query { by: by.to_vec(), ..query.clone() }, column, top)
+        };
+
+        let (mut tables, mut processes) = (Vec::new(), Top::cut(Vec::new(), top));
+        if query.by.is_empty() {
+            for (topic, field) in USUAL_TABLES {
+                let by: &[Field] = if profile.records_field(field) { &[field] } else { continue };
+                tables.push(section(topic, by, Column::Metric(metric))?);
+            }
+            if profile.records_field(Field::Pid) {
+                let mut all = profile.processes(&query, &cancel)?;
+                all.retain(|process| process.has_rows);
+                all.sort_by_key(|process| Reverse(process.totals.get(metric)));
+                processes = Top::cut(all, top);
+            }
+        } else {
+            tables.push(section(Topic::Rows, &query.by, Column::Metric(metric))?);
+        }
+        for (topic, column) in [(Topic::Errors, Column::Failures), (Topic::Misses, Column::Misses)] {
+            tables.push(section(topic, &[Field::Errno, Field::Syscall, Field::Path], column)?);
+        }
+
+        let notes = warnings.iter().chain(&overview.notes).cloned();
+        Ok(Self {
+            notes: notes.chain(folded(overview.detail).map(String::from)).collect(),
+            totals: profile.totals(&query, &cancel)?,
+            in_flight: Top::cut(profile.calls(&query, &cancel)?.in_flight, top),
+            findings: profile.findings(&query, &cancel)?,
+            filter: query.filter,
+            overview,
+            metric,
+            processes,
+            tables,
+        })
+    }
+}
+
+/// Only the first rows outlive this call, so one whole table is in memory at a time.
+fn section(
+    profile: &Profile,
+    topic: Topic,
+    mut query: Query,
+    column: Column,
+    top: usize,
+) -> Result<Section> {
+    let of_failures = matches!(topic, Topic::Errors | Topic::Misses);
+    if of_failures {
+        query.filter = query.filter.and(&Filter::parse("errors")?);
+    }
+    let table = profile.table(&query, &Cancel::default())?;
+    let mut order = table.order(column, Direction::Falling);
+    order.retain(|&at| !of_failures || table.figure(at as usize, column) > Some(0));
+    let rows = order.iter().take(top).map(|&at| table.group(at as usize)).collect();
+    Ok(Section { topic, fields: query.by, groups: Top { rows, of: order.len() } })
+}
+
+fn folded(detail: Detail) -> Option<&'static str> {
+    Some(match detail {
+        Detail::Whole => return None,
+        Detail::TimeFolded => "to fit in memory, old seconds were folded into longer spans",
+        Detail::ThreadsFolded => "to fit in memory, old seconds and dead threads were folded",
+        Detail::ProcessesFolded => "to fit in memory, old seconds and dead processes were folded",
+        Detail::PathsFolded => {
+            "to fit in memory, old seconds and dead processes were folded, and the coldest paths \
+             are in [other]; the totals are exact"
+        }
+    })
+}

@@ -1,0 +1,146 @@
+//! A report as one JSON object.
+
+use std::io::Write;
+
+use anyhow::Result;
+use iortop_profile::{Detail, Field, Group, InFlight, ProcessRow, Source};
+use serde::{Serialize, Serializer};
+
+use super::gather::{Report, Section};
+use crate::json::{self, Columns, Found, Key, text, time};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    sources: Vec<Origin>,
+    start: Option<String>,
+    end: Option<String>,
+    duration_ns: Option<u64>,
+    lost: u64,
+    folded: Option<&'static str>,
+    notes: &'a [String],
+    totals: Columns<'a>,
+    findings: Vec<Found<'a>>,
+    in_flight: Vec<Stuck>,
+    processes: Vec<Process<'a>>,
+    #[serde(flatten)]
+    tables: Tables<'a>,
+}
+
+pub fn write(out: &mut dyn Write, report: &Report) -> Result<()> {
+    let overview = &report.overview;
+    let document = Document {
+        sources: overview.sources.iter().map(|source| Origin::of(source)).collect(),
+        start: overview.span.map(|span| time(span.start)),
+        end: overview.span.map(|span| time(span.end)),
+        duration_ns: overview.elapsed.map(|elapsed| elapsed.0),
+        lost: overview.lost,
+        folded: match overview.detail {
+            Detail::Whole => None,
+            Detail::TimeFolded => Some("time"),
+            Detail::ThreadsFolded => Some("threads"),
+            Detail::ProcessesFolded => Some("processes"),
+            Detail::PathsFolded => Some("paths"),
+        },
+        notes: &report.notes,
+        totals: Columns(&report.totals),
+        findings: json::findings(&report.findings),
+        in_flight: report.in_flight.rows.iter().map(Stuck::of).collect(),
+        processes: report.processes.rows.iter().map(Process::of).collect(),
+        tables: Tables(&report.tables),
+    };
+    json::write(out, &document)
+}
+
+#[derive(Serialize)]
+struct Origin {
+    host: Option<String>,
+    kernel: Option<String>,
+    scope: String,
+}
+
+impl Origin {
+    fn of(Source { host, kernel, scope, .. }: &Source) -> Self {
+        Self { host: text(host.as_ref()), kernel: text(kernel.as_ref()), scope: scope.to_string() }
+    }
+}
+
+#[derive(Serialize)]
+struct Stuck {
+    path: String,
+    syscall: String,
+    comm: Option<String>,
+    pid: Option<u32>,
+    tid: Option<u32>,
+    age_ns: u64,
+}
+
+impl Stuck {
+    fn of(InFlight { call, age }: &InFlight) -> Self {
+        Self {
+            path: call.path.to_string(),
+            syscall: call.syscall.to_string(),
+            comm: text(call.actor.comm.as_ref()),
+            pid: call.actor.process.map(|key| key.pid.0),
+            tid: call.actor.tid.map(|tid| tid.0),
+            age_ns: age.0,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Process<'a> {
+    host: Option<String>,
+    pid: Option<u32>,
+    comm: Option<String>,
+    cmdline: Option<String>,
+    user: Option<String>,
+    container: Option<String>,
+    life_ns: Option<u64>,
+    cpu_ns: Option<u64>,
+    wait: Option<f64>,
+    #[serde(flatten)]
+    columns: Columns<'a>,
+}
+
+impl<'a> Process<'a> {
+    fn of(row: &'a ProcessRow) -> Self {
+        Self {
+            host: text(row.host.as_ref()),
+            pid: row.key.map(|key| key.pid.0),
+            comm: text(row.comm.as_ref()),
+            cmdline: text(row.cmdline.as_ref()),
+            user: text(row.user.as_ref()),
+            container: text(row.container.as_ref()),
+            life_ns: row.life.map(|life| life.0),
+            cpu_ns: row.cpu.map(|cpu| cpu.0),
+            wait: row.wait,
+            columns: Columns(&row.totals),
+        }
+    }
+}
+
+/// Each table as a list of rows, under the name of its topic.
+struct Tables<'a>(&'a [Section]);
+
+impl Serialize for Tables<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|Section { topic, fields, groups }| {
+            let rows = groups.rows.iter().map(|group| Row::of(fields, group));
+            (topic.name(), rows.collect::<Vec<_>>())
+        }))
+    }
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    key: Key<'a>,
+    #[serde(flatten)]
+    columns: Columns<'a>,
+}
+
+impl<'a> Row<'a> {
+    fn of(fields: &'a [Field], group: &'a Group) -> Self {
+        Self { key: Key(fields, &group.key), columns: Columns(&group.totals) }
+    }
+}

@@ -1,0 +1,128 @@
+//! A report as text: the head, the totals and the findings. The tables are in [`super::tables`].
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use iortop_profile::{Bytes, Metric, Nanos, Origin, Source};
+use jiff::tz::TimeZone;
+
+use super::gather::Report;
+use super::tables;
+use crate::text::{self, Ink, Tone, clock, counted, known, paragraph, percent};
+
+pub fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
+    let mut line = |label: &str, parts: Vec<Option<String>>| {
+        let parts: Vec<_> = parts.into_iter().flatten().collect();
+        if parts.is_empty() {
+            return Ok(());
+        }
+        let text = paragraph(&format!("{label:10}"), &parts.join(", "));
+        writeln!(out, "{}{}", ink.paint(Tone::Strong, label), &text[label.len()..])
+    };
+    head(report).into_iter().chain(totals(report)).try_for_each(|(label, parts)| line(label, parts))?;
+    report.notes.iter().try_for_each(|note| line("Note", vec![Some(note.clone())]))?;
+
+    tables::write(out, report, ink)?;
+    if report.totals.get(Metric::Count) == Some(0) && report.tables.iter().all(|it| it.groups.of == 0) {
+        let why = if report.filter.is_empty() { "was counted" } else { "matches the filter" };
+        return writeln!(out, "\nNo call {why}.");
+    }
+    if report.findings.is_empty() {
+        return writeln!(out, "\nNo findings.");
+    }
+    writeln!(out, "\n{}", ink.paint(Tone::Strong, "Findings"))?;
+    for (index, finding) in report.findings.iter().enumerate() {
+        write!(out, "{}", if index > 0 { "\n" } else { "" })?;
+        writeln!(out, "  {}", ink.paint(Tone::Caution, text::finding_title(finding)))?;
+        writeln!(out, "{}", paragraph("    ", &finding.message))?;
+        if !finding.stack.is_empty() {
+            writeln!(out, "    in:  {}", text::innermost(&finding.stack))?;
+        }
+        writeln!(out, "{}", paragraph("    try: ", &finding.advice))?;
+    }
+    Ok(())
+}
+
+/// A label, and the parts that follow it. A part that is unknown is left out.
+type Line = (&'static str, Vec<Option<String>>);
+
+/// Where, when and what.
+fn head(Report { overview, filter, .. }: &Report) -> [Line; 4] {
+    let distinct = |of: fn(&Source) -> Option<String>, noun: &str| {
+        let all: BTreeSet<_> = overview.sources.iter().filter_map(|source| of(source)).collect();
+        match all.len() {
+            0..=3 => all.into_iter().map(Some).collect(),
+            many => vec![Some(counted(many as u64, noun))],
+        }
+    };
+    let hosts = distinct(|source| Some(source.host.as_ref()?.to_string()), "host");
+    let kernels = distinct(|source| Some(format!("Linux {}", source.kernel.as_ref()?)), "kernel");
+    let scope = |source: &Source| {
+        Some(match source.origin {
+            Origin::Capture if source.scope.is_empty() => "every process".into(),
+            // It was escaped when it was recorded, unless the file is forged.
+            Origin::Capture => iortop_profile::Name::unescape(&source.scope).to_string(),
+            Origin::IoRiot => "an I/O Riot recording".into(),
+            Origin::FlameGraph => "an imported flame graph".into(),
+        })
+    };
+    let zone = TimeZone::system();
+    let when = overview.span.zip(overview.elapsed).map(|(span, elapsed)| {
+        let start = clock(span.start, &zone);
+        match span.length().0 - elapsed.0.min(span.length().0) < Nanos::SECOND.0 {
+            true => format!("{elapsed} from {start}"),
+            false => format!("{elapsed} between {start} and {}", clock(span.end, &zone)),
+        }
+    });
+    [
+        ("Host", [hosts, kernels].concat()),
+        ("Recorded", vec![when]),
+        ("Scope", distinct(scope, "scope")),
+        ("Filter", vec![(!filter.is_empty()).then(|| filter.to_string().replace(char::is_control, " "))]),
+    ]
+}
+
+fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
+    let figure = |metric: Metric| totals.get(metric).map(|value| metric.unit().format(value));
+    let with_rate = |metric: Metric, text: String| match (totals.get(metric), overview.elapsed) {
+        (Some(value @ 1..), Some(elapsed)) => {
+            format!("{text} ({}/s)", metric.unit().format_rate(value, elapsed))
+        }
+        _ => text,
+    };
+    let bytes = |metric| figure(metric).map(|text| with_rate(metric, text));
+    let disk = |metric, way| totals.get(metric).map(|bytes| format!("{} {way} disk", Bytes(bytes)));
+    let latency = |metric: Metric| figure(metric).map(|text| format!("{metric} {text}"));
+    let calls = totals.get(Metric::Count).map(|calls| text::grouped(calls));
+    [
+        (
+            "Calls",
+            vec![
+                Some(with_rate(Metric::Count, known(calls))),
+                totals.syncs.map(|syncs| counted(syncs, "sync")),
+                totals.failures().map(|errors| counted(errors, "error")),
+                totals.misses.map(|misses| counted(misses, "miss")),
+                Some(format!("{} lost", text::grouped(overview.lost))),
+            ],
+        ),
+        (
+            "Time",
+            vec![
+                figure(Metric::Time).map(|time| format!("{time} in calls")),
+                latency(Metric::P50),
+                latency(Metric::P99),
+                latency(Metric::Max),
+            ],
+        ),
+        (
+            "Read",
+            vec![
+                bytes(Metric::Read),
+                disk(Metric::DiskRead, "from"),
+                totals.cached().map(|share| format!("{} cached", percent(share))),
+            ],
+        ),
+        ("Written", vec![bytes(Metric::Write), disk(Metric::DiskWrite, "to")]),
+        ("Findings", findings.iter().map(|it| it.id).collect::<BTreeSet<_>>().iter().map(|id| Some(id.to_string())).collect()),
+    ]
+}
