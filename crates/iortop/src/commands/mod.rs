@@ -1,5 +1,6 @@
 //! One module for each command, with its options and its help.
 
+mod diff;
 mod doctor;
 mod export;
 mod manual;
@@ -23,6 +24,7 @@ pub enum Command {
     Report(report::Args),
     Export(export::Args),
     Merge(merge::Args),
+    Diff(diff::Args),
     /// Check whether this machine can trace, and if not, say why
     ///
     /// Looks at the kernel, its BTF, your privileges and lockdown, then loads each program of the
@@ -48,6 +50,7 @@ pub fn run(Cli { command, watch, common }: Cli) -> Result<ExitCode> {
         Some(Command::Report(args)) => report::run(&args, common),
         Some(Command::Export(args)) => export::run(&args, common).map(done),
         Some(Command::Merge(args)) => merge::run(&args, common).map(done),
+        Some(Command::Diff(args)) => diff::run(&args, common).map(done),
         Some(Command::Doctor) => doctor::run(common),
         Some(Command::Completions { shell }) => manual::completions(shell).map(done),
         Some(Command::Man) => manual::man().map(done),

@@ -35,7 +35,9 @@ impl Grid {
     /// Leaves out the columns, after the first, in which every row is zero or unknown.
     pub fn write(&self, out: &mut dyn Write, ink: Ink) -> io::Result<()> {
         let column = |at: usize| self.lines.iter().map(move |line| line[at].as_str());
-        let says = |at: &usize| *at == 0 || column(*at).skip(1).any(|cell| !["", "-", "0"].contains(&cell));
+        let says = |at: &usize| {
+            *at == 0 || column(*at).skip(1).any(|cell| !["", "-", "0"].contains(&cell))
+        };
         let width = |at| column(at).map(UnicodeWidthStr::width).max().unwrap_or(0);
         let kept: Vec<_> =
             (0..self.lines[0].len()).filter(says).map(|at| (at, width(at))).collect();

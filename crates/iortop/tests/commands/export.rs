@@ -76,7 +76,9 @@ fn a_template_gets_the_data_at_its_mark() {
 #[test]
 fn merge_joins_hosts_and_counts_an_overlap_once() {
     let dir = with_shop();
-    Fixture::new(7, "db7").second(&[calls(9, "statx", Op::Stat, "/etc/hosts")]).save(dir.join("db7"));
+    Fixture::new(7, "db7")
+        .second(&[calls(9, "statx", Op::Stat, "/etc/hosts")])
+        .save(dir.join("db7"));
     output(&dir, "iortop merge shop.ior.zst db7 -o all; iortop merge all shop.ior.zst -o all");
     let hosts = rows(&dir, "all --by host");
     assert_eq!((hosts.with("host", "db1").count(), hosts.with("host", "db7").count()), (167, 9));

@@ -122,7 +122,11 @@ pub fn shop() -> Fixture {
             Calls { micros: 20_000, ..calls(25, "fsync", Op::Sync, "/srv/db/wal") },
         ])
         .second(&[
-            web(Calls { bytes: 100, micros: 68, ..calls(10, "write", Op::Write, "/var/log/web.log") }),
+            web(Calls {
+                bytes: 100,
+                micros: 68,
+                ..calls(10, "write", Op::Write, "/var/log/web.log")
+            }),
             web(Calls { errno: Some(Errno(2)), ..calls(4, "openat", Op::Open, "/etc/web.conf") }),
             web(Calls { errno: Some(Errno(13)), ..calls(3, "openat", Op::Open, "/etc/secret") }),
         ])
@@ -133,6 +137,14 @@ pub fn with_shop() -> Scratch {
     let dir = Scratch::new();
     shop().save(dir.join("shop.ior.zst"));
     dir
+}
+
+/// One second in which `db` writes 100 bytes and syncs them, 800 times, for 1 ms each time.
+pub fn eager_syncs(path: &[u8]) -> Fixture {
+    Fixture::new(3, "db1").second(&[
+        Calls { path, bytes: 100, ..calls(800, "write", Op::Write, "") },
+        Calls { path, micros: 1000, ..calls(800, "fsync", Op::Sync, "") },
+    ])
 }
 
 /// One second with a call on each of `files` paths below `/data`.

@@ -1,10 +1,12 @@
 //! The commands of the real binary, as users run them.
 
+mod diff;
 mod export;
 mod fixture;
 mod inputs;
 mod outputs;
 mod record;
+mod report;
 mod stopping;
 mod sudo;
 #[path = "../support/mod.rs"]
@@ -76,6 +78,19 @@ fn assert_inert(text: &str) {
 #[track_caller]
 fn rows(dir: impl AsRef<Path>, arguments: &str) -> Rows {
     Rows::parse(&output(dir, &format!("iortop export {arguments}")))
+}
+
+/// The one JSON object that a line prints.
+#[track_caller]
+fn json(dir: impl AsRef<Path>, line: &str) -> serde_json::Value {
+    serde_json::from_str(&output(dir, line)).unwrap()
+}
+
+/// The words of the first line of `text` that has `mark`.
+#[track_caller]
+fn words_by<'a>(text: &'a str, mark: &str) -> Vec<&'a str> {
+    let line = text.lines().find(|line| line.contains(mark));
+    line.unwrap_or_else(|| panic!("no {mark:?} in:\n{text}")).split_whitespace().collect()
 }
 
 /// The names in a directory, sorted.

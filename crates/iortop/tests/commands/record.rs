@@ -11,7 +11,8 @@ use crate::{assert_has, attempt, fails, listing, output, rows, service, started}
 fn the_summary_gives_the_totals_the_top_file_and_the_next_step() {
     needs!(Root);
     let dir = Scratch::new();
-    let ended = attempt(&dir, "iortop record -o a.ior.zst --path . -- $W write f 10 100").succeeded();
+    let ended =
+        attempt(&dir, "iortop record -o a.ior.zst --path . -- $W write f 10 100").succeeded();
     let top = format!("most time on {}/f", dir.display());
     assert_has(&ended.stderr, &["iortop: recording\n", "12 calls", "lost 0", &top]);
     assert_has(&ended.stderr, &["saved a.ior.zst", "iortop --replay a.ior.zst"]);
@@ -76,7 +77,9 @@ fn the_search_for_the_command_is_not_counted_as_its_own() {
 fn a_scope_that_does_not_exist_runs_nothing_and_leaves_no_file() {
     needs!(Root);
     let dir = Scratch::new();
-    for scope in ["--pid 2147483647", "--user nobody-at-all", "--cgroup /no/such", "--container none"] {
+    for scope in
+        ["--pid 2147483647", "--user nobody-at-all", "--cgroup /no/such", "--container none"]
+    {
         let name = scope.split(' ').nth(1).unwrap();
         fails(&dir, &format!("iortop record -o a {scope} -- touch ran"), 1, &[name, "try:"]);
     }
@@ -104,7 +107,10 @@ fn a_generated_name_has_the_host_the_name_and_the_time() {
 fn a_generated_name_never_replaces_a_file() {
     needs!(Root);
     let dir = Scratch::new();
-    output(&dir, r#"iortop record -- sh -c 'for f in *.partial; do echo mine > "${f%.partial}"; done'"#);
+    output(
+        &dir,
+        r#"iortop record -- sh -c 'for f in *.partial; do echo mine > "${f%.partial}"; done'"#,
+    );
     let [numbered, taken] = &listing(&dir)[..] else { panic!("{:?}", listing(&dir)) };
     assert_eq!(fs::read_to_string(dir.join(taken)).unwrap(), "mine\n");
     assert_eq!(rows(&dir, numbered).on(dir.join(taken)).written(), 5);
@@ -115,11 +121,13 @@ fn output_dir_has_all_six_files_of_a_running_service() {
     needs!(Root);
     let dir = Scratch::new();
     let service = service(&dir, "wal");
-    let recorder = started(&dir, &format!("iortop record -p {} --output-dir new/out", service.pid()));
+    let recorder =
+        started(&dir, &format!("iortop record -p {} --output-dir new/out", service.pid()));
     await_saved(&dir, "new/out/profile.ior.zst.partial");
     recorder.signal(Signal::INT);
     recorder.finish().succeeded();
-    let texts = ["by-count.folded", "by-time.folded", "flamegraph.html", "flamegraph.svg", "report.txt"];
+    let texts =
+        ["by-count.folded", "by-time.folded", "flamegraph.html", "flamegraph.svg", "report.txt"];
     for name in texts {
         assert_has(&fs::read_to_string(dir.join("new/out").join(name)).unwrap(), &["wal"]);
     }
@@ -135,7 +143,8 @@ fn output_dir_has_all_six_files_of_a_running_service() {
 fn output_dir_and_o_together_give_both_even_when_nothing_was_counted() {
     needs!(Root);
     let dir = Scratch::new();
-    let ended = attempt(&dir, "iortop record --comm none -o a --output-dir out -- true").succeeded();
+    let ended =
+        attempt(&dir, "iortop record --comm none -o a --output-dir out -- true").succeeded();
     assert_has(&ended.stderr, &["0 calls", "nothing in the scope"]);
     assert_eq!(listing(dir.join("out")).len(), 6);
     output(&dir, "cmp a out/profile.ior.zst");
@@ -174,7 +183,8 @@ fn the_partial_file_is_synced_as_it_grows() {
     needs!(Root);
     isolated(|dir| {
         let recorder = started(dir, "iortop record -o a --comm none");
-        let mut watcher = started(dir, &format!("iortop trace -p {} --filter op=sync", recorder.pid()));
+        let mut watcher =
+            started(dir, &format!("iortop trace -p {} --filter op=sync", recorder.pid()));
         for _ in 0..2 {
             while !watcher.line().contains("a.partial") {}
         }

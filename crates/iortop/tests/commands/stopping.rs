@@ -7,7 +7,7 @@ use rustix::process::Signal;
 
 use crate::record::await_saved;
 use crate::support::{Process, Scratch, iortop_path, needs, wait_until, workload};
-use crate::{assert_has, attempt, is_alive, listing, output, rows, script, service, started};
+use crate::{assert_has, attempt, is_alive, json, listing, output, rows, script, service, started};
 
 #[test]
 fn each_signal_saves_the_snapshot_and_spares_the_traced_process() {
@@ -35,7 +35,12 @@ fn each_signal_saves_the_snapshot_and_spares_the_traced_process() {
 fn under_nohup_a_hangup_does_not_stop_it() {
     needs!(Root);
     let dir = Scratch::new();
-    let mut late = Process::paused(workload("pause-then").arg(crate::support::workloads_path()).arg("steady").arg(dir.join("wal")));
+    let mut late = Process::paused(
+        workload("pause-then")
+            .arg(crate::support::workloads_path())
+            .arg("steady")
+            .arg(dir.join("wal")),
+    );
     let recorder = started(&dir, &format!("nohup iortop record -o a -p {}", late.pid()));
     recorder.signal(Signal::HUP);
     late.resume();
@@ -48,7 +53,8 @@ fn it_ends_when_the_last_process_of_pid_has_gone() {
     needs!(Root);
     let dir = Scratch::new();
     let (first, second) = (service(&dir, "first"), service(&dir, "wal"));
-    let recorder = started(&dir, &format!("iortop record -o a -p {},{}", first.pid(), second.pid()));
+    let recorder =
+        started(&dir, &format!("iortop record -o a -p {},{}", first.pid(), second.pid()));
     drop(first);
     await_saved(&dir, "a.partial");
     assert!(is_alive(recorder.pid()));
@@ -74,8 +80,7 @@ fn at_the_duration_the_command_and_its_children_are_ended() {
     // `finish` reads the pipes to their end, so it would wait for a `sleep` that was left behind.
     attempt(&dir, "iortop record -o a -d 700ms -- sh -c 'sleep 3600; touch after'").succeeded();
     assert_eq!(listing(&dir), ["a"]);
-    let report = output(&dir, "iortop report a --format json");
-    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let report = json(&dir, "iortop report a --format json");
     assert!(report["duration_ns"].as_u64().unwrap() >= 700_000_000, "{report}");
 }
 

@@ -91,7 +91,10 @@ fn the_command_runs_as_her_with_her_groups_and_her_home() {
     isolated(|dir| {
         let alice = Alice::on(dir);
         let identity = "grep -E '^(Uid|Gid|Groups|CapPrm|CapEff):' /proc/self/status";
-        assert_eq!(alice.runs(&format!("sudo iortop record -o a -- {identity}")), alice.runs(identity));
+        assert_eq!(
+            alice.runs(&format!("sudo iortop record -o a -- {identity}")),
+            alice.runs(identity)
+        );
         let variables = alice.runs("sudo iortop record -o a -- printenv HOME USER LOGNAME");
         assert_eq!(variables, format!("{}\nalice\nalice\n", alice.home.display()));
     });
@@ -131,7 +134,11 @@ fn without_privileges_tracing_says_to_use_sudo_and_reading_still_works() {
         let alice = Alice::on(dir);
         for line in ["iortop record -- touch ran", "iortop trace -o t -- touch ran"] {
             let ended = alice.attempts(line);
-            assert_eq!((ended.status.code(), ended.stderr.lines().count()), (Some(1), 2), "{ended:?}");
+            assert_eq!(
+                (ended.status.code(), ended.stderr.lines().count()),
+                (Some(1), 2),
+                "{ended:?}"
+            );
             assert_has(&ended.stderr, &["CAP_BPF", "try: sudo "]);
         }
         assert_eq!(listing(&alice.home), [""; 0]);

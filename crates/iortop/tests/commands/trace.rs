@@ -8,7 +8,9 @@ use rustix::process::Signal;
 use serde_json::Value;
 
 use crate::support::{Process, Scratch, needs};
-use crate::{HOSTILE, INERT, assert_has, assert_inert, attempt, listing, output, script, service, started};
+use crate::{
+    HOSTILE, INERT, assert_has, assert_inert, attempt, listing, output, script, service, started,
+};
 
 #[test]
 fn each_call_gets_a_line_in_its_order() {
@@ -34,7 +36,8 @@ fn a_filter_picks_lines_by_their_own_figures() {
 fn lines_come_while_it_runs() {
     needs!(Root);
     let dir = Scratch::new();
-    let mut tracer = started(&dir, "iortop trace --filter op=write -- sh -c 'echo > f; read end; true'");
+    let mut tracer =
+        started(&dir, "iortop trace --filter op=write -- sh -c 'echo > f; read end; true'");
     while !tracer.line().contains(dir.join("f").to_str().unwrap()) {}
     tracer.finish().succeeded();
 }
@@ -60,7 +63,8 @@ fn hostile_names_stay_inert_in_lines_and_in_the_summary() {
     needs!(Root);
     let dir = Scratch::new();
     for command in ["trace", "record -o a"] {
-        let mut line = script(&dir, &format!("iortop {command} --path . -- $W write \"$NAME\" 1 1"));
+        let mut line =
+            script(&dir, &format!("iortop {command} --path . -- $W write \"$NAME\" 1 1"));
         let ended = Process::spawn(line.env("NAME", OsStr::from_bytes(HOSTILE))).finish();
         let text = ended.stdout + &ended.stderr;
         assert_has(&text, &[INERT]);

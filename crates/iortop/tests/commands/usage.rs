@@ -16,7 +16,10 @@ fn help_lists_every_command_and_each_has_its_own() {
         let help = output("/", &format!("iortop {command} --help"));
         assert_has(&help, &[&format!("Usage: iortop {command}")]);
     }
-    assert_eq!(output("/", "iortop --version").trim(), concat!("iortop ", env!("CARGO_PKG_VERSION")));
+    assert_eq!(
+        output("/", "iortop --version").trim(),
+        concat!("iortop ", env!("CARGO_PKG_VERSION"))
+    );
 }
 
 #[test]

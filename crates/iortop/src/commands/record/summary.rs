@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use iortop_profile::{Bytes, Cancel, Field, Filter, Metric, Nanos, Profile, Query, Segment, Totals};
+use iortop_profile::{
+    Bytes, Cancel, Field, Filter, Metric, Nanos, Profile, Query, Segment, Totals,
+};
 
 use crate::message::{quoted, say, shown, warn};
 use crate::text::{counted, finding_title, percent};
@@ -41,7 +43,8 @@ impl Summary {
     /// `files` are the snapshots that can be opened again.
     pub fn tell(self, files: &[PathBuf]) {
         let Self { elapsed, lost, totals, profile, .. } = self;
-        let [read, written] = [totals.figures.read, totals.figures.write].map(Option::unwrap_or_default);
+        let [read, written] =
+            [totals.figures.read, totals.figures.write].map(Option::unwrap_or_default);
         let calls = counted(totals.figures.count, "call");
         let errors = counted(totals.failures().unwrap_or(0), "error");
         say(format_args!(

@@ -116,7 +116,8 @@ impl Report {
         } else {
             tables.push(section(Topic::Rows, &query.by, Column::Metric(metric))?);
         }
-        for (topic, column) in [(Topic::Errors, Column::Failures), (Topic::Misses, Column::Misses)] {
+        for (topic, column) in [(Topic::Errors, Column::Failures), (Topic::Misses, Column::Misses)]
+        {
             tables.push(section(topic, &[Field::Errno, Field::Syscall, Field::Path], column)?);
         }
 

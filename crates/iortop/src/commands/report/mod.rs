@@ -82,7 +82,11 @@ impl FromStr for Fatal {
     fn from_str(text: &str) -> Result<Self, UnknownName> {
         match text {
             "any" => Ok(Self::Any),
-            _ => text.parse().map(Self::Only).or(Err(UnknownName::new("finding", text, Self::names()))),
+            _ => text.parse().map(Self::Only).or(Err(UnknownName::new(
+                "finding",
+                text,
+                Self::names(),
+            ))),
         }
     }
 }
@@ -105,7 +109,8 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
         report.findings
     };
 
-    let is_fatal = |id| args.fail_on.contains(&Fatal::Any) || args.fail_on.contains(&Fatal::Only(id));
+    let is_fatal =
+        |id| args.fail_on.contains(&Fatal::Any) || args.fail_on.contains(&Fatal::Only(id));
     let mut status = ExitCode::SUCCESS;
     for finding in findings.iter().filter(|finding| is_fatal(finding.id)) {
         say(format_args!("--fail-on {}: {}", finding.id, finding.message));

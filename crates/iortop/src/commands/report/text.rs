@@ -19,11 +19,16 @@ pub fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
         let text = paragraph(&format!("{label:10}"), &parts.join(", "));
         writeln!(out, "{}{}", ink.paint(Tone::Strong, label), &text[label.len()..])
     };
-    head(report).into_iter().chain(totals(report)).try_for_each(|(label, parts)| line(label, parts))?;
+    head(report)
+        .into_iter()
+        .chain(totals(report))
+        .try_for_each(|(label, parts)| line(label, parts))?;
     report.notes.iter().try_for_each(|note| line("Note", vec![Some(note.clone())]))?;
 
     tables::write(out, report, ink)?;
-    if report.totals.get(Metric::Count) == Some(0) && report.tables.iter().all(|it| it.groups.of == 0) {
+    if report.totals.get(Metric::Count) == Some(0)
+        && report.tables.iter().all(|it| it.groups.of == 0)
+    {
         let why = if report.filter.is_empty() { "was counted" } else { "matches the filter" };
         return writeln!(out, "\nNo call {why}.");
     }
@@ -78,7 +83,10 @@ fn head(Report { overview, filter, .. }: &Report) -> [Line; 4] {
         ("Host", [hosts, kernels].concat()),
         ("Recorded", vec![when]),
         ("Scope", distinct(scope, "scope")),
-        ("Filter", vec![(!filter.is_empty()).then(|| filter.to_string().replace(char::is_control, " "))]),
+        (
+            "Filter",
+            vec![(!filter.is_empty()).then(|| filter.to_string().replace(char::is_control, " "))],
+        ),
     ]
 }
 
@@ -93,7 +101,7 @@ fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
     let bytes = |metric| figure(metric).map(|text| with_rate(metric, text));
     let disk = |metric, way| totals.get(metric).map(|bytes| format!("{} {way} disk", Bytes(bytes)));
     let latency = |metric: Metric| figure(metric).map(|text| format!("{metric} {text}"));
-    let calls = totals.get(Metric::Count).map(|calls| text::grouped(calls));
+    let calls = totals.get(Metric::Count).map(text::grouped);
     [
         (
             "Calls",
@@ -123,6 +131,15 @@ fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
             ],
         ),
         ("Written", vec![bytes(Metric::Write), disk(Metric::DiskWrite, "to")]),
-        ("Findings", findings.iter().map(|it| it.id).collect::<BTreeSet<_>>().iter().map(|id| Some(id.to_string())).collect()),
+        (
+            "Findings",
+            findings
+                .iter()
+                .map(|it| it.id)
+                .collect::<BTreeSet<_>>()
+                .iter()
+                .map(|id| Some(id.to_string()))
+                .collect(),
+        ),
     ]
 }

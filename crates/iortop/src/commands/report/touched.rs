@@ -44,7 +44,8 @@ pub fn write(profile: &Profile, view: &View, format: Format, ink: Ink) -> Result
         return Err(failure("--touched needs paths, and this data has none", "leaving it out"));
     }
     let (query, metric) = (view.query(profile)?, view.metric_for(profile)?);
-    let Touched { read, written, created, deleted } = profile.touched(&query, &Cancel::default())?;
+    let Touched { read, written, created, deleted } =
+        profile.touched(&query, &Cancel::default())?;
     let [read, written, created, deleted] = [read, written, created, deleted].map(|table| {
         let mut order = match view.top {
             Some(_) => table.order(Column::Metric(metric), Direction::Falling),

@@ -1,0 +1,143 @@
+//! A diff as text. Less is better in every figure, so a fall is green and a rise red.
+
+use std::io::{self, Write};
+
+use iortop_profile::{Diff, DiffOptions, Metric, Nanos, Totals, Unit};
+
+use super::Comparison;
+use crate::text::{Grid, Ink, Tone, finding_title, grouped, known, paragraph};
+
+const TOTALS: [(Metric, &str); 9] = [
+    (Metric::Time, "time in calls"),
+    (Metric::Count, "calls"),
+    (Metric::Syncs, "syncs"),
+    (Metric::Errors, "failed calls"),
+    (Metric::Read, "read"),
+    (Metric::Write, "written"),
+    (Metric::DiskRead, "read from disk"),
+    (Metric::DiskWrite, "written to disk"),
+    (Metric::P99, "p99 latency"),
+];
+
+/// One figure on both sides. `None` is unknown.
+struct Pair {
+    unit: Unit,
+    per_second: bool,
+    sides: [Option<f64>; 2],
+}
+
+impl Pair {
+    fn of(comparison: &Comparison, metric: Metric, totals: [Option<&Totals>; 2]) -> Self {
+        let options = DiffOptions { metric, ..comparison.options };
+        let (Diff { before, after, .. }, [old, new]) = (&comparison.diff, totals);
+        let sides =
+            [(before, old), (after, new)].map(|(side, totals)| side.figure(totals?, options));
+        let per_second = options.rate && metric.is_additive();
+        Self { unit: metric.unit(), per_second, sides }
+    }
+
+    fn show(&self, value: f64) -> String {
+        if self.per_second {
+            // In thousandths, so that a rate below 1 survives.
+            let rate = self
+                .unit
+                .format_rate((value * 1000.0).ceil() as u64, Nanos(1000 * Nanos::SECOND.0));
+            return if value == 0.0 { "0".into() } else { rate + "/s" };
+        }
+        if value == 0.0 { "0".into() } else { self.unit.format(value as u64) }
+    }
+
+    /// Before, after, the change, and the change as a share or a factor.
+    fn cells(&self) -> [String; 4] {
+        let [before, after] = self.sides.map(|side| known(side.map(|value| self.show(value))));
+        let [Some(old), Some(new)] = self.sides else {
+            return [before, after, "-".into(), "".into()];
+        };
+        let sign = if new > old {
+            "+"
+        } else if new < old {
+            "-"
+        } else {
+            ""
+        };
+        let relative = match new / old {
+            _ if new == old => String::new(),
+            _ if old == 0.0 => "new".into(),
+            _ if new == 0.0 => "gone".into(),
+            factor @ 10.0.. => format!("{factor:.0}x"),
+            factor @ 2.0.. => format!("{factor:.1}x"),
+            factor @ ..0.005 if factor > 0.0 => "-99%".into(),
+            factor => format!("{sign}{:.0}%", (factor - 1.0).abs() * 100.0),
+        };
+        [before, after, format!("{sign}{}", self.show((new - old).abs())), relative]
+    }
+
+    /// Two runs differ by a few percent in any case.
+    fn tone(&self) -> Option<Tone> {
+        match self.sides {
+            [Some(old), Some(new)] if new > old * 1.1 => Some(Tone::Bad),
+            [Some(old), Some(new)] if new < old * 0.9 => Some(Tone::Good),
+            _ => None,
+        }
+    }
+}
+
+const HEADINGS: [&str; 4] = ["BEFORE", "AFTER", "CHANGE", ""];
+
+pub fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Result<()> {
+    let diff = &comparison.diff;
+    writeln!(out, "{}", ink.paint(Tone::Strong, "Totals"))?;
+    totals(comparison).write(out, ink)?;
+
+    if !diff.gone.is_empty() || !diff.came.is_empty() {
+        writeln!(out, "\n{}", ink.paint(Tone::Strong, "Findings"))?;
+    }
+    for finding in &diff.gone {
+        writeln!(out, "  {}  {}", ink.paint(Tone::Good, "gone"), finding_title(finding))?;
+    }
+    for finding in &diff.came {
+        writeln!(out, "  {}   {}", ink.paint(Tone::Bad, "new"), finding_title(finding))?;
+        writeln!(out, "{}", paragraph("        ", &finding.message))?;
+    }
+
+    let metric = comparison.options.metric;
+    let changed: Vec<_> = diff.rows.iter().filter(|row| row.delta != Some(0.0)).collect();
+    if changed.is_empty() {
+        return writeln!(out, "\nNo row changed in {metric}.");
+    }
+    let mut title = format!("Changes in {metric}");
+    if changed.len() > comparison.top {
+        let more = if changed.len() == Diff::MOST_ROWS { " or more" } else { "" };
+        title +=
+            &format!(" (largest {} of {}{more})", comparison.top, grouped(changed.len() as u64));
+    }
+    writeln!(out, "\n{}", ink.paint(Tone::Strong, title))?;
+    let names = diff.fields.iter().map(|field| field.name().to_uppercase());
+    let mut grid = Grid::new(HEADINGS.into_iter().chain(["CALLS"]), names);
+    for row in changed.into_iter().take(comparison.top) {
+        let pair = |metric| Pair::of(comparison, metric, [row.before.as_ref(), row.after.as_ref()]);
+        let [old, new, ..] = pair(Metric::Count).cells();
+        let calls = if metric == Metric::Count { String::new() } else { format!("{old} -> {new}") };
+        let key = row.key.iter().map(ToString::to_string);
+        grid.row(pair(metric).tone(), pair(metric).cells().into_iter().chain([calls]).chain(key));
+    }
+    grid.write(out, ink)
+}
+
+fn totals(comparison: &Comparison) -> Grid {
+    let sides = [&comparison.diff.before, &comparison.diff.after];
+    let elapsed = sides.map(|side| side.elapsed.map(|elapsed| elapsed.0 as f64));
+    let elapsed = Pair { unit: Unit::Nanos, per_second: false, sides: elapsed };
+    let pairs = TOTALS.map(|(metric, label)| {
+        (Pair::of(comparison, metric, sides.map(|side| Some(&side.totals))), label)
+    });
+    let mut grid = Grid::new(HEADINGS, [""]);
+    for (pair, label) in [(elapsed, "elapsed")].into_iter().chain(pairs) {
+        if label == "calls" || pair.sides.iter().any(|side| *side > Some(0.0)) {
+            // With --rate, the lengths of the recordings are no verdict.
+            let tone = pair.tone().filter(|_| label != "elapsed" || !comparison.options.rate);
+            grid.row(tone, pair.cells().into_iter().chain([label.into()]));
+        }
+    }
+    grid
+}
