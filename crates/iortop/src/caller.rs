@@ -56,9 +56,10 @@ impl Caller {
 }
 
 /// Does `work` with the caller's rights and no capabilities. Linux keeps credentials per thread,
-/// so the capture goes on as root meanwhile. Calls must not nest.
+/// so the capture goes on as root meanwhile.
 pub fn as_caller<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    let Some(caller) = Caller::get() else { return work() };
+    let is_root = process::geteuid().is_root();
+    let Some(caller) = Caller::get().filter(|_| is_root) else { return work() };
     let (gid, groups) = (process::getegid(), process::getgroups()?);
     // Only the effective ids change. While the real uid is root's, the caller cannot ptrace us.
     let outcome = thread::set_thread_groups(&caller.groups)

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::CommandFactory;
+use clap::builder::Resettable;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
@@ -45,7 +46,7 @@ pub fn man() -> Result<()> {
 
 /// One page for all commands. The options that they share are described once.
 fn page(out: &mut dyn Write) -> io::Result<()> {
-    let mut iortop = Cli::command().disable_help_subcommand(true);
+    let mut iortop = Cli::command().disable_help_subcommand(true).mut_args(for_the_page);
     iortop.build();
     let man = Man::new(iortop.clone());
     man.render_title(out)?;
@@ -63,7 +64,7 @@ fn page(out: &mut dyn Write) -> io::Result<()> {
             Roff::new().control("PP", []).text([roman(text)]).to_writer(out)?;
         }
         let is_own = |arg: &&clap::Arg| arg.get_help_heading().is_none() && arg.get_id() != "help";
-        let own = command.get_arguments().filter(is_own).cloned();
+        let own = command.get_arguments().filter(is_own).cloned().map(for_the_page);
         let own = clap::Command::new("iortop").disable_help_flag(true).args(own);
         let mut options = Vec::new();
         Man::new(own).render_options_section(&mut options)?;
@@ -74,6 +75,17 @@ fn page(out: &mut dyn Write) -> io::Result<()> {
         Roff::new().control("SH", [title]).text([roman(text)]).to_writer(out)?;
     }
     Ok(())
+}
+
+/// Puts its choices into a sentence, not on a line each, and lets it stand without its neighbours.
+fn for_the_page(arg: clap::Arg) -> clap::Arg {
+    let choices: Vec<_> = arg.get_possible_values().iter().map(|it| it.get_name().to_owned()).collect();
+    let help = arg.get_long_help().or(arg.get_help()).map(ToString::to_string).unwrap_or_default();
+    let arg = arg.conflicts_with(Resettable::Reset);
+    if choices.is_empty() || !arg.get_action().takes_values() {
+        return arg;
+    }
+    arg.hide_possible_values(true).long_help(format!("{help}\n\nChoices: {}", choices.join(", ")))
 }
 
 fn synopsis(command: &clap::Command) -> String {

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Mode, OFlags, RenameFlags};
+use rustix::fs::{AtFlags, FallocateFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::names::numbered;
@@ -75,6 +75,11 @@ impl Draft {
     pub fn partial(wanted: &Path) -> io::Result<(File, Self)> {
         let (file, draft) =
             Self::create(wanted, |name| [name, OsStr::new(".partial")].into_iter().collect())?;
+        // A full disk can still make an empty file. Where space cannot be reserved, the first write tells.
+        let room = rustix::fs::fallocate(&file, FallocateFlags::KEEP_SIZE, 0, 4096);
+        if let Err(error @ (Errno::NOSPC | Errno::DQUOT)) = room {
+            return Err(error.into());
+        }
         draft.sync_directory();
         Ok((file, draft))
     }

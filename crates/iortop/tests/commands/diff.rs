@@ -6,10 +6,10 @@ use crate::fixture::{Calls, Fixture, calls, eager_syncs};
 use crate::support::Scratch;
 use crate::{assert_has, fails, json, output, words_by};
 
-/// `before` syncs each of 800 writes. `after`, as another process, syncs once, and also reads.
+/// `before` syncs each write. `after`, as another process, syncs once, and also reads.
 fn before_and_after() -> Scratch {
     let dir = Scratch::new();
-    eager_syncs(b"/srv/db/wal").second(&[]).save(dir.join("before"));
+    eager_syncs(b"/srv/db/wal").save(dir.join("before"));
     let after = [
         Calls { bytes: 100, ..calls(800, "write", Op::Write, "/srv/db/wal") },
         Calls { micros: 2000, ..calls(1, "fsync", Op::Sync, "/srv/db/wal") },
@@ -25,12 +25,12 @@ fn before_and_after() -> Scratch {
 fn it_leads_with_the_time_saved_and_the_finding_that_went() {
     let text = output(before_and_after(), "iortop diff before after");
     assert_eq!(words_by(&text, "elapsed"), ["2.0s", "1.0s", "-1.0s", "-50%", "elapsed"]);
-    assert_eq!(words_by(&text, "syncs")[..3], ["800", "1", "-799"]);
+    assert_eq!(words_by(&text, "syncs")[..3], ["1.6k", "1", "-1.6k"]);
     let (head, changes) = text.split_once("Changes in time\n").unwrap();
     assert_has(head, &["gone  sync-per-write: db on /srv/db/wal"]);
     let rows: Vec<Vec<_>> =
         changes.lines().skip(1).map(|line| line.split_whitespace().collect()).collect();
-    assert_eq!(rows[0], ["808ms", "10ms", "-798ms", "-99%", "1.6k", "->", "801", "/srv/db/wal"]);
+    assert_eq!(rows[0], ["1.6s", "10ms", "-1.6s", "-99%", "3.2k", "->", "801", "/srv/db/wal"]);
     assert_eq!(rows[1], ["0", "1.0ms", "+1.0ms", "new", "0", "->", "100", "/srv/db/index"]);
 }
 
@@ -46,7 +46,8 @@ fn rate_compares_figures_per_second() {
     let dir = before_and_after();
     let text = output(&dir, "iortop diff before after --rate --by syscall --metric count");
     let (_, changes) = text.split_once("Changes in count\n").unwrap();
-    assert_eq!(words_by(changes, "write"), ["400/s", "800/s", "+400/s", "2.0x", "write"]);
+    assert_eq!(words_by(changes, "fsync"), ["800/s", "1/s", "-799/s", "-99%", "fsync"]);
+    assert!(!changes.contains("write"), "{changes}");
 }
 
 #[test]
@@ -57,8 +58,8 @@ fn the_json_has_both_sides_of_each_row() {
     assert_eq!(diff["findings_gone"][0]["id"], "sync-per-write");
     let [row] = &diff["rows"].as_array().unwrap()[..] else { panic!("{diff}") };
     assert_eq!(row["path"], "/srv/db/wal");
-    assert_eq!([&row["before"]["syncs"], &row["after"]["syncs"]], [800, 1]);
-    assert_eq!(row["change"], -798_000_000.0);
+    assert_eq!([&row["before"]["syncs"], &row["after"]["syncs"]], [1600, 1]);
+    assert_eq!(row["change"], -1_606_000_000.0);
 }
 
 #[test]

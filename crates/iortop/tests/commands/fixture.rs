@@ -139,12 +139,13 @@ pub fn with_shop() -> Scratch {
     dir
 }
 
-/// One second in which `db` writes 100 bytes and syncs them, 800 times, for 1 ms each time.
+/// Two seconds, in each of which `db` writes 100 bytes and syncs them for 1 ms, 800 times.
 pub fn eager_syncs(path: &[u8]) -> Fixture {
-    Fixture::new(3, "db1").second(&[
+    let second = [
         Calls { path, bytes: 100, ..calls(800, "write", Op::Write, "") },
         Calls { path, micros: 1000, ..calls(800, "fsync", Op::Sync, "") },
-    ])
+    ];
+    Fixture::new(3, "db1").second(&second).second(&second)
 }
 
 /// One second with a call on each of `files` paths below `/data`.

@@ -37,13 +37,13 @@ fn script(dir: impl AsRef<Path>, script: &str) -> Command {
 }
 
 fn attempt(dir: impl AsRef<Path>, line: &str) -> Finished {
-    Process::spawn(&mut script(dir, line)).finish()
+    Process::spawn(&mut script(&dir, line)).finish()
 }
 
 /// The standard output of a line that must succeed.
 #[track_caller]
 fn output(dir: impl AsRef<Path>, line: &str) -> String {
-    support::run(&mut script(dir, line))
+    support::run(&mut script(&dir, line))
 }
 
 /// Starts a line whose one command is `iortop record` or `trace`, and waits for its probe.

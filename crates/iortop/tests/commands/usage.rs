@@ -26,7 +26,10 @@ fn help_lists_every_command_and_each_has_its_own() {
 fn wrong_usage_exits_with_2_names_the_mistake_and_makes_no_file() {
     let dir = with_shop();
     for (line, word) in [
-        ("recrod", "record"),
+        ("recrod", "`iortop record`"),
+        ("shop.ior.zst", "--replay shop.ior.zst"),
+        ("912", "--pid 912"),
+        ("record -d 1 make", "-- make"),
         ("record -d soon", "not a duration"),
         ("record -d 0", "longer than 0"),
         ("record -p nginx", "--comm"),

@@ -79,17 +79,18 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     target.check()?;
 
     let (before, after) = read_both(args, Bytes(common.profile_memory().0 / 2))?;
-    for (side, profile) in [("before", &before), ("after", &after)] {
-        iortop_formats::notes(profile).iter().for_each(|note| warn(format_args!("{side}: {note}")));
-    }
+    let notes = [("before", &before), ("after", &after)].map(|(side, profile)| {
+        iortop_formats::notes(profile).into_iter().map(move |note| format!("{side}: {note}"))
+    });
+    let notes: Vec<_> = notes.into_iter().flatten().collect();
+    notes.iter().for_each(warn);
     let comparison = compare(&before, &after, args, format)?;
     let ink = Ink { color: common.color() && target == Target::Stdout };
     output::write(&target, |out| match format {
         Format::Text => Ok(text::write(out, &comparison, ink)?),
         Format::Json => json::write(out, &comparison),
-        Format::Svg => Err(export::explain(iortop_formats::ExportError::NotAdditive(
-            comparison.options.metric,
-        ))),
+        Format::Svg => iortop_formats::diff_svg(out, &comparison.diff, comparison.options, &notes)
+            .map_err(export::explain),
     })?;
     Ok(())
 }

@@ -33,7 +33,9 @@ pub fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
         return writeln!(out, "\nNo call {why}.");
     }
     if report.findings.is_empty() {
-        return writeln!(out, "\nNo findings.");
+        // An import knows too little to be called healthy.
+        let is_judged = report.overview.sources.iter().any(|it| it.origin == Origin::Capture);
+        return if is_judged { writeln!(out, "\nNo findings.") } else { Ok(()) };
     }
     writeln!(out, "\n{}", ink.paint(Tone::Strong, "Findings"))?;
     for (index, finding) in report.findings.iter().enumerate() {
