@@ -72,10 +72,13 @@ impl Cli {
 
 /// A stray word is a slip for a command, a file without `--replay`, or a program without `--`.
 fn with_tip(mut error: clap::Error, iortop: &clap::Command) -> clap::Error {
-    let (ErrorKind::UnknownArgument, Some(ContextValue::String(word))) = (error.kind(), error.get(ContextKind::InvalidArg)) else {
+    let (ErrorKind::UnknownArgument, Some(ContextValue::String(word))) =
+        (error.kind(), error.get(ContextKind::InvalidArg))
+    else {
         return error;
     };
-    let traces = error.get(ContextKind::Usage).is_some_and(|usage| usage.to_string().contains("CMD"));
+    let traces =
+        error.get(ContextKind::Usage).is_some_and(|usage| usage.to_string().contains("CMD"));
     let is_first = env::args_os().nth(1).is_some_and(|first| first == **word);
     let is_near = |name: &&str| strsim::osa_distance(name, word) <= name.len() / 3;
     let is_data = fs::metadata(word).is_ok_and(|file| file.is_file() && file.mode() & 0o111 == 0);

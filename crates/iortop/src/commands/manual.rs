@@ -79,7 +79,8 @@ fn page(out: &mut dyn Write) -> io::Result<()> {
 
 /// Puts its choices into a sentence, not on a line each, and lets it stand without its neighbours.
 fn for_the_page(arg: clap::Arg) -> clap::Arg {
-    let choices: Vec<_> = arg.get_possible_values().iter().map(|it| it.get_name().to_owned()).collect();
+    let choices: Vec<_> =
+        arg.get_possible_values().iter().map(|it| it.get_name().to_owned()).collect();
     let help = arg.get_long_help().or(arg.get_help()).map(ToString::to_string).unwrap_or_default();
     let arg = arg.conflicts_with(Resettable::Reset);
     if choices.is_empty() || !arg.get_action().takes_values() {

@@ -85,6 +85,10 @@ fn adds_something(Section { topic, groups, .. }: &Section, report: &Report) -> b
         Topic::Hosts | Topic::Containers => groups.of > 1,
         // In a build, the top processes are a few of thousands.
         Topic::Commands if processes.of > 0 => processes.of > processes.rows.len().max(groups.of),
+        Topic::Stacks => groups
+            .rows
+            .iter()
+            .any(|row| matches!(&row.key[0], Value::Frames(frames) if !frames.is_empty())),
         _ => groups.of > 0,
     }
 }
