@@ -1,0 +1,224 @@
+use iortop_profile::*;
+use proptest::prelude::*;
+
+use crate::model;
+use crate::scene::*;
+
+fn keeps(text: &str, call: &Call) -> bool {
+    filtered(text).filter.keeps(call, &Scene::lasting(0).source)
+}
+
+/// Checks the filters on the call itself and on its row.
+#[track_caller]
+fn assert_judged(call: Call, keeping: &[&str], dropping: &[&str]) {
+    let profile = profile_of([(1, call.clone())]);
+    for (texts, expected) in [(keeping, true), (dropping, false)] {
+        for text in texts {
+            assert_eq!(keeps(text, &call), expected, "{text}");
+            assert_eq!(totals(&profile, text).figures.count, u64::from(expected), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_word_is_in_the_path_or_the_comm_and_a_capital_makes_case_count() {
+    assert_judged(
+        by("postgres", 1, write("/Data/Ärger it's/wal", 1)),
+        &[
+            "", "wal", "data", "Data", "ärger", "gres", "gres wal", "it's", "\"r it\"", "'r it'",
+            "!redis",
+        ],
+        &["WAL", "Postgres", "gres redis", "!wal", "!gres", "errors", "\"errors\"", "w.l"],
+    );
+}
+
+#[test]
+fn a_path_takes_globs_and_matches_all_below_it() {
+    assert_judged(
+        write("/var/log/app/é1.log", 1),
+        &[
+            "path=/",
+            "path=/var",
+            "path=/var/log/",
+            "path=/var/*/app",
+            "path=*.log",
+            "path=app",
+            "path=/var/**/*.log",
+            "path=/**/var",
+            "path=/var/log/app/?[0-9].{txt,log}",
+            "path=/x,/var",
+            "path==/var/log/app/é1.log",
+            "dir=/var/log/app",
+            "dir=/var/**",
+            "name=é*",
+            "ext=log",
+            "path~g/a",
+        ],
+        &[
+            "path=/va",
+            "path=/var/*.log",
+            "path=/log",
+            "path=pp",
+            "path==/var",
+            "dir=/var/log",
+            "path=",
+            "path!=/var",
+            "!path=/var",
+            "path=/var/log/app/?[!0-9].log",
+            "name==é*",
+            "path!~log$",
+        ],
+    );
+    assert_judged(
+        write("[web]/data/f", 1),
+        &["path=[web]", "path=[web]/d*"],
+        &["path=/data", "path=[db]"],
+    );
+    assert_judged(write("/data/w", 1), &[], &["path=[web]"]);
+}
+
+#[test]
+fn fields_take_lists_names_and_numbers() {
+    assert_judged(
+        Call { flags: Some(OpenFlags(0o2001)), ..failing("ENOSPC", write("/f", 0)) },
+        &[
+            "errors",
+            "errno=enospc",
+            "errno=28",
+            "errno!=",
+            "op=read,write",
+            "tracepoint=write",
+            "syscall=wr*",
+            "pid=7,100",
+            "comm~^a",
+            "host=db1",
+            "user=-",
+            "user!=root",
+            "flags=O_APPEND",
+            "flags=wronly|append",
+        ],
+        &[
+            "!errors",
+            "errno=",
+            "op!=read,write",
+            "pid=10",
+            "user=*",
+            "flags=O_RDONLY",
+            "flags==O_WRONLY",
+            "comm=-",
+        ],
+    );
+}
+
+#[test]
+fn a_stack_matches_by_functions_that_call_each_other() {
+    assert_judged(
+        Call { stack: ["main", "save", "flush"].map(Name::from).into(), ..write("/f", 1) },
+        &[
+            "stack=save",
+            "stack=save;fl*",
+            "stack=;main;save",
+            "stack==main;save;flush",
+            "stack~^flu",
+        ],
+        &["stack=main;flush", "stack=;save", "stack==main;save", "stack="],
+    );
+}
+
+#[test]
+fn single_calls_compare_and_rows_pass_over_that() {
+    let call = Call { fd: Some(3), ret: Some(4096), ..taking("12ms", write("/f", 4096)) };
+    for text in
+        ["latency>10ms", "latency<=12ms", "bytes=4k", "bytes>=4096", "fd=1,3", "ret!=0", "ret>-1"]
+    {
+        assert!(keeps(text, &call) && !keeps(&format!("!{text}"), &call), "{text}");
+    }
+    assert!(
+        filtered("app latency>1").filter.is_per_call() && !filtered("app").filter.is_per_call()
+    );
+    assert_eq!(totals(&profile_of([(1, call)]), "latency>1").figures.count, 1);
+}
+
+#[test]
+fn a_mistake_has_its_place_and_the_nearest_name() {
+    for (text, place, message) in [
+        ("pg com=x", "com", "did you mean `comm`?"),
+        ("latncy>1ms", "latncy", "did you mean `latency`?"),
+        ("é op=read,wirte", "wirte", "did you mean `write`?"),
+        ("errno=ENOSPACE", "ENOSPACE", "did you mean `ENOSPC`?"),
+        ("syscall=pread", "pread", "did you mean `pread"),
+        ("flags=O_APEND", "O_APEND", "did you mean `O_APPEND`?"),
+        ("pid=abc", "abc", "not a number"),
+        ("latency>fast", "fast", "not a duration"),
+        ("pid>5", ">", "takes =, != or ~"),
+        ("path~a(", "a(", "unclosed group"),
+        ("a path=\"b c", "\"b c", "never closed"),
+        ("comm = x", "=", "right before"),
+        ("latency > 1ms", ">", "no spaces"),
+        ("a !", "!", "needs a term"),
+    ] {
+        let error = Filter::parse(text).unwrap_err();
+        assert_eq!(&text[error.at.clone()], place);
+        assert!(error.message.contains(message), "{text}: {error}");
+    }
+}
+
+#[test]
+fn terms_can_be_found_and_joined() {
+    assert_eq!(Filter::term_ranges(" a  path=\"b c\" d=\""), [1..2, 4..14, 15..18]);
+    assert_eq!(filtered("a  b").filter.and(&filtered("!c").filter).to_string(), "a b !c");
+}
+
+proptest! {
+    #![proptest_config(model::config(150))]
+
+    #[test]
+    fn a_values_term_keeps_exactly_the_calls_with_that_value(calls in model::calls()) {
+        let profile = model::profile(&calls);
+        for field in Field::ALL {
+            let value = model::value(&calls[0], field);
+            let term = Filter::term(field, &value);
+            let alike = calls.iter().filter(|call| model::value(call, field) == value);
+            prop_assert_eq!(totals(&profile, &term).figures.count, alike.count() as u64, "{}", term);
+        }
+    }
+
+    #[test]
+    fn a_frames_terms_keep_exactly_the_calls_below_it(
+        calls in prop::collection::vec(model::call(), 1..12),
+        field in prop::sample::select(&[Field::Path, Field::Dir, Field::Stack][..]),
+    ) {
+        let profile = model::profile(&calls);
+        let tree = profile.tree(&Query::by(&[Field::Op, field]), &Cancel::default()).unwrap();
+        let mut pending = vec![tree.root()];
+        while let Some(node) = pending.pop() {
+            let terms = node.terms();
+            prop_assert_eq!(totals(&profile, &terms).figures, node.totals().figures, "{}", terms);
+            pending.extend(node.children());
+        }
+    }
+
+    #[test]
+    fn rows_and_single_calls_are_judged_alike(
+        calls in model::calls(),
+        terms in prop::collection::vec("!?(a|b|x|é|errors|op=read|path=/a|name=b|stack=a|pid=7)", 0..4),
+    ) {
+        let filter = filtered(&terms.join(" ")).filter;
+        let kept = calls.iter().filter(|call| filter.keeps(call, &Source::default()));
+        model::assert_sums_up(&totals(&model::profile(&calls), &terms.join(" ")), kept);
+    }
+}
+
+proptest! {
+    #![proptest_config(model::config(3000))]
+
+    #[test]
+    fn any_text_parses_or_has_a_place_for_its_mistake(
+        text in r#"(path|dir|stack|op|pid|bytes|flags|)(=|==|!=|~|<|)[\[\]{},;*?!"'\\/ aéx0^-]{0,9}"#,
+    ) {
+        match Filter::parse(&text) {
+            Ok(filter) => prop_assert_eq!(Filter::parse(&filter.to_string()), Ok(filter)),
+            Err(error) => prop_assert!(text.get(error.at).is_some_and(|place| !place.is_empty())),
+        }
+    }
+}

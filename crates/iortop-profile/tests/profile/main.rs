@@ -1,0 +1,12 @@
+//! The profile against a naive model, and against examples worked out by hand.
+
+mod compaction;
+mod diff;
+mod filter;
+mod findings;
+mod merging;
+mod model;
+mod processes;
+mod queries;
+mod scene;
+mod vocabulary;
