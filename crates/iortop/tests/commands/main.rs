@@ -4,6 +4,7 @@ mod diff;
 mod export;
 mod fixture;
 mod inputs;
+mod manual;
 mod outputs;
 mod record;
 mod report;
