@@ -25,6 +25,11 @@ Examples:
   sudo iortop trace -p 912 --filter 'op=sync latency>10ms'
   sudo iortop trace --path /etc --filter errors -d 1m -o etc.csv";
 
+const LINES_PER_WRITE: usize = 64;
+
+/// What waits is still printed after Ctrl-C, which must not take minutes.
+const TERMINAL_BACKLOG: Bytes = Bytes(8 << 20);
+
 /// Print a line for each call as it returns
 ///
 /// It never makes the traced program wait. When lines come faster than they can be written, some
@@ -64,7 +69,8 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
     plan.options.each_call = true;
 
     let (sender, batches) = mpsc::channel();
-    let queue = Arc::new(Queue::within(common.profile_memory()));
+    let most = if output.is_terminal() { TERMINAL_BACKLOG } else { Bytes(u64::MAX) };
+    let queue = Arc::new(Queue::within(common.profile_memory().min(most)));
     let printer = Printer { output, format, filter, batches, queue: queue.clone() };
     let sink = move |event| match event {
         Event::Calls { mut calls, dropped } => {
@@ -150,13 +156,16 @@ impl Printer {
         let mut writer = TraceWriter::new(&self.output, self.format, source)?;
         writer.flush()?;
         let (mut told, mut due) = (0, Instant::now());
-        for mut calls in &self.batches {
+        for calls in &self.batches {
+            let mut kept: Vec<_> =
+                calls.iter().filter(|call| self.filter.keeps(call, source)).collect();
             // They come by CPU.
-            calls.sort_by_key(Call::ended);
-            for call in calls.iter().filter(|call| self.filter.keeps(call, source)) {
-                writer.write(call)?;
+            kept.sort_by_key(|call| call.ended());
+            // Each write ends with a whole line, so that the command's output cannot split one.
+            for lines in kept.chunks(LINES_PER_WRITE) {
+                lines.iter().try_for_each(|call| writer.write(call))?;
+                writer.flush()?;
             }
-            writer.flush()?;
             self.queue.release(&calls);
             let dropped = self.queue.dropped.load(Relaxed);
             if dropped > told && Instant::now() >= due {

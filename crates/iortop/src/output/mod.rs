@@ -137,7 +137,9 @@ impl Output {
     pub fn create_partial(target: &Target) -> Result<Self> {
         let output = Self::open(target, Draft::partial)?;
         let usual = target.path().with_added_extension("partial");
-        if let Some(path) = output.draft.as_ref().map(Draft::path).filter(|path| *path != usual) {
+        if let Some(path) =
+            output.draft.as_ref().and_then(Draft::path).filter(|path| *path != usual)
+        {
             warn(format_args!("{} is left as it is; using {}", shown(&usual), shown(&path)));
         }
         Ok(output)
@@ -160,6 +162,10 @@ impl Output {
     /// Whether it becomes a file that can be read again, and is no stream or device.
     pub fn is_file(&self) -> bool {
         self.draft.is_some()
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.file.is_terminal()
     }
 
     /// Makes what was written survive a power cut.
@@ -187,8 +193,8 @@ impl Output {
     }
 
     fn with_whereabouts(&self, error: anyhow::Error) -> anyhow::Error {
-        match self.draft.as_ref().filter(|draft| draft.is_kept()) {
-            Some(draft) => anyhow!("{error}\n  the data so far is in {}", shown(&draft.path())),
+        match self.draft.as_ref().filter(|draft| draft.is_kept()).and_then(Draft::path) {
+            Some(path) => anyhow!("{error}\n  the data so far is in {}", shown(&path)),
             None => error,
         }
     }
@@ -202,7 +208,7 @@ impl Output {
     pub fn finish(mut self) -> Result<PathBuf> {
         let Some(draft) = &mut self.draft else { return Ok(self.target.path().to_owned()) };
         let replace = matches!(self.target, Target::Named(_));
-        as_caller(|| self.file.sync_all().and_then(|()| draft.publish(replace)))
+        as_caller(|| self.file.sync_all().and_then(|()| draft.publish(&self.file, replace)))
             .map_err(|error| self.with_whereabouts(self.target.explain(&error)))
     }
 

@@ -3,12 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, FallocateFlags, Mode, OFlags, RenameFlags};
+use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::names::numbered;
@@ -56,26 +56,37 @@ fn parent(path: &Path) -> &Path {
     path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// A file under a temporary name, in the directory of its final one. The directory is held open,
-/// so moving it, or swapping it for a link, cannot send the file elsewhere.
+/// A file that has yet to get its final name. Its directory is held open, so moving that, or
+/// swapping it for a link, cannot send the file elsewhere.
 #[derive(Debug)]
 pub struct Draft {
     directory: OwnedFd,
     wanted: PathBuf,
-    name: OsString,
+    /// `None` while it has no name at all, and so vanishes however iortop ends.
+    name: Option<OsString>,
     keep: bool,
 }
 
+const PRIVATE: Mode = Mode::RUSR.union(Mode::WUSR);
+
 impl Draft {
     pub fn hidden(wanted: &Path) -> io::Result<(File, Self)> {
-        Self::create(wanted, |_| format!(".iortop-{}.tmp", std::process::id()).into())
+        let mut draft = Self::beside(wanted)?;
+        let flags = OFlags::WRONLY | OFlags::TMPFILE | OFlags::CLOEXEC;
+        // Not every filesystem has nameless files, and naming one takes `/proc`.
+        let file = match rustix::fs::openat(&draft.directory, ".", flags, PRIVATE) {
+            Ok(file) if through_proc(&file).exists() => file.into(),
+            _ => draft.create(&hidden_name())?,
+        };
+        Ok((file, draft))
     }
 
     /// An earlier `.partial` is all that is left of a recording, so it is never reused.
     pub fn partial(wanted: &Path) -> io::Result<(File, Self)> {
-        let (file, draft) =
-            Self::create(wanted, |name| [name, OsStr::new(".partial")].into_iter().collect())?;
-        // A full disk can still make an empty file. Where space cannot be reserved, the first write tells.
+        let mut draft = Self::beside(wanted)?;
+        let file =
+            draft.create(wanted.with_added_extension("partial").file_name().unwrap_or_default())?;
+        // A full disk can still make an empty file. Where no space can be reserved, a write tells.
         let room = rustix::fs::fallocate(&file, FallocateFlags::KEEP_SIZE, 0, 4096);
         if let Err(error @ (Errno::NOSPC | Errno::DQUOT)) = room {
             return Err(error.into());
@@ -84,22 +95,27 @@ impl Draft {
         Ok((file, draft))
     }
 
-    fn create(wanted: &Path, rename: impl Fn(&OsStr) -> OsString) -> io::Result<(File, Self)> {
+    fn beside(wanted: &Path) -> io::Result<Self> {
         let whole = wanted.as_os_str().as_bytes();
-        let name = wanted.file_name().filter(|name| whole.ends_with(name.as_bytes()));
-        let name = rename(name.ok_or(Errno::ISDIR)?);
+        if !wanted.file_name().is_some_and(|name| whole.ends_with(name.as_bytes())) {
+            return Err(Errno::ISDIR.into());
+        }
         let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
         let directory = rustix::fs::open(parent(wanted), flags, Mode::empty())?;
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::NOFOLLOW;
-        let private = Mode::RUSR | Mode::WUSR;
-        let (file, name) = first_free(&name, |name| {
-            rustix::fs::openat(&directory, name, flags | OFlags::CLOEXEC, private)
-        })?;
-        Ok((file.into(), Self { directory, wanted: wanted.to_owned(), name, keep: false }))
+        Ok(Self { directory, wanted: wanted.to_owned(), name: None, keep: false })
     }
 
-    pub fn path(&self) -> PathBuf {
-        self.wanted.with_file_name(&self.name)
+    fn create(&mut self, name: &OsStr) -> io::Result<File> {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::NOFOLLOW;
+        let (file, name) = first_free(name, |name| {
+            rustix::fs::openat(&self.directory, name, flags | OFlags::CLOEXEC, PRIVATE)
+        })?;
+        self.name = Some(name);
+        Ok(file.into())
+    }
+
+    pub fn path(&self) -> Option<PathBuf> {
+        Some(self.wanted.with_file_name(self.name.as_ref()?))
     }
 
     pub fn keep(&mut self) {
@@ -110,9 +126,18 @@ impl Draft {
         self.keep
     }
 
-    /// Moves it to the wanted name, or, if that is taken and not to be replaced, a numbered one.
-    pub fn publish(&mut self, replace: bool) -> io::Result<PathBuf> {
-        let (dir, draft) = (&self.directory, &self.name);
+    /// Gives `file` the wanted name, or, if that is taken and not to be replaced, a numbered one.
+    pub fn publish(&mut self, file: &File, replace: bool) -> io::Result<PathBuf> {
+        let dir = &self.directory;
+        let draft = match &self.name {
+            Some(name) => name,
+            None => {
+                let link = |name: &OsStr| {
+                    rustix::fs::linkat(CWD, through_proc(file), dir, name, AtFlags::SYMLINK_FOLLOW)
+                };
+                self.name.insert(first_free(&hidden_name(), link)?.1)
+            }
+        };
         let wanted = self.wanted.file_name().unwrap_or_default();
         let ((), name) = first_free(wanted, |name| {
             if replace {
@@ -127,7 +152,7 @@ impl Draft {
                 outcome => outcome,
             }
         })?;
-        self.keep = true;
+        self.name = None;
         self.sync_directory();
         Ok(self.wanted.with_file_name(name))
     }
@@ -143,11 +168,19 @@ impl Draft {
 
 impl Drop for Draft {
     fn drop(&mut self) {
-        if !self.keep {
-            let remove = || rustix::fs::unlinkat(&self.directory, &self.name, AtFlags::empty());
+        if let (Some(name), false) = (&self.name, self.keep) {
+            let remove = || rustix::fs::unlinkat(&self.directory, name, AtFlags::empty());
             let _ = as_caller(|| Ok(remove()?));
         }
     }
+}
+
+fn hidden_name() -> OsString {
+    format!(".iortop-{}.tmp", std::process::id()).into()
+}
+
+fn through_proc(file: &impl AsRawFd) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
 /// Tries `take` on `name`, then on numbered names, for as long as they exist.

@@ -6,9 +6,6 @@ use std::path::{Path, PathBuf};
 use crate::support::{Scratch, isolated, needs};
 use crate::{attempt, output};
 
-/// The pages are run as root already, and `sudo` would look for iortop on a `PATH` of its own.
-const PRELUDE: &str = "sudo() { \"$@\"; }\n";
-
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
@@ -59,7 +56,8 @@ fn those_that_need_no_screen_and_no_particular_machine_run() {
     isolated(|dir| {
         output(dir, "iortop record --stacks -o recording -- $W write-sync f 10 100");
         std::os::unix::fs::symlink(repository().join("assets"), dir.join("assets")).unwrap();
-        let particular = ["-p", "--pid", "--tid", "--cgroup", "--container", "--path", "-u", "--user"];
+        let particular =
+            ["-p", "--pid", "--tid", "--cgroup", "--container", "--path", "-u", "--user"];
         let particular = [&particular[..], &["--from", "--to", "--template", "-"]].concat();
         for arguments in argument_lists() {
             let mut words: Vec<_> = arguments.split(' ').collect();

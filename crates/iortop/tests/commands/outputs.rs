@@ -30,6 +30,22 @@ fn a_write_that_fails_halfway_leaves_the_earlier_file() {
 }
 
 #[test]
+fn an_export_that_is_killed_as_it_writes_leaves_nothing_behind() {
+    needs!(Program("strace"));
+    let dir = with_shop();
+    let file = dir.file("out.csv", "precious");
+    let killer = "strace -qq -e trace=write -e inject=write:signal=KILL";
+    fails(
+        &dir,
+        &format!("{killer} iortop export shop.ior.zst -o out.csv; exit $?"),
+        137,
+        &["path,"],
+    );
+    assert_eq!(fs::read_to_string(file).unwrap(), "precious");
+    assert_eq!(listing(&dir), ["out.csv", "shop.ior.zst"]);
+}
+
+#[test]
 fn a_link_is_replaced_and_its_target_left_alone() {
     let dir = with_shop();
     let target = dir.file("target", "precious");
