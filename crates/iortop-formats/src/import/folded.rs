@@ -13,24 +13,41 @@ use crate::error::{Place, Problem, ReadError};
 use crate::input::{BOM, Input, is_binary};
 use crate::limits::{self, Room};
 
-/// `None` if not even the first line is a stack.
-pub(crate) fn read(mut input: Input<'_>, room: Room) -> Result<Option<Imported>, ReadError> {
+/// The lines of `head` that are neither blank nor comments.
+fn data_lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
+    head.split(|byte| matches!(byte, b'\n' | b'\r')).filter_map(data)
+}
+
+/// A line keeps its indent: ` 12` is how some tools write the weight of an empty stack.
+fn data(line: &[u8]) -> Option<&[u8]> {
+    let line = line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end();
+    (!matches!(line.trim_ascii_start(), [] | [b'#', ..])).then_some(line)
+}
+
+pub(crate) fn begins(head: &[u8]) -> bool {
+    data_lines(head).next().is_some_and(|line| !is_binary(line) && last_weight(line).is_some())
+}
+
+/// Whether text that does not begin with a stack is better told what is wrong with which line.
+pub(crate) fn resembles(head: &[u8]) -> bool {
+    let is_stack =
+        |line: &[u8]| line.contains(&b';') && line.last().is_some_and(u8::is_ascii_digit);
+    data_lines(head)
+        .any(|line| is_stack(line) && last_word(line).is_some() || line.len() > limits::TEXT)
+}
+
+pub(crate) fn read(mut input: Input<'_>, room: Room) -> Result<Imported, ReadError> {
     let mut file = Folded::default();
     for number in 1.. {
         let place = |error: ReadError| error.at(Place::Line(number));
         let ahead = input.ahead(limits::TEXT + 2);
         let end = memchr::memchr2(b'\n', b'\r', ahead);
         let length = end.unwrap_or(ahead.len());
-        let line = ahead[..length].strip_prefix(BOM).unwrap_or(&ahead[..length]).trim_ascii();
-        let has_data = !matches!(line, [] | [b'#', ..]);
-        if has_data && !file.begun && !may_be_stack(line) {
-            return Ok(None);
-        }
         if length > limits::TEXT {
             return Err(place(Problem::TooLong("line").into()));
         }
         let used = length + if ahead[length..].starts_with(b"\r\n") { 2 } else { 1 };
-        let outcome = if has_data { file.line(line, room) } else { Ok(()) };
+        let outcome = data(&ahead[..length]).map_or(Ok(()), |line| file.line(line, room));
         if end.is_none() {
             input.failure().and(outcome).map_err(place)?;
             break;
@@ -38,15 +55,7 @@ pub(crate) fn read(mut input: Input<'_>, room: Room) -> Result<Option<Imported>,
         outcome.map_err(place)?;
         input.consume(used);
     }
-    file.begun.then(|| file.finish(room)).transpose()
-}
-
-fn may_be_stack(line: &[u8]) -> bool {
-    let numeric = |word: &[u8]| word.iter().any(u8::is_ascii_digit);
-    let weighed = last_word(line).is_some_and(|(stack, word)| {
-        Weight::parse(word).is_some() || (numeric(word) && stack.contains(&b';'))
-    });
-    !is_binary(line) && (weighed || line.len() > limits::TEXT)
+    file.finish(room)
 }
 
 fn last_word(line: &[u8]) -> Option<(&[u8], &[u8])> {
@@ -60,7 +69,6 @@ fn last_weight(line: &[u8]) -> Option<(&[u8], Weight)> {
 
 #[derive(Default)]
 struct Folded {
-    begun: bool,
     /// `None` while every line has had two weights.
     single: Option<Stacks>,
     /// Those lines, each split from its last weight.
@@ -71,7 +79,6 @@ struct Folded {
 
 impl Folded {
     fn line(&mut self, line: &[u8], room: Room) -> Result<(), ReadError> {
-        self.begun = true;
         let Some((stack, weight)) = last_weight(line) else {
             let word = last_word(line).map_or(line, |(_, word)| word);
             let shown = Name::from(&word[word.len().saturating_sub(40)..]);
@@ -112,7 +119,9 @@ impl Folded {
 }
 
 fn add(stacks: &mut Stacks, frames: &[u8], count: u64, room: Room) -> Result<(), ReadError> {
-    let stack = frames.split(|&byte| byte == b';').fold(StackId::default(), |caller, frame| {
+    let frames = frames.trim_ascii_start();
+    let frames = frames.split(|&byte| byte == b';').filter(|_| !frames.is_empty());
+    let stack = frames.fold(StackId::default(), |caller, frame| {
         if frame.contains(&b'\\') {
             stacks.rows.frame(caller, &Name::unescape(frame))
         } else {

@@ -15,12 +15,12 @@ pub(crate) use self::text::BOM;
 use self::unpack::{Watched, unpack};
 pub(crate) use self::window::Input;
 use crate::error::{Problem, ReadError};
-use crate::import::{d3, folded, riot};
+use crate::import::{Imported, d3, folded, riot};
 use crate::limits::{self, Room};
 use crate::{SavedView, snapshot};
 
-/// How far to look for the signs of a kind of file.
-const HEAD: usize = 64 << 10;
+/// How far to look for the signs of a kind of file: past the end of the longest line.
+const HEAD: usize = 2 * limits::TEXT;
 
 /// What a file held besides its figures.
 #[derive(Debug, Default)]
@@ -68,37 +68,42 @@ fn import(source: Input<'_>, profile: &mut Profile, budget: Bytes) -> Result<Ext
         riot::read(input, room)?
     } else {
         let mut input = text::as_utf8(input);
-        let head = input.ahead(HEAD);
-        if d3::begins(head) {
-            d3::read(input, room)?
-        } else {
-            let otherwise = other_kind(head);
-            folded::read(input, room)?.ok_or(otherwise)?
+        match text_kind(input.ahead(HEAD)) {
+            Ok(read) => read(input, room)?,
+            Err(other) => return Err(input.failure().err().unwrap_or(other.into())),
         }
     };
     let id = SourceId(digest.borrow().finish_128());
     Ok(imported.add_to(profile, id))
 }
 
-/// What to say of a file that turns out to be of no kind that iortop reads.
-fn other_kind(head: &[u8]) -> Problem {
+type Importer = fn(Input<'_>, Room) -> Result<Imported, ReadError>;
+
+/// The reader of the text that starts with `head`, or what else the file is.
+fn text_kind(head: &[u8]) -> Result<Importer, Problem> {
     let starts = |signs: &[&[u8]]| signs.iter().any(|sign| head.starts_with(sign));
     let compressors: [(&[u8], _); 4] =
         [(b"\xfd7zXZ", "xz"), (b"BZh", "bzip2"), (b"PK\x03\x04", "zip"), (b"\x04\"M\x18", "lz4")];
-    if let Some((_, name)) = compressors.iter().find(|(sign, _)| head.starts_with(sign)) {
-        Problem::OtherCompressor(name)
-    } else if head.trim_ascii().is_empty() {
-        Problem::Empty
+    if d3::begins(head) {
+        Ok(d3::read)
+    } else if folded::begins(head) {
+        Ok(folded::read)
+    } else if let Some((_, name)) = compressors.iter().find(|(sign, _)| head.starts_with(sign)) {
+        Err(Problem::OtherCompressor(name))
+    } else if head.len() < HEAD && head.trim_ascii().is_empty() {
+        Err(Problem::Empty)
     } else if starts(&[b"PAR1"]) {
-        Problem::OtherKind("a Parquet file")
+        Err(Problem::OtherKind("a Parquet file"))
     } else if starts(&[b"PERFILE2"]) {
-        Problem::OtherKind("a recording of perf")
+        Err(Problem::OtherKind("a recording of perf"))
     } else if starts(&[b"<?xml", b"<svg", b"<!DOCTYPE", b"<!doctype", b"<html"]) {
-        Problem::OtherKind("a page or a picture")
+        Err(Problem::OtherKind("a page or a picture"))
     } else if is_binary(head) {
-        Problem::OtherKind("binary data")
+        Err(Problem::OtherKind("binary data"))
+    } else if folded::resembles(head) {
+        Ok(folded::read)
     } else {
-        Problem::OtherKind("text without stacks")
+        Err(Problem::OtherKind("text without stacks"))
     }
 }
 

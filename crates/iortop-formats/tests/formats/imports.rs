@@ -106,6 +106,12 @@ fn stacks_that_start_with_a_brace_or_a_bracket_are_no_json() {
 }
 
 #[test]
+fn a_weight_alone_is_that_of_the_empty_stack() {
+    assert_eq!(folded(&open(" 12\n  a;b 3\n")), "[no stack] 12\na;b 3\n");
+    assert_eq!(folded(&open(" 1 12\na;b 1 3\n")), "[no stack] 12\na;b 3\n");
+}
+
+#[test]
 fn fractions_are_rounded_with_a_warning_or_refused() {
     let (profile, extras) = try_open(b"a 1000.4\nb 2.5e2\n").unwrap();
     assert_eq!(folded(&profile), "a 1000\nb 250\n");
@@ -117,6 +123,7 @@ fn fractions_are_rounded_with_a_warning_or_refused() {
 fn a_line_without_a_weight_is_named() {
     assert_eq!(refusal("a 1\r\n\r\na;b\r\n"), r#"line 3: "a;b" is not a weight"#);
     assert_eq!(refusal("a;b 1,200\n"), r#"line 1: "1,200" is not a weight"#);
+    assert_eq!(refusal("Title\na;b 1\n"), r#"line 1: "Title" is not a weight"#);
     assert_eq!(refusal("a 1\nb -5\n"), r#"line 2: "-5" is not a weight"#);
     assert_eq!(refusal("a 1\nb \x1b[2J\n"), r#"line 2: "\x1b[2J" is not a weight"#);
 }

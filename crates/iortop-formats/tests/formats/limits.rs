@@ -52,7 +52,8 @@ fn an_item_of_a_snapshot_may_not_claim_more_than_its_limit() {
 #[test]
 fn a_compression_bomb_is_stopped() {
     let megabyte = zstd(format!("#{}\n", "-".repeat(1_000_000)).as_bytes());
-    assert_eq!(refusal(megabyte.repeat(1000)), "it decompresses to over 1000 times its size");
+    let bomb = [zstd(b"a 1\n"), megabyte.repeat(1000)].concat();
+    assert_eq!(refusal(bomb), "it decompresses to over 1000 times its size");
 }
 
 #[test]

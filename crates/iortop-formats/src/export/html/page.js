@@ -72,16 +72,18 @@ function drawFlame() {
     draw(frame, "frame", left, weight(frame) / whole);
     // Frames too narrow to see share one hatched box, so that the widths still add up.
     let narrow = 0;
+    let holdsMatch = false;
     for (const child of frame.children) {
       const width = weight(child) / whole;
       if (width * pixels < 2) {
         narrow += width;
+        holdsMatch ||= width > 0 && child.holdsMatch;
       } else {
         pending.push([child, left]);
         left += width;
       }
     }
-    if (narrow * pixels >= 2) box("frame narrow", frame.depth + 1, left, narrow);
+    if (narrow * pixels >= 2) box(holdsMatch ? "frame narrow match" : "frame narrow", frame.depth + 1, left, narrow);
   }
   if (!whole) add(boxes, "p", `There is nothing to draw: ${metric().name} is 0.`, "quiet");
   flame.replaceChildren(boxes);
@@ -123,7 +125,9 @@ function search() {
     frame.match = text !== "" && matches(spansFrames ? fullName(frame) : frame.label);
     frame.counted = frame.match || frame.parent.counted;
     if (frame.match && !frame.parent.counted) sum += weight(frame);
+    frame.holdsMatch = frame.match;
   }
+  for (const frame of [...frames].reverse()) frame.parent.holdsMatch ||= frame.holdsMatch;
   $("flame").classList.toggle("searching", text !== "");
   $("matched").textContent = text && `${percent(sum, weight(root))} matched`;
   drawFlame();
