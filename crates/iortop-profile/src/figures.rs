@@ -89,6 +89,11 @@ impl Figures {
         self.file_size = self.file_size.max(other.file_size);
     }
 
+    pub(crate) fn shrink(&mut self) {
+        self.latencies.shrink();
+        self.gaps.shrink();
+    }
+
     /// The memory that it holds outside itself.
     pub(crate) fn heap(&self) -> usize {
         self.latencies.heap() + self.gaps.heap()

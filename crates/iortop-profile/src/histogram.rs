@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use crate::Nanos;
 
-const FEW: usize = 4;
+const FEW: usize = 3;
 
 /// Counts of durations. Below 8 ns a bucket is one nanosecond; from there each doubling has 8.
 #[derive(Clone)]
@@ -14,9 +14,11 @@ pub struct Histogram(Counts);
 #[derive(Clone)]
 enum Counts {
     /// In rising order, the unused places last with a count of zero. Most rows never need more.
-    Few { buckets: [u16; FEW], counts: [u32; FEW] },
+    Few([(u16, u32); FEW]),
     /// Every bucket from `first` on, so that counting is one addition.
     Dense { first: u16, counts: Box<[u64]> },
+    /// Only the buckets that are not empty, for one that is no longer counting.
+    Sparse(Box<[(u16, u32)]>),
 }
 
 impl Histogram {
@@ -63,19 +65,18 @@ impl Histogram {
     }
 
     fn insert(&mut self, bucket: u16, count: u64) {
-        if let Counts::Few { buckets, counts } = &mut self.0
-            && let Some(at) = (0..FEW).find(|&at| counts[at] == 0 || buckets[at] >= bucket)
+        if let Counts::Few(few) = &mut self.0
+            && let Some(at) = few.iter().position(|&(other, count)| count == 0 || other >= bucket)
             && let Ok(count) = u32::try_from(count)
         {
-            if buckets[at] == bucket || counts[at] == 0 {
-                if let Some(sum) = counts[at].checked_add(count) {
-                    (buckets[at], counts[at]) = (bucket, sum);
+            if few[at].0 == bucket || few[at].1 == 0 {
+                if let Some(sum) = few[at].1.checked_add(count) {
+                    few[at] = (bucket, sum);
                     return;
                 }
-            } else if counts[FEW - 1] == 0 {
-                buckets.copy_within(at..FEW - 1, at + 1);
-                counts.copy_within(at..FEW - 1, at + 1);
-                (buckets[at], counts[at]) = (bucket, count);
+            } else if few[FEW - 1].1 == 0 {
+                few.copy_within(at..FEW - 1, at + 1);
+                few[at] = (bucket, count);
                 return;
             }
         }
@@ -97,12 +98,21 @@ impl Histogram {
 
     /// The buckets that are not empty, in rising order, with their counts.
     pub fn buckets(&self) -> impl Iterator<Item = (u16, u64)> + '_ {
-        let (buckets, few, first, dense): (&[u16], &[u32], _, &[u64]) = match &self.0 {
-            Counts::Few { buckets, counts } => (buckets, counts, 0, &[]),
-            Counts::Dense { first, counts } => (&[], &[], *first, counts),
+        let (listed, first, dense): (&[_], _, &[_]) = match &self.0 {
+            Counts::Few(listed) => (listed, 0, &[]),
+            Counts::Sparse(listed) => (listed, 0, &[]),
+            Counts::Dense { first, counts } => (&[], *first, counts),
         };
-        let few = buckets.iter().zip(few).map(|(&bucket, &count)| (bucket, u64::from(count)));
-        few.chain((first..).zip(dense.iter().copied())).filter(|&(_, count)| count > 0)
+        let listed = listed.iter().map(|&(bucket, count)| (bucket, u64::from(count)));
+        listed.chain((first..).zip(dense.iter().copied())).filter(|&(_, count)| count > 0)
+    }
+
+    /// Gives back the room that it keeps for counting on.
+    pub(crate) fn shrink(&mut self) {
+        let listed = self.buckets().map(|(bucket, count)| Some((bucket, count.try_into().ok()?)));
+        if let (Counts::Dense { .. }, Some(listed)) = (&self.0, listed.collect()) {
+            self.0 = Counts::Sparse(listed);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -113,8 +123,8 @@ impl Histogram {
     pub(crate) fn is_only(&self, value: Nanos) -> bool {
         let bucket = Self::bucket_of(value);
         match &self.0 {
-            Counts::Few { buckets, counts } => buckets[0] == bucket && counts[..2] == [1, 0],
-            Counts::Dense { .. } => self.buckets().eq([(bucket, 1)]),
+            Counts::Few(few) => few[0] == (bucket, 1) && few[1].1 == 0,
+            _ => self.buckets().eq([(bucket, 1)]),
         }
     }
 
@@ -137,7 +147,8 @@ impl Histogram {
     /// The memory that it holds outside itself.
     pub(crate) fn heap(&self) -> usize {
         match &self.0 {
-            Counts::Few { .. } => 0,
+            Counts::Few(_) => 0,
+            Counts::Sparse(listed) => size_of_val(&**listed),
             Counts::Dense { counts, .. } => size_of_val(&**counts),
         }
     }
@@ -145,7 +156,7 @@ impl Histogram {
 
 impl Default for Histogram {
     fn default() -> Self {
-        Self(Counts::Few { buckets: [0; FEW], counts: [0; FEW] })
+        Self(Counts::Few([(0, 0); FEW]))
     }
 }
 

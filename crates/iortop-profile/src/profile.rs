@@ -3,13 +3,21 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::{Detail, Filter, Segment, SourceId, Span, Timestamp};
+use crate::{Detail, Segment, SourceId, Span, Timestamp};
 
 /// Everything that is known, in order of time. A clone shares the segments, so freezing is free.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Profile {
     segments: Vec<Arc<Segment>>,
     memory: usize,
+    /// The memory that was left when [`Profile::fit`] last failed to reach its budget, or zero.
+    pub(crate) irreducible: usize,
+}
+
+impl PartialEq for Profile {
+    fn eq(&self, other: &Self) -> bool {
+        self.segments == other.segments
+    }
 }
 
 fn place(segment: &Segment) -> (Timestamp, Timestamp, SourceId) {
@@ -22,11 +30,12 @@ fn place(segment: &Segment) -> (Timestamp, Timestamp, SourceId) {
 /// either apart, or one lies within the other.
 fn covers(outer: &Segment, inner: &Segment) -> bool {
     let (wide, narrow) = (outer.span(), inner.span());
-    let totals = |segment: &Segment| segment.totals(&Filter::default());
-    let worth = |it: &Segment| (totals(it).figures.count, Reverse(it.detail()), it.rows.len());
+    let worth = |it: &Segment| (it.sums().count, Reverse(it.detail()), it.rows.len());
     match narrow.length().0 {
         // Without a length, only its figures tell a copy from another part of the same source.
-        0 if wide == narrow => totals(outer) == totals(inner) && worth(outer) >= worth(inner),
+        0 if wide == narrow => {
+            outer.packed_totals() == inner.packed_totals() && worth(outer) >= worth(inner)
+        }
         0 => outer.detail() > Detail::Whole && (wide.start..wide.end).contains(&narrow.start),
         _ if wide == narrow => worth(outer) >= worth(inner),
         _ => wide.start <= narrow.start && narrow.end <= wide.end,
@@ -83,7 +92,8 @@ impl Profile {
     /// A profile of segments that are known not to cover each other.
     pub(crate) fn from_distinct(mut segments: Vec<Arc<Segment>>) -> Self {
         segments.sort_by_key(|segment| place(segment));
-        Self { memory: segments.iter().map(|segment| segment.memory()).sum(), segments }
+        let memory = segments.iter().map(|segment| segment.memory()).sum();
+        Self { memory, segments, irreducible: 0 }
     }
 
     pub(crate) fn into_segments(self) -> Vec<Arc<Segment>> {

@@ -7,8 +7,8 @@ use crate::store::{Labels, Packed, PackedAt, heap};
 use crate::totals::{Recorded, Tally};
 use crate::traits::Traits;
 use crate::{
-    Actor, Filter, KeptCalls, Mount, Name, PathId, Process, Row, RowKey, Source, Span, StackId,
-    Totals,
+    Actor, Figures, Filter, KeptCalls, Mount, Name, PathId, Process, Row, RowKey, Source, Span,
+    StackId, Totals,
 };
 
 /// How much of a segment's detail compaction has given up. Each step includes those before it.
@@ -163,22 +163,31 @@ impl Segment {
 
     /// The totals of the rows that `filter` keeps. Those of all rows are worked out only once.
     pub fn totals(&self, filter: &Filter) -> Totals {
-        let sum = || {
-            let (mut tally, mut sieve) = (Tally::default(), filter.sieve(self));
-            let kept = self.rows.iter().filter(|&&row| sieve.keeps(row));
-            kept.for_each(|&row| tally.add_row(self, row));
-            tally.finish([&*self.source].into_iter())
-        };
-        if !filter.is_empty() {
-            return sum();
+        match filter.is_empty() {
+            true => self.packed_totals().totals(PackedAt::default(), true),
+            false => self.sum(filter),
         }
-        let packed = self.totals.get_or_init(|| {
+    }
+
+    fn sum(&self, filter: &Filter) -> Totals {
+        let (mut tally, mut sieve) = (Tally::default(), filter.sieve(self));
+        let kept = self.rows.iter().filter(|&&row| sieve.keeps(row));
+        kept.for_each(|&row| tally.add_row(self, row));
+        tally.finish([&*self.source].into_iter())
+    }
+
+    pub(crate) fn packed_totals(&self) -> &Packed {
+        self.totals.get_or_init(|| {
             let mut packed = Packed::default();
-            packed.push_totals(&sum());
+            packed.push_totals(&self.sum(&Filter::default()));
             packed.shrink();
             packed
-        });
-        packed.totals(PackedAt::default(), true)
+        })
+    }
+
+    /// The figures of all rows, without their histograms.
+    pub(crate) fn sums(&self) -> Figures {
+        self.packed_totals().totals(PackedAt::default(), false).figures
     }
 
     /// Whether it has times of day. An import has none.

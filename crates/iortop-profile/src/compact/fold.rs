@@ -127,6 +127,9 @@ impl Folder<'_> {
             let is_silent =
                 actor.tid.is_some_and(|tid| !self.living.threads.contains(&(source, tid)));
             let is_named = actor.process.is_some_and(|key| named.contains(&key));
+            // The main thread is often the only one, and without it WAIT would be unknown.
+            let is_main =
+                actor.process.is_some_and(|key| Some(key.pid) == actor.tid) && !is_surplus;
             let loses_process = is_surplus || (is_dead && detail >= Detail::ProcessesFolded);
             let (folded, detail) = if is_notable {
                 (Actor::clone(actor), Detail::Whole)
@@ -136,7 +139,7 @@ impl Folder<'_> {
                 // Names can be as many as processes.
                 let is_nameless = rank >= most.saturating_mul(4) && ranking.kinds > most;
                 (if is_nameless { Actor::default() } else { kept }, Detail::ProcessesFolded)
-            } else if is_dead || is_silent || is_surplus {
+            } else if (is_dead || is_silent || is_surplus) && !is_main {
                 let thread = actor.thread.clone().filter(|_| !is_surplus);
                 (Actor { tid: None, thread, ..Actor::clone(actor) }, Detail::ThreadsFolded)
             } else {

@@ -20,7 +20,7 @@ impl Scale {
     /// Measures rows against the totals of `segments`.
     pub fn of<'a>(segments: impl Iterator<Item = &'a Segment>) -> Self {
         let mut all = Figures::default();
-        segments.for_each(|it| all.merge_sums(&it.totals(&crate::Filter::default()).figures));
+        segments.for_each(|it| all.merge_sums(&it.sums()));
         Self(Self::weigh(&all).map(|total| 1.0 / total.max(1.0)))
     }
 

@@ -17,8 +17,8 @@ use self::time::Merging;
 use crate::store::Map;
 use crate::{Bytes, Nanos, Profile, Segment, SourceId};
 
-/// How many segments each doubling of age keeps, from the first attempt to the last.
-const FINENESS: [u64; 6] = [256, 64, 16, 4, 1, 0];
+/// How many segments each doubling of age keeps, attempt by attempt. After these, age no longer counts.
+const FINENESS: [u64; 5] = [256, 64, 16, 4, 1];
 /// Time gets no coarser than this for the sake of names, until segments are [`SMALLEST`].
 const STEPPABLE: u64 = 16;
 /// With less than this a segment would keep too few names to be worth stepping to.
@@ -38,8 +38,11 @@ impl Profile {
     /// Does nothing while it is within `budget`, and otherwise compacts it with room to grow, so it
     /// can be called after every segment. Each old segment is freed as soon as it is replaced.
     pub fn fit(&mut self, budget: Bytes) {
-        if self.memory() as u64 > budget.0 {
-            *self = std::mem::take(self).into_compact(Bytes(budget.0 / 4 * 3));
+        // Where the budget cannot be met, trying again after every segment would take for ever.
+        if self.memory() as u64 > budget.0 && self.memory() > self.irreducible / 4 * 5 {
+            let aim = Bytes(budget.0 / 4 * 3);
+            *self = std::mem::take(self).into_compact(aim);
+            self.irreducible = if self.memory() as u64 > budget.0 { self.memory() } else { 0 };
         }
     }
 
@@ -67,22 +70,21 @@ fn memory(tracks: &[Track]) -> usize {
 fn shrink(tracks: &mut [Track], budget: usize, living: &Living) {
     // Merging holds its input and its output at once, so it takes a part of the budget at a time.
     let batch = (budget / 4).max(SMALLEST);
-    for fineness in FINENESS {
-        let is_last = fineness == 0;
-        for _ in 0..if is_last { 8 } else { 1 } {
-            for track in &mut *tracks {
-                Merging { fineness, batch, across_gaps: false }.apply(track);
-            }
-            if memory(tracks) <= budget {
-                return;
-            }
-            let is_roomy = || fair_share(tracks, budget) >= SMALLEST;
-            if is_last || (fineness <= STEPPABLE && is_roomy()) {
-                fold_names(tracks, budget, living);
-            }
-            if memory(tracks) <= budget {
-                return;
-            }
+    // Folding makes room for longer batches, so the last attempt is repeated while it gains.
+    let mut before = usize::MAX;
+    for fineness in FINENESS.into_iter().chain(std::iter::repeat(0)) {
+        for track in &mut *tracks {
+            Merging { fineness, batch, across_gaps: false }.apply(track);
+        }
+        let is_roomy = || fineness <= STEPPABLE && fair_share(tracks, budget) >= SMALLEST;
+        if memory(tracks) > budget && (fineness == 0 || is_roomy()) {
+            fold_names(tracks, budget, living);
+        }
+        if memory(tracks) <= budget {
+            return;
+        }
+        if fineness == 0 && std::mem::replace(&mut before, memory(tracks)) <= memory(tracks) {
+            break;
         }
     }
     // Only a source with many gaps in its time still has many segments.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Cancel, Cancelled, Query};
-use crate::store::Map;
-use crate::{Detail, Field, Metric, Nanos, Origin, Profile, Source, Span, Timestamp, Totals};
+use crate::store::{Map, Set};
+use crate::{Detail, Field, Metric, Name, Nanos, Origin, Profile, Source, Span, Timestamp, Totals};
 
 /// What a header says of the segments within a span.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,10 +39,9 @@ impl Profile {
                 overview.span = Some(overview.span.map_or(own, |so_far| so_far.union(own)));
             }
         }
-        let mut noted = crate::store::Set::default();
         let notes = overview.sources.iter().flat_map(|source| &source.notes);
-        overview.notes = notes.filter(|&note| noted.insert(note)).map(|n| n.to_string()).collect();
-        drop(noted);
+        let mut noted = Set::default();
+        overview.notes = notes.map(Name::to_string).filter(|it| noted.insert(it.clone())).collect();
         if twice > Nanos(0) {
             overview.notes.push(format!(
                 "snapshots of one capture overlap in spans that cannot be split: {twice} counts twice"

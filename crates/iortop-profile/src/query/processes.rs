@@ -96,6 +96,7 @@ impl Profile {
                 }
             }
             (process.has_rows, process.totals) = (true, tally.totals().clone());
+            process.totals.figures.shrink();
             if let Some(actor) = latest {
                 process.comm = process.comm.take().or_else(|| actor.comm.clone());
                 process.cmdline = process.cmdline.take().or_else(|| actor.cmdline.clone());
@@ -206,6 +207,7 @@ impl<'a> Family<'a> {
         for at in (0..self.rows.len()).rev() {
             let (earlier, [row, ..]) = self.rows.split_at_mut(at) else { continue };
             row.subtree.merge(&row.totals);
+            row.subtree.figures.shrink();
             add_known(&mut row.subtree_cpu, row.cpu);
             if let Some(parent) = row.parent {
                 earlier[parent].subtree.merge(&row.subtree);

@@ -140,3 +140,17 @@ fn a_day_stays_within_its_budget_and_can_be_stepped_through() {
         assert_eq!(totals.figures.count * Nanos::SECOND.0, span.length().0);
     }
 }
+
+#[test]
+fn a_budget_that_cannot_be_met_is_not_tried_for_after_every_segment() {
+    let mut fleet = Profile::default();
+    for id in 0..100 {
+        let mut scene = Scene::lasting(1);
+        scene.source.id = SourceId(id);
+        scene.call(&write("/f", 1));
+        fleet.merge(&scene.profile());
+        fleet.fit(Bytes(1));
+    }
+    assert_eq!(totals(&fleet, "").figures.count, 100);
+    assert!((1..30).contains(&totals(&fleet, "path==/f").figures.count));
+}
