@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::row::Shape;
 use crate::segment::{Names, StoredRow};
-use crate::store::{Interner, Map, Packed, PackedAt, Trie, heap, narrow};
+use crate::store::{Interner, Map, Packed, PackedAt, Pairs, Trie, heap, narrow};
 use crate::{
     Actor, ActorId, Detail, Figures, KeptCalls, Mount, MountId, Name, PathId, Process, ProcessKey,
     RowId, RowKey, Sample, Segment, Source, Span, StackId, SyscallId, path,
@@ -23,11 +23,9 @@ pub struct Builder {
     shapes: Interner<Shape>,
     /// The shape of the last row asked for, which is likely that of the next.
     last_shape: u32,
-    rows: Vec<PendingRow>,
-    /// For each path, its first row. Most paths have no other, and so need no hashing.
-    first_row: Vec<Option<RowId>>,
-    /// The other rows, by path and shape.
-    later_rows: Map<(PathId, u32), RowId>,
+    /// The path and the shape of each row, and its figures.
+    rows: Pairs,
+    slots: Vec<Slot>,
     packed: Packed,
     open: Vec<Figures>,
     /// What the histograms of `open`, the actors and the processes hold.
@@ -35,13 +33,6 @@ pub struct Builder {
     lost: u64,
     calls: KeptCalls,
     detail: Detail,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct PendingRow {
-    path: PathId,
-    shape: u32,
-    figures: Slot,
 }
 
 /// Most rows are added to once. Only the second addition gives a row figures that can change.
@@ -62,6 +53,11 @@ impl Builder {
     /// The node for one more component below `parent`.
     pub fn child(&mut self, parent: PathId, component: &[u8]) -> PathId {
         PathId(self.paths.child(within(parent.0, self.paths.len()), component))
+    }
+
+    /// Makes room for this many more nodes, which is quicker than growing.
+    pub fn reserve_paths(&mut self, nodes: usize) {
+        self.paths.index_all(nodes);
     }
 
     /// The stack in which `caller` calls `function`.
@@ -100,20 +96,10 @@ impl Builder {
 
     /// The row of `key`, whose ids must come from this builder.
     pub fn row(&mut self, key: RowKey) -> RowId {
-        let path = PathId(within(key.path.0, self.paths.len()));
         let shape = self.shape(Shape { path: PathId(0), ..key });
-        if self.first_row.len() <= path.0 as usize {
-            self.first_row.resize(self.paths.len(), None);
-        }
-        let new = RowId(narrow(self.rows.len()));
-        let row = match *self.first_row[path.0 as usize].get_or_insert(new) {
-            first if first == new || self.rows[first.0 as usize].shape == shape => first,
-            _ => *self.later_rows.entry((path, shape)).or_insert(new),
-        };
-        if row == new {
-            self.rows.push(PendingRow { path, shape, figures: Slot::Empty });
-        }
-        row
+        let row = self.rows.intern(within(key.path.0, self.paths.len()), shape);
+        self.slots.resize(self.rows.len(), Slot::Empty);
+        RowId(row)
     }
 
     /// An id that was never handed out, as in a default key, stands for the empty name.
@@ -135,7 +121,7 @@ impl Builder {
     /// Counts one call. This is the hot path of a capture.
     #[inline]
     pub fn record(&mut self, row: RowId, sample: &Sample) {
-        if let Slot::Open(at) = self.rows[row.0 as usize].figures {
+        if let Slot::Open(at) = self.slots[row.0 as usize] {
             let figures = &mut self.open[at as usize];
             let before = figures.heap();
             figures.record(sample);
@@ -154,7 +140,7 @@ impl Builder {
 
     /// Adds figures that are already summed.
     pub fn add(&mut self, row: RowId, figures: &Figures) {
-        let slot = &mut self.rows[row.0 as usize].figures;
+        let slot = &mut self.slots[row.0 as usize];
         match *slot {
             Slot::Empty => *slot = Slot::Packed(self.packed.push(figures)),
             Slot::Packed(at) => {
@@ -193,19 +179,20 @@ impl Builder {
     pub fn memory(&self) -> usize {
         let names = self.paths.memory() + self.frames.memory() + self.syscalls.memory();
         let actors = self.mounts.memory() + self.actors.memory() + self.shapes.memory();
-        let rows = heap(&self.rows) + heap(&self.first_row) + self.later_rows.allocation_size();
+        let rows = self.rows.memory() + heap(&self.slots);
         let figures = self.packed.memory() + heap(&self.open);
         names + actors + rows + figures + self.process_at.allocation_size() + self.scattered
     }
 
     pub fn seal(mut self, source: Arc<Source>, span: Span) -> Segment {
-        (self.first_row, self.later_rows) = Default::default();
         let (packed, open) = (std::mem::take(&mut self.packed), std::mem::take(&mut self.open));
         let mut figures = Packed::default();
-        let rows = std::mem::take(&mut self.rows).into_iter().map(|row| StoredRow {
-            path: row.path.0,
-            shape: row.shape,
-            figures: match row.figures {
+        let rows =
+            std::mem::take(&mut self.rows).into_values().zip(std::mem::take(&mut self.slots));
+        let rows = rows.map(|((path, shape), slot)| StoredRow {
+            path,
+            shape,
+            figures: match slot {
                 Slot::Empty => figures.push(&Figures::default()),
                 Slot::Packed(at) => figures.copy(&packed, at),
                 Slot::Open(at) => figures.push(&open[at as usize]),

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use crate::query::{Import, Rows};
 use crate::row::Shape;
 use crate::segment::StoredRow;
-use crate::store::{Interner, Packed, narrow};
+use crate::store::{Packed, Pairs, narrow};
 use crate::{
-    Actor, Builder, Cancel, Detail, Figures, Filter, KeptCalls, PathId, Process, Segment, StackId,
-    path,
+    Actor, ActorId, Builder, Cancel, Detail, Figures, Filter, KeptCalls, PathId, Process, Segment,
+    StackId, path,
 };
 
 /// What a rewritten segment keeps. The lists are of one segment's ids; an empty one keeps all.
@@ -43,9 +43,10 @@ fn stand_in(tree: &crate::store::Labels, kept: &[bool], node: u32) -> u32 {
 /// `parts` are of one source, in order, and not empty.
 pub(super) fn rewrite(parts: &[&Segment], keep: &Keep) -> Segment {
     let (rows, mut builder) = (Rows::new(parts.iter().copied()), Builder::default());
-    let (mut keys, mut names) = (Interner::<(u32, u32)>::default(), Renaming::default());
+    let (mut keys, mut names) = (Pairs::default(), Renaming::default());
     let assigned = rows.assign(&Filter::default(), &Cancel::default(), |at, segment, row| {
-        Some(keys.intern(&names.key(&mut builder, keep, at, segment, row)))
+        let (path, shape) = names.key(&mut builder, keep, at, segment, row);
+        Some(keys.intern(path, shape))
     });
     let keys = keys.into_values();
     let members = rows.members(assigned.expect("nobody can cancel it"), keys.len());
@@ -91,6 +92,7 @@ struct Renaming {
     paths: Import,
     frames: Import,
     shapes: Vec<Option<u32>>,
+    actors: Vec<Option<ActorId>>,
 }
 
 impl Renaming {
@@ -107,6 +109,7 @@ impl Renaming {
         if self.part.replace(part) != Some(part) {
             self.paths.reset();
             self.frames.reset();
+            self.actors = vec![None; names.actors.len()];
             self.shapes = vec![None; names.shapes.len()];
         }
         let node = stand_in(&names.paths, &keep.paths, row.path);
@@ -130,7 +133,8 @@ impl Renaming {
             let actor = keep.actors.get(old.actor.0 as usize).unwrap_or(segment.actor(old));
             let new = Shape {
                 stack: StackId(stack),
-                actor: builder.actor(actor),
+                actor: *self.actors[old.actor.0 as usize]
+                    .get_or_insert_with(|| builder.actor(actor)),
                 syscall: builder.syscall(segment.syscall(old)),
                 mount: old.mount.map(|mount| builder.mount(&names.mounts[mount.0 as usize])),
                 ..*old

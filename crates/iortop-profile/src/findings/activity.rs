@@ -2,7 +2,7 @@
 
 use crate::query::{Import, Members, ProcessId, Rows};
 use crate::segment::StoredRow;
-use crate::store::{Buckets, Interner, Trie, narrow};
+use crate::store::{Buckets, Interner, Pairs, Trie, narrow};
 use crate::{
     Cancel, Cancelled, Errno, Figures, FileKind, Filter, Name, Nanos, Op, OpenFlags, Profile,
     RowKey, Segment, path,
@@ -76,7 +76,7 @@ impl<'r, 'a> Activity<'r, 'a> {
         cancel: &Cancel,
     ) -> Result<Self, Cancelled> {
         let (mut paths, mut import) = (Trie::default(), Import::default());
-        let (mut callers, mut pairs) = (Interner::default(), Interner::<(u32, u32)>::default());
+        let (mut callers, mut pairs) = (Interner::default(), Pairs::default());
         let (mut current, mut memo, mut shown) = (None, Vec::new(), Vec::new());
         let assigned = rows.assign(&Filter::default(), cancel, |at, segment, row| {
             if current.as_ref().is_none_or(|(current, _)| *current != at) {
@@ -90,20 +90,20 @@ impl<'r, 'a> Activity<'r, 'a> {
                 callers.intern(&(ProcessId::of(segment, actor), actor.comm.as_ref()))
             });
             let path = import.copy_into(&segment.names.paths, row.path, &mut paths);
-            let pair = pairs.intern(&(caller, path));
-            shown.resize(pairs.values().len(), false);
+            let pair = pairs.intern(path, caller);
+            shown.resize(pairs.len(), false);
             shown[pair as usize] = shown[pair as usize] || current.as_mut()?.1.keeps(row);
             Some(pair)
         })?;
-        let (callers, pairs) = (callers.into_values(), pairs.into_values());
+        let (callers, pairs) = (callers.into_values(), pairs.into_values().collect::<Vec<_>>());
         let is_storage = storage(&paths);
-        let caller_of = |&(caller, path): &(u32, u32)| {
+        let caller_of = |&(path, caller): &(u32, u32)| {
             if is_storage[path as usize] { caller } else { Buckets::NONE }
         };
         let uses_of_caller =
             Buckets::new(&pairs.iter().map(caller_of).collect::<Vec<_>>(), callers.len());
         let rows_of_use = rows.members(assigned, pairs.len());
-        let uses = pairs.iter().map(|pair| pair.1).zip(shown).collect();
+        let uses = pairs.iter().map(|pair| pair.0).zip(shown).collect();
         Ok(Self { profile, paths, callers, uses, uses_of_caller, rows_of_use })
     }
 

@@ -70,6 +70,8 @@ pub(crate) struct Import {
     /// Zero where a node has not been copied.
     copies: Vec<u32>,
     pending: Vec<u32>,
+    /// The size of the other tree before the first node was copied.
+    older: usize,
 }
 
 impl Import {
@@ -101,8 +103,16 @@ impl Import {
         copy
     }
 
-    /// The node of `to` with the same labels as `node`.
+    /// The node of `to` with the same labels as `node`. Until the next reset, only this may add to `to`.
     pub fn copy_into(&mut self, from: &Labels, node: u32, to: &mut Trie) -> u32 {
-        self.copy(from, node, |parent, node| to.child(parent, from.label(node)))
+        if self.copies.is_empty() {
+            self.older = to.len();
+        }
+        let older = self.older;
+        self.copy(from, node, |parent, node| match older == 1 || parent as usize >= older {
+            // Only this tree has given the parent children, and its own are distinct.
+            true => to.push(parent, from.label(node)),
+            false => to.child(parent, from.label(node)),
+        })
     }
 }

@@ -45,6 +45,8 @@ impl Profile {
         let assigned = rows.assign(&query.filter, cancel, |at, segment, row| {
             Some(groups.group(at, segment, row))
         })?;
+        groups.close();
+        groups.dictionaries.iter_mut().for_each(|it| it.values.index_all(0));
         let (owners, mut assigned) = (Owners::new(&groups, keys, below), assigned.into_iter());
         let mut glances =
             vec![Glance { trend: vec![0; spans.len()], ..Glance::default() }; keys.len()];

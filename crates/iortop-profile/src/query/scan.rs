@@ -3,14 +3,9 @@
 //! Summing one group at a time needs one open histogram, however many groups there are, and each
 //! row costs eight bytes meanwhile.
 
-use std::hash::BuildHasher;
-
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-
 use super::{Cancel, Cancelled, Dictionary, Import};
 use crate::segment::StoredRow;
-use crate::store::{Buckets, narrow};
+use crate::store::{Buckets, Pairs, narrow};
 use crate::totals::Tally;
 use crate::{Field, Filter, Profile, Segment, Source, Span, path};
 
@@ -102,11 +97,9 @@ pub(crate) struct Keys {
     /// A value of each dictionary for each group.
     pub values: Vec<u32>,
     pub groups: usize,
-    /// With several fields: the groups by their values.
-    index: HashTable<u32>,
-    hasher: RandomState,
-    /// With one field: the group of the unknown value, and then of each value.
-    by_value: Vec<u32>,
+    /// The fields, those with the most values last. Each numbers the pairs of its own value and the
+    /// number that the one before it gave, so the last numbers the groups.
+    steps: Vec<(usize, Pairs)>,
     /// The segment that the memos are of.
     segment: Option<usize>,
     memos: Vec<Memo>,
@@ -122,13 +115,13 @@ struct Memo {
 
 impl Keys {
     pub fn new(fields: &[Field]) -> Self {
+        let mut steps: Vec<_> = (0..fields.len()).map(|at| (at, Pairs::default())).collect();
+        steps.sort_by_key(|&(at, _)| (fields[at].is_of_path(), fields[at] == Field::Stack));
         Self {
             dictionaries: fields.iter().map(|&field| Dictionary::new(field)).collect(),
             values: Vec::new(),
             groups: 0,
-            index: HashTable::new(),
-            hasher: RandomState::default(),
-            by_value: Vec::new(),
+            steps,
             segment: None,
             memos: fields.iter().map(|_| Memo::default()).collect(),
         }
@@ -152,19 +145,11 @@ impl Keys {
             self.values.push(memo.value(dictionary, segment, row));
         }
         let (width, new) = (self.dictionaries.len(), narrow(self.groups));
-        let key = |group: u32| &self.values[group as usize * width..][..width];
-        let group = if let [value] = *key(new) {
-            let at = value.wrapping_add(1) as usize;
-            if self.by_value.len() <= at {
-                self.by_value.resize(at + 1, Buckets::NONE);
-            }
-            self.by_value[at] = self.by_value[at].min(new);
-            self.by_value[at]
-        } else {
-            let hash = |&group: &u32| self.hasher.hash_one(key(group));
-            let is_same = |&group: &u32| key(group).iter().eq(key(new));
-            *self.index.entry(hash(&new), is_same, hash).or_insert(new).get()
-        };
+        let key = &self.values[self.groups * width..];
+        // The unknown value is the largest, and wraps to 0.
+        let steps = self.steps.iter_mut();
+        let group =
+            steps.fold(0, |so_far, (at, pairs)| pairs.intern(key[*at].wrapping_add(1), so_far));
         self.groups += usize::from(group == new);
         self.values.truncate(self.groups * width);
         group
@@ -172,7 +157,7 @@ impl Keys {
 
     /// Frees all that only [`Self::group`] needs.
     pub fn close(&mut self) {
-        (self.index, self.by_value, self.memos) = Default::default();
+        (self.steps, self.memos) = Default::default();
     }
 }
 
@@ -184,7 +169,9 @@ impl Memo {
             Field::Path => self.import.copy_into(&names.paths, row.path, values),
             Field::Dir => match names.paths.parent(row.path) {
                 0 => dictionary.intern_text(path::dir(names.paths.label(row.path))),
-                parent => self.import.copy_into(&names.paths, parent, values),
+                parent => self.import.copy(&names.paths, parent, |parent, node| {
+                    values.child(parent, names.paths.label(node))
+                }),
             },
             field @ (Field::Name | Field::Ext) => {
                 dictionary.intern_text(path::part(field, names.paths.label(row.path)))

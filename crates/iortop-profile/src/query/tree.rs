@@ -1,7 +1,7 @@
 //! A query's groups as frames.
 
 use super::{Cancel, Cancelled, Column, Dictionary, Keys, Members, Query, Rows};
-use crate::store::{Buckets, Interner, Packed, PackedAt, narrow};
+use crate::store::{Buckets, Packed, PackedAt, Pairs, narrow};
 use crate::totals::Tally;
 use crate::{Field, Filter, Metric, Name, Profile, Totals, Value};
 
@@ -17,7 +17,7 @@ pub struct Tree {
     packed: Packed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Frame {
     parent: u32,
     /// Which dictionary, and which of its nodes.
@@ -67,8 +67,10 @@ impl Profile {
 
 /// The frames, and the one at which each group ends.
 fn lay_out(keys: &Keys, cancel: &Cancel) -> Result<(Vec<Frame>, Vec<u32>), Cancelled> {
-    let mut frames = Interner::default();
-    frames.intern(&Frame { parent: Buckets::NONE, level: 0, value: 0 });
+    let mut frames = vec![Frame { parent: Buckets::NONE, level: 0, value: 0 }];
+    // For each level, its frames by their numbers as pairs.
+    let mut levels: Vec<(Pairs, Vec<u32>)> =
+        keys.dictionaries.iter().map(|_| Default::default()).collect();
     // The frames of the previous group: the next mostly starts with the same.
     let (mut trail, mut values) = (Vec::<u32>::new(), Vec::new());
     let mut ends = Vec::with_capacity(keys.groups);
@@ -83,16 +85,26 @@ fn lay_out(keys: &Keys, cancel: &Cancel) -> Result<(Vec<Frame>, Vec<u32>), Cance
             }
             while let Some(value) = values.pop() {
                 let frame = Frame { parent, level, value };
-                if trail.get(depth).is_none_or(|&at| frames.values()[at as usize] != frame) {
+                if trail.get(depth).is_none_or(|&at| frames[at as usize] != frame) {
+                    let (pairs, known) = &mut levels[level as usize];
+                    // A path has few parents, and a parent has few of anything else.
+                    let pair = match dictionary.field.is_of_path() {
+                        true => pairs.intern(value, parent),
+                        false => pairs.intern(parent, value),
+                    };
+                    if pair as usize == known.len() {
+                        known.push(narrow(frames.len()));
+                        frames.push(frame);
+                    }
                     trail.truncate(depth);
-                    trail.push(frames.intern(&frame));
+                    trail.push(known[pair as usize]);
                 }
                 (parent, depth) = (trail[depth], depth + 1);
             }
         }
         ends.push(parent);
     }
-    Ok((frames.into_values(), ends))
+    Ok((frames, ends))
 }
 
 impl Tree {

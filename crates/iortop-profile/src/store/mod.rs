@@ -3,11 +3,13 @@
 mod buckets;
 mod interner;
 mod packed;
+mod pairs;
 mod trie;
 
 pub(crate) use buckets::Buckets;
 pub(crate) use interner::Interner;
 pub(crate) use packed::{Packed, PackedAt};
+pub(crate) use pairs::Pairs;
 pub(crate) use trie::{Labels, Trie};
 
 pub(crate) type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::RandomState>;

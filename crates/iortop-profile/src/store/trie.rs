@@ -21,6 +21,12 @@ impl Labels {
         self.nodes.len() + 1
     }
 
+    fn push(&mut self, parent: u32, label: &[u8]) -> u32 {
+        self.text.extend_from_slice(label);
+        self.nodes.push((parent, narrow(self.text.len())));
+        narrow(self.nodes.len())
+    }
+
     /// The root is its own parent.
     pub fn parent(&self, node: u32) -> u32 {
         node.checked_sub(1).map_or(0, |at| self.nodes[at as usize].0)
@@ -88,6 +94,7 @@ impl Labels {
 #[derive(Debug, Default)]
 pub(crate) struct Trie {
     labels: Labels,
+    /// The first nodes. The rest were pushed, and are indexed only when that is needed.
     index: HashTable<u32>,
     hasher: RandomState,
 }
@@ -100,14 +107,16 @@ fn hash(hasher: &RandomState, parent: u32, label: &[u8]) -> u64 {
 }
 
 impl Trie {
+    /// It searches through the nodes that are not indexed.
     pub fn find(&self, parent: u32, label: &[u8]) -> Option<u32> {
         let is = |&node: &u32| self.parent(node) == parent && self.label(node) == label;
-        self.index.find(hash(&self.hasher, parent, label), is).copied()
+        let indexed = self.index.find(hash(&self.hasher, parent, label), is).copied();
+        indexed.or_else(|| (narrow(self.index.len()).max(parent) + 1..narrow(self.len())).find(is))
     }
 
     pub fn child(&mut self, parent: u32, label: &[u8]) -> u32 {
-        if self.index.len() == self.index.capacity() {
-            self.reserve(self.index.len().max(3));
+        if self.index.len() < self.nodes.len() || self.index.len() == self.index.capacity() {
+            self.index_all(1);
         }
         let Self { labels, index, hasher } = self;
         let entry = index.entry(
@@ -115,23 +124,24 @@ impl Trie {
             |&node| labels.label(node) == label && labels.parent(node) == parent,
             |&node| hash(hasher, labels.parent(node), labels.label(node)),
         );
-        let entry = entry.or_insert_with(|| {
-            labels.text.extend_from_slice(label);
-            labels.nodes.push((parent, narrow(labels.text.len())));
-            narrow(labels.nodes.len())
-        });
-        *entry.get()
+        *entry.or_insert_with(|| labels.push(parent, label)).get()
     }
 
-    /// Makes room for `more` nodes. The table's own growth would visit the labels in random order.
-    pub fn reserve(&mut self, more: usize) {
+    /// Adds a node that is known to be new.
+    pub fn push(&mut self, parent: u32, label: &[u8]) -> u32 {
+        self.labels.push(parent, label)
+    }
+
+    /// Indexes every node, with room for `more`.
+    pub fn index_all(&mut self, more: usize) {
         let Self { labels, index, hasher } = self;
-        if index.capacity() - index.len() < more {
-            *index = HashTable::with_capacity(index.len() + more.max(index.len()));
-            let hash_of = |&node: &u32| hash(hasher, labels.parent(node), labels.label(node));
-            for node in 1..narrow(labels.len()) {
-                index.insert_unique(hash_of(&node), node, hash_of);
-            }
+        // The table's own growth would visit the labels in random order.
+        if index.capacity() < labels.nodes.len() + more {
+            *index = HashTable::with_capacity(labels.len() + more);
+        }
+        let hash_of = |&node: &u32| hash(hasher, labels.parent(node), labels.label(node));
+        for node in narrow(index.len() + 1)..narrow(labels.len()) {
+            index.insert_unique(hash_of(&node), node, hash_of);
         }
     }
 
