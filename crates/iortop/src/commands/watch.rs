@@ -60,5 +60,5 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     let loaded = Loaded::read(replay, common.profile_memory())?;
     settings.span = view.span(&loaded.profile)?;
     screen::require_terminal()?;
-    screen::replay(loaded.profile, loaded.view, settings)
+    screen::replay(loaded.profile, loaded.view, loaded.warnings, settings)
 }

@@ -1,0 +1,7 @@
+//! The screen, driven by keys and drawn into a buffer.
+
+mod behaviour;
+mod driver;
+mod monkey;
+mod shop;
+mod views;
