@@ -2,7 +2,7 @@
 
 mod diff;
 mod doctor;
-mod export;
+pub mod export;
 mod manual;
 mod merge;
 mod record;
