@@ -26,12 +26,12 @@ fn frames(out: &mut dyn Write, job: &Job<'_>, flame: &Flame<'_>) -> io::Result<(
     let mut open = 0;
     let weighed = flame.frames.iter().zip(flame.totals(job.metric));
     for (frame, _) in weighed.filter(|&(_, total)| total > 0) {
-        if open > frame.depth {
-            write!(out, "{},", "]}".repeat(open - frame.depth))?;
+        if open > frame.depth() {
+            write!(out, "{},", "]}".repeat(open - frame.depth()))?;
         }
-        open = frame.depth + 1;
-        let library = if frame.label.ends_with(b"_[k]") { "kernel" } else { "" };
-        let name = script_safe(&Name::escape(frame.label, |_| false))?;
+        open = frame.depth() + 1;
+        let library = if frame.label().ends_with(b"_[k]") { "kernel" } else { "" };
+        let name = script_safe(&Name::escape(frame.label(), |_| false))?;
         write!(out, r#"{{"n":{name},"l":"{library}","v":{},"c":["#, frame.own(job.metric))?;
     }
     out.write_all("]}".repeat(open + 1).as_bytes())

@@ -8,17 +8,27 @@ use iortop_profile::{Field, Metric, Node};
 pub(super) const NO_FRAMES: &[u8] = b"[no stack]";
 
 pub(super) struct Frame<'a> {
-    /// 0 for a child of the root.
-    pub depth: usize,
-    pub label: &'a [u8],
-    pub field: Option<Field>,
-    /// What this frame weighs by itself is what `node` does without its children.
+    /// The root stands for its own weight alone, as [`NO_FRAMES`].
     node: Node<'a>,
+    depth: u32,
     /// False where `--top` has left out the stack that ends here.
     counts: bool,
 }
 
-impl Frame<'_> {
+impl<'a> Frame<'a> {
+    /// 0 for a child of the root.
+    pub(super) fn depth(&self) -> usize {
+        self.depth as usize
+    }
+
+    pub(super) fn field(&self) -> Option<Field> {
+        self.node.field()
+    }
+
+    pub(super) fn label(&self) -> &'a [u8] {
+        if self.field().is_some() { self.node.label() } else { NO_FRAMES }
+    }
+
     /// What it weighs without the frames below it.
     pub(super) fn own(&self, metric: Metric) -> u64 {
         if self.counts { self.node.own(metric).unwrap_or(0) } else { 0 }
@@ -40,19 +50,12 @@ impl<'a> Flame<'a> {
         let metrics: Vec<_> = Metric::ALL.into_iter().filter(|&m| weighs(m)).collect();
         let mut frames = Vec::new();
         if metrics.iter().any(|&metric| root.own(metric) > Some(0)) {
-            frames.push(Frame {
-                depth: 0,
-                label: NO_FRAMES,
-                field: None,
-                node: root,
-                counts: true,
-            });
+            frames.push(Frame { node: root, depth: 0, counts: true });
         }
         let mut levels = vec![root.children()];
         while let Some(level) = levels.last_mut() {
             if let Some(node) = level.next() {
-                let (depth, label, field) = (levels.len() - 1, node.label(), node.field());
-                frames.push(Frame { depth, label, field, node, counts: true });
+                frames.push(Frame { node, depth: levels.len() as u32 - 1, counts: true });
                 levels.push(node.children());
             } else {
                 levels.pop();
@@ -62,13 +65,18 @@ impl<'a> Flame<'a> {
         Self { frames, metrics, note }
     }
 
-    pub(super) fn own(&self, metric: Metric) -> Vec<u64> {
-        self.frames.iter().map(|frame| frame.own(metric)).collect()
-    }
-
     /// What each frame weighs with those below it.
     pub(super) fn totals(&self, metric: Metric) -> Vec<u64> {
-        sum_up(self.frames.iter().map(|frame| frame.depth), self.own(metric))
+        let frames = self.frames.iter();
+        if self.note.is_some() {
+            return sum_up(
+                frames.clone().map(Frame::depth),
+                frames.map(|f| f.own(metric)).collect(),
+            );
+        }
+        let total =
+            |frame: &Frame<'_>| frame.field().map(|_| frame.node.value(metric).unwrap_or(0));
+        frames.map(|frame| total(frame).unwrap_or_else(|| frame.own(metric))).collect()
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) fn write(
 ) -> Result<(), ExportError> {
     let mut line = Line::default();
     for frame in &flame.frames {
-        let stack = line.enter(frame.depth, &Name::escape(frame.label, |c| c == ';'));
+        let stack = line.enter(frame.depth(), &Name::escape(frame.label(), |c| c == ';'));
         if let weight @ 1.. = frame.own(job.metric) {
             write_stack(out, if stack.is_empty() { "[unnamed]" } else { stack })?;
             writeln!(out, " {weight}")?;

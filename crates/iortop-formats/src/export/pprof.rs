@@ -93,8 +93,9 @@ pub(super) fn write(
     let mut stack = Vec::new();
     for frame in &flame.frames {
         let next = locations.len() as u64 + 1;
-        let id = *locations.entry(frame.label).or_insert_with(|| proto.location(next, frame.label));
-        stack.truncate(frame.depth);
+        let id =
+            *locations.entry(frame.label()).or_insert_with(|| proto.location(next, frame.label()));
+        stack.truncate(frame.depth());
         stack.push(id);
         let values: Vec<_> =
             flame.metrics.iter().map(|&metric| signed(frame.own(metric))).collect();

@@ -18,7 +18,7 @@ pub(super) fn write(
     job: &Job<'_>,
     flame: &Flame<'_>,
 ) -> Result<(), ExportError> {
-    let frames: Vec<_> = flame.frames.iter().map(|f| (f.depth, f.own(job.metric))).collect();
+    let frames: Vec<_> = flame.frames.iter().map(|f| (f.depth(), f.own(job.metric))).collect();
     let picture = Picture {
         title: job.title(),
         remarks: [job.context(), job.notes(flame)].concat(),
@@ -26,7 +26,7 @@ pub(super) fn write(
     };
     Ok(picture.draw(out, &frames, |index| {
         let frame = &flame.frames[index];
-        (label(frame.label), colour::of_frame(frame.field, frame.label))
+        (label(frame.label()), colour::of_frame(frame.field(), frame.label()))
     })?)
 }
 

@@ -1,9 +1,10 @@
 //! One page that works offline. The figures go in as JSON, and its script makes text of every name.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::io::Write;
 
-use iortop_profile::{Cancel, Field, Metric, Name, Unit};
+use iortop_profile::{Cancel, Column, Field, Group, Metric, Name, Unit};
 use serde::Serialize;
 
 use super::d3::script_safe;
@@ -75,24 +76,30 @@ pub(super) fn write(
 
 fn page(job: &Job<'_>, flame: &Flame<'_>) -> Result<Page, ExportError> {
     let totals = job.profile.table(&job.query(&[]), &Cancel::default())?;
-    let mut metrics: Vec<_> = flame.metrics.iter().map(|&m| weights(flame, m)).collect();
-    for (weights, &metric) in metrics.iter_mut().zip(&flame.metrics) {
-        weights.total = totals.totals().get(metric);
-    }
     let mut notes = job.notes(flame);
-    let shown = widest(&metrics, flame.frames.len());
-    if shown.len() < flame.frames.len() && shown.len() == MAX_FRAMES {
+    let mut shown = widest_first(flame);
+    if shown.len() > MAX_FRAMES {
+        shown.truncate(MAX_FRAMES);
         notes.push(format!("only the widest {MAX_FRAMES} frames are drawn; filter to see others"));
     }
-    for weights in &mut metrics {
-        weights.frames = shown.iter().map(|&index| weights.frames[index]).collect();
-    }
+    shown.sort_unstable();
+    let weights = |&metric: &Metric| {
+        let (root, frames) = weigh(flame, metric);
+        let unit = match metric.unit() {
+            Unit::Calls => "calls",
+            Unit::Nanos => "nanos",
+            Unit::Bytes => "bytes",
+        };
+        let frames = shown.iter().map(|&index| frames[index]).collect();
+        Weights { name: metric.name(), unit, root, total: totals.totals().get(metric), frames }
+    };
     let frames = shown.iter().map(|&index| {
         let frame = &flame.frames[index];
-        let [r, g, b] = colour::of_frame(frame.field, frame.label);
-        let continues = frame.field.is_some_and(Field::is_of_path) && frame.label.starts_with(b"/");
-        let label = Name::escape(frame.label, |_| false);
-        Frame(frame.depth, label, format!("#{r:02x}{g:02x}{b:02x}"), continues)
+        let [r, g, b] = colour::of_frame(frame.field(), frame.label());
+        let continues =
+            frame.field().is_some_and(Field::is_of_path) && frame.label().starts_with(b"/");
+        let label = Name::escape(frame.label(), |_| false);
+        Frame(frame.depth(), label, format!("#{r:02x}{g:02x}{b:02x}"), continues)
     });
     let rows = job.export.top.unwrap_or(TABLE_ROWS);
     let mut tables = Vec::new();
@@ -108,38 +115,33 @@ fn page(job: &Job<'_>, flame: &Flame<'_>) -> Result<Page, ExportError> {
         by: list(&job.by, " › "),
         notes,
         metric: flame.metrics.iter().position(|&metric| metric == job.metric).unwrap_or(0),
-        metrics,
+        metrics: flame.metrics.iter().map(weights).collect(),
         frames: frames.collect(),
         rows,
         tables,
     })
 }
 
-fn weights(flame: &Flame<'_>, metric: Metric) -> Weights {
-    let unit = match metric.unit() {
-        Unit::Calls => "calls",
-        Unit::Nanos => "nanos",
-        Unit::Bytes => "bytes",
-    };
+/// The weight of the root, and of each frame.
+fn weigh(flame: &Flame<'_>, metric: Metric) -> (u64, Vec<u64>) {
     let frames = flame.totals(metric);
-    let tops = flame.frames.iter().zip(&frames).filter(|(frame, _)| frame.depth == 0);
-    let root = tops.fold(0, |sum: u64, (_, &total)| sum.saturating_add(total));
-    Weights { name: metric.name(), unit, root, total: None, frames }
+    let tops = flame.frames.iter().zip(&frames).filter(|(frame, _)| frame.depth() == 0);
+    (tops.fold(0, |sum, (_, &total)| sum.saturating_add(total)), frames)
 }
 
-/// The frames with the largest share of any metric, in their order. A frame is never narrower than
-/// one below it, and comes first among equals, so none is kept without those above it.
-fn widest(metrics: &[Weights], frames: usize) -> Vec<usize> {
-    let share = |index: usize| {
-        let shares = metrics.iter().map(|m| m.frames[index] as f64 / m.root.max(1) as f64);
-        shares.fold(0.0, f64::max)
-    };
-    let mut ranked: Vec<_> = (0..frames).map(|index| (share(index), index)).collect();
-    ranked.retain(|&(share, _)| share > 0.0);
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut shown: Vec<_> = ranked.into_iter().take(MAX_FRAMES).map(|(_, index)| index).collect();
-    shown.sort_unstable();
-    shown
+/// The frames that weigh anything, by their largest share of any metric. A frame is never narrower
+/// than one below it, and comes first among equals, so any start of this list is a tree.
+fn widest_first(flame: &Flame<'_>) -> Vec<usize> {
+    let mut shares = vec![0f32; flame.frames.len()];
+    for &metric in &flame.metrics {
+        let (root, frames) = weigh(flame, metric);
+        for (share, weight) in shares.iter_mut().zip(frames) {
+            *share = share.max(weight as f32 / root.max(1) as f32);
+        }
+    }
+    let mut order: Vec<_> = (0..shares.len()).filter(|&index| shares[index] > 0.0).collect();
+    order.sort_by(|&a, &b| shares[b].total_cmp(&shares[a]));
+    order
 }
 
 fn top_rows(
@@ -148,16 +150,22 @@ fn top_rows(
     metrics: &[Metric],
     count: usize,
 ) -> Result<Vec<Row>, ExportError> {
-    let mut table = job.profile.table(&job.query(by), &Cancel::default())?;
-    let mut rows = BTreeMap::new();
+    let table = job.profile.table(&job.query(by), &Cancel::default())?;
+    let mut chosen = BTreeSet::new();
     for &metric in metrics {
-        table.sort(metric);
-        for group in table.groups().take(count) {
-            let mark = if group.deleted && by == [Field::Path] { " (deleted)" } else { "" };
-            let name = list(&group.key, " ") + mark;
-            let values = metrics.iter().map(|&metric| group.totals.get(metric)).collect();
-            rows.insert(group.key, Row { name, values, p99: group.totals.get(Metric::P99) });
+        let figure = |index| table.figure(index, Column::Metric(metric)).filter(|&it| it > 0);
+        let ranked = (0..table.len()).filter_map(|index| Some((Reverse(figure(index)?), index)));
+        let mut ranked: Vec<_> = ranked.collect();
+        if ranked.len() > count {
+            ranked.select_nth_unstable(count);
         }
+        chosen.extend(ranked.into_iter().take(count).map(|(_, index)| index));
     }
-    Ok(rows.into_values().collect())
+    let row = |index| {
+        let Group { key, totals, deleted } = table.group(index);
+        let mark = if deleted && by == [Field::Path] { " (deleted)" } else { "" };
+        let values = metrics.iter().map(|&metric| totals.get(metric)).collect();
+        Row { name: list(&key, " ") + mark, values, p99: totals.get(Metric::P99) }
+    };
+    Ok(chosen.into_iter().map(row).collect())
 }
