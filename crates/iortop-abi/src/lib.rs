@@ -1,1 +1,76 @@
-//! The records and settings that iortop's probe shares with user space.
+//! What iortop's probe and its loader share: settings going in, records coming out, and the memory
+//! that both sides touch.
+//!
+//! Nothing here is stored in a file. The probe is embedded in the binary that reads these types, so
+//! they are no stable interface and may change with it.
+
+#![no_std]
+#![forbid(unsafe_code)]
+#![doc(hidden)]
+
+mod call;
+mod config;
+mod filesystems;
+mod layout;
+mod note;
+mod shared;
+mod table;
+
+pub use call::{ActorId, Call, CallIndex, Marks, PathId};
+pub use config::{Config, Registers, Verdict, root_key};
+pub use filesystems::KERNEL_STATE;
+pub use layout::{ABSENT, Layout, Member, Need};
+pub use note::{
+    CgroupNote, MappingNote, NoteKind, OwnerNote, PathForm, PathNote, Sighting, StackNote,
+    TaskEvent, TaskNote,
+};
+pub use shared::{Control, Cursor, Request, RequestKey, Slot, Total, TotalKey, latency_bucket};
+pub use table::{NO_ARG, Row, Shape, Traits};
+
+/// Syscall numbers below this can have a row.
+pub const SYSCALLS: usize = 512;
+/// io_uring and AIO opcodes below this can have a row.
+pub const OPCODES: usize = 64;
+/// The most bytes of one path, argument or cgroup that the probe copies.
+pub const TEXT_MAX: usize = 8192;
+pub const CMDLINE_MAX: usize = 256;
+pub const STACK_MAX: usize = 32 * 1024;
+/// The most cgroups that one scope can name.
+pub const CGROUPS_MAX: u32 = 16;
+/// Slots of a ring that stay free for producers that found room at the same moment.
+pub const RING_SLACK: u64 = 256;
+
+/// Defines a set of named values over an integer. An enum could not be read from raw memory.
+macro_rules! codes {
+    ($(#[$doc:meta])* $name:ident: $int:ty { $($(#[$about:meta])* $code:ident = $value:expr,)* }) => {
+        $(#[$doc])*
+        #[repr(transparent)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        #[derive(bytemuck::Pod, bytemuck::Zeroable)]
+        pub struct $name(pub $int);
+
+        impl $name {
+            $($(#[$about])* pub const $code: Self = Self($value);)*
+        }
+    };
+}
+use codes;
+
+/// Like [`codes`], for bits that combine.
+macro_rules! bits {
+    ($(#[$doc:meta])* $name:ident: $($rest:tt)*) => {
+        crate::codes! { $(#[$doc])* $name: $($rest)* }
+
+        impl $name {
+            pub const fn has(self, bit: Self) -> bool {
+                self.0 & bit.0 != 0
+            }
+
+            #[must_use]
+            pub const fn and(self, bit: Self) -> Self {
+                Self(self.0 | bit.0)
+            }
+        }
+    };
+}
+use bits;

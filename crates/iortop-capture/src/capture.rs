@@ -1,10 +1,16 @@
 //! A running capture.
 
-use std::sync::Arc;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
 
-use iortop_profile::{Call, Segment, Source};
+use iortop_profile::{Call, Field, Metric, Name, Origin, Segment, Source, SourceId};
 
-use crate::{Error, Options};
+use crate::clock::Clock;
+use crate::ingest::{Abilities, Ingest, Orders, Pump, Settings};
+use crate::probe::{BIO_QUEUED, CENSUS, FOLIO_DIRTIED, Loaded};
+use crate::scope::Resolved;
+use crate::{Error, Options, preflight};
 
 /// What a capture yields, on its own thread.
 #[derive(Debug)]
@@ -19,7 +25,11 @@ pub enum Event {
 
 /// The attached probe and its ingest thread. Dropping it detaches the probe.
 #[derive(Debug)]
-pub struct Capture {}
+pub struct Capture {
+    source: Arc<Source>,
+    orders: Arc<Orders>,
+    thread: Option<JoinHandle<()>>,
+}
 
 impl Capture {
     /// Returns once every later call will be counted. `sink` runs on the ingest thread: while it
@@ -28,20 +38,113 @@ impl Capture {
         options: &Options,
         sink: impl FnMut(Event) + Send + 'static,
     ) -> Result<Self, Error> {
-        todo!()
+        preflight::check()?;
+        let scope = Resolved::new(&options.scope)?;
+        let clock = Clock::new();
+        let mut loaded = Loaded::new(options, &scope)?;
+        let start = clock.now();
+        loaded.attach()?;
+
+        let source = Arc::new(describe(options, &loaded));
+        let settings = Settings {
+            source: Arc::clone(&source),
+            clock,
+            start,
+            architecture: loaded.architecture,
+            kinds: loaded.kinds.clone(),
+            sizes: loaded.sizes,
+            abilities: Abilities {
+                disk_reads: loaded.counts_disk_reads,
+                bios: loaded.has(BIO_QUEUED),
+                disk_writes: loaded.has(FOLIO_DIRTIED),
+                cpu: loaded.has(CENSUS),
+            },
+            path: scope.path,
+            all: scope.all,
+            lists_idle: scope.is_by_process,
+            cmdline: !options.no_cmdline,
+            stacks: options.stacks,
+            each_call: options.each_call,
+        };
+        let probe = loaded.into_probe(start)?;
+
+        let no_thread =
+            |error| Error::new(format!("cannot start the ingest thread: {error}"), "ulimit -a");
+        let orders = Arc::new(Orders::new().map_err(no_thread)?);
+        let (ready, is_ready) = mpsc::channel();
+        let pump = {
+            let orders = Arc::clone(&orders);
+            move || {
+                let pump = Pump::new(probe, Ingest::new(settings), sink);
+                let _ = ready.send(());
+                pump.run(&orders);
+            }
+        };
+        let thread =
+            thread::Builder::new().name("iortop-ingest".into()).spawn(pump).map_err(no_thread)?;
+        // If the thread has failed instead, `stop` will say so.
+        let _ = is_ready.recv();
+        Ok(Self { source, orders, thread: Some(thread) })
     }
 
     pub fn source(&self) -> &Arc<Source> {
-        todo!()
+        &self.source
     }
 
     /// Asks for the current interval to be sealed now.
     pub fn flush(&self) {
-        todo!()
+        self.orders.flush();
     }
 
     /// Detaches the probe, and returns after the last segment has gone to the sink.
-    pub fn stop(self) -> Result<(), Error> {
-        todo!()
+    pub fn stop(mut self) -> Result<(), Error> {
+        self.orders.stop();
+        match self.thread.take().map(JoinHandle::join) {
+            Some(Err(_)) => Err(Error::new(
+                "the ingest thread failed, and the capture ends early",
+                "report this as a bug",
+            )),
+            _ => Ok(()),
+        }
     }
+}
+
+impl Drop for Capture {
+    fn drop(&mut self) {
+        // The sink may be waiting for whoever drops this, so the thread is not joined.
+        self.orders.stop();
+    }
+}
+
+fn describe(options: &Options, loaded: &Loaded) -> Source {
+    let machine = rustix::system::uname();
+    let boot_id = std::fs::read("/proc/sys/kernel/random/boot_id").ok();
+    let random = || u128::from(RandomState::new().hash_one(0));
+    let lacks_fields = [(Field::Stack, options.stacks), (Field::Cmdline, !options.no_cmdline)];
+    let lacks_metrics = [
+        (Metric::DiskRead, loaded.counts_disk_reads),
+        (Metric::DiskWrite, loaded.has(FOLIO_DIRTIED)),
+    ];
+    let notes = loaded.programs.iter().filter_map(|(program, outcome)| {
+        let why = outcome.as_ref().err()?;
+        Some(Name::from(&*format!(
+            "cannot see {}: {} did not load: {why}",
+            program.sees, program.name
+        )))
+    });
+    Source {
+        id: SourceId(random() << 64 | random()),
+        origin: Origin::Capture,
+        host: Some(machine.nodename().to_bytes().into()),
+        boot_id: boot_id.map(|id| id.trim_ascii().into()),
+        kernel: Some(machine.release().to_bytes().into()),
+        scope: options.scope_text.clone(),
+        lacks_fields: lacking(lacks_fields),
+        lacks_metrics: lacking(lacks_metrics),
+        notes: notes.collect(),
+    }
+}
+
+fn lacking<T>(all: impl IntoIterator<Item = (T, bool)>) -> Vec<T> {
+    all.into_iter().filter_map(|(thing, has)| (!has).then_some(thing)).collect()
 }

@@ -1,13 +1,12 @@
 //! The cgroup2 hierarchy: where it is mounted, and the directory of a cgroup.
 
-use std::ffi::OsString;
 use std::fs;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use iortop_profile::Name;
 
-use crate::Error;
+use crate::{Error, mountinfo};
 
 /// The directory of a cgroup, given as `/proc/PID/cgroup` shows it or by its full path.
 pub(crate) fn directory(path: &Path) -> Result<PathBuf, Error> {
@@ -23,7 +22,7 @@ pub(crate) struct Hierarchy {
 
 impl Hierarchy {
     pub fn mounted() -> Result<Self, Error> {
-        let mounts = fs::read("/proc/self/mountinfo").unwrap_or_default();
+        let mounts = fs::read(mountinfo::OWN).unwrap_or_default();
         Self::from_mountinfo(&mounts).ok_or_else(|| {
             Error::new(
                 "cannot look for cgroups: no cgroup2 file system is mounted",
@@ -33,13 +32,8 @@ impl Hierarchy {
     }
 
     fn from_mountinfo(mounts: &[u8]) -> Option<Self> {
-        let cgroup2 = |line: &[u8]| {
-            let mut fields = line.split(|&byte| byte == b' ').skip(3);
-            let (root, mount) = (fields.next()?, fields.next()?);
-            let fstype = fields.skip_while(|&field| field != b"-").nth(1)?;
-            (fstype == b"cgroup2").then(|| Self { mount: unescape(mount), root: unescape(root) })
-        };
-        let all = mounts.split(|&byte| byte == b'\n').filter_map(cgroup2);
+        let cgroup2 = mountinfo::entries(mounts).filter(|entry| entry.fstype == b"cgroup2");
+        let all = cgroup2.map(|entry| Self { mount: entry.point, root: entry.root });
         all.min_by_key(|hierarchy| hierarchy.root.as_os_str().len())
     }
 
@@ -62,22 +56,6 @@ impl Hierarchy {
 
 fn shown(path: &Path) -> Name {
     path.as_os_str().as_bytes().into()
-}
-
-/// mountinfo writes white space and backslashes as `\ooo`.
-fn unescape(mut field: &[u8]) -> PathBuf {
-    let mut bytes = Vec::with_capacity(field.len());
-    while let [first, rest @ ..] = field {
-        let (byte, rest) = match (first, rest) {
-            (b'\\', [a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..]) => {
-                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), after)
-            }
-            _ => (*first, rest),
-        };
-        bytes.push(byte);
-        field = rest;
-    }
-    OsString::from_vec(bytes).into()
 }
 
 #[cfg(test)]

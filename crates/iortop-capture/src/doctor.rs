@@ -5,6 +5,7 @@ use rustix::thread::CapabilitySet;
 use crate::Error;
 use crate::cgroup::Hierarchy;
 use crate::preflight::Machine;
+use crate::probe::{Outcome, Program, survey};
 
 /// One thing that [`doctor`] looked at.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,8 +92,8 @@ fn cgroups() -> Check {
     Check::of("cgroup2", outcome, Verdict::Limited)
 }
 
-fn program(report: ProgramReport) -> Check {
-    let ProgramReport { name, sees, required, outcome } = report;
+fn program((program, outcome): (&Program, Outcome)) -> Check {
+    let Program { name, sees, .. } = program;
     let outcome = match outcome {
         Ok(instructions) => Ok(format!("{sees} ({instructions} instructions verified)")),
         Err(why) => Err(Error::new(
@@ -100,17 +101,6 @@ fn program(report: ProgramReport) -> Check {
             "a distribution's kernel, which has the tracepoints that iortop uses",
         )),
     };
-    let otherwise = if required { Verdict::Failed } else { Verdict::Limited };
+    let otherwise = if program.is_required() { Verdict::Failed } else { Verdict::Limited };
     Check::of(&format!("probe {name}"), outcome, otherwise)
-}
-
-struct ProgramReport {
-    name: &'static str,
-    sees: &'static str,
-    required: bool,
-    outcome: Result<u32, String>,
-}
-
-fn survey() -> Result<Vec<ProgramReport>, Error> {
-    todo!("probe::survey")
 }

@@ -2,13 +2,20 @@
 
 mod capture;
 mod cgroup;
+mod clock;
 mod container;
 mod doctor;
 mod error;
 mod foreign;
+mod ingest;
+mod mountinfo;
 mod options;
 mod preflight;
+mod probe;
+mod scope;
+mod table;
 mod unwind;
+mod users;
 
 pub use capture::{Capture, Event};
 pub use doctor::{Check, Verdict, doctor};

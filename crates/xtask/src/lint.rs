@@ -23,6 +23,7 @@ pub fn run() -> Result<()> {
             .args(["--manifest-path", manifest, "--", "--deny", "warnings"])
             .run()?;
     }
+    crate::probe::lint()?;
     // The tests' dependencies turn features on, which could hide that iortop itself lacks one.
     shell::say("checking iortop alone");
     shell::cargo().args(["check", "--locked", "--package", "iortop"]).run()

@@ -6,6 +6,7 @@ mod dist;
 mod install;
 mod licences;
 mod lint;
+mod probe;
 mod run;
 mod shell;
 mod shipping;
@@ -25,6 +26,8 @@ enum Task {
     Run(run::Args),
     /// Check the formatting, and run clippy with warnings denied
     Lint,
+    /// Build the eBPF programs in ebpf/ into the objects that are committed
+    Probe,
     /// Install what the tests need, saying what, and run them all
     Test(test::Args),
     /// Run the kernel tests, or one command, on Debian's kernels in QEMU
@@ -41,6 +44,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Run(args) => run::run(&args),
         Task::Lint => lint::run(),
+        Task::Probe => probe::run(),
         Task::Test(args) => test::run(&args),
         Task::Vm(args) => vm::run(&args),
         Task::Bench(args) => bench::run(&args),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 
 use crate::shell::{self, Run};
-use crate::{install, licences, lint, shipping, vm};
+use crate::{install, licences, lint, probe, shipping, vm};
 
 /// The programs that the tests run or compare with.
 const DEBIAN: &[&str] = &[
@@ -55,6 +55,8 @@ enum Step {
     Host,
     /// The kernel tests, on Debian's kernels in QEMU
     Vm,
+    /// The committed probe is what its sources give
+    Probe,
     /// The published crates build from their packages
     Package,
     /// `cargo install` needs no eBPF toolchain, and its binary traces
@@ -82,6 +84,7 @@ impl Step {
             Self::Licences => licences::check(),
             Self::Host => on_this_kernel(),
             Self::Vm => vm::run(&vm::Args::default()),
+            Self::Probe => probe::check(),
             Self::Package => shipping::packages_build(),
             Self::Install => shipping::installed_binary_traces(),
         }

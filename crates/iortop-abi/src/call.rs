@@ -1,0 +1,87 @@
+//! The record of one call.
+
+use bytemuck::{Pod, Zeroable};
+
+crate::codes! {
+    /// A seeded hash of a path and of all that its [`PathNote`](crate::PathNote) says.
+    PathId: u64 {
+        /// No file, or one that is left out.
+        NONE = 0,
+        /// The note could not be sent.
+        UNNAMED = 1,
+        /// The argument could not be read from the caller's memory.
+        UNREADABLE = 2,
+        /// The call counts though it names no file: it takes none, or its fd is bad.
+        NO_FILE = 3,
+    }
+}
+
+crate::codes! {
+    /// A seeded hash of a thread and of all that its [`TaskNote`](crate::TaskNote) says.
+    ActorId: u64 {
+        UNKNOWN = 0,
+    }
+}
+
+crate::codes! {
+    /// The loader's number for a kind of call.
+    CallIndex: u16 {
+        NONE = 0,
+    }
+}
+
+crate::bits! {
+    /// What else is known of a call.
+    Marks: u16 {
+        HAS_FLAGS = 1,
+        HAS_GAP = 1 << 1,
+        /// Its end was not seen, so `ret` is what it asked for and it has no latency.
+        UNTIMED = 1 << 2,
+        SEQUENTIAL = 1 << 3,
+        /// An open that made its file.
+        CREATED = 1 << 4,
+        /// It left data in the page cache, whose disk bytes come later, as writeback.
+        DIRTIED = 1 << 5,
+        /// No call of its own: disk bytes that an asynchronous call, a fault or writeback moved.
+        DISK_ONLY = 1 << 6,
+        /// A signal interrupted it and the kernel starts it again.
+        RESTARTED = 1 << 7,
+    }
+}
+
+/// An entry paired with its exit. Times are nanoseconds of `CLOCK_BOOTTIME`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Call {
+    pub began: u64,
+    pub ended: u64,
+    pub gap: u64,
+    pub ret: i64,
+    /// The file; of a copy its target, of a rename its old name, of a link its new one.
+    pub path: PathId,
+    /// The other file of a copy, a rename or a link.
+    pub other: PathId,
+    pub actor: ActorId,
+    pub file_size: u64,
+    /// Bytes fetched from storage; for writeback, sent to it.
+    pub disk: u64,
+    pub flags: u32,
+    /// Negative when it has none.
+    pub fd: i32,
+    pub index: CallIndex,
+    pub marks: Marks,
+    pub padding: u32,
+}
+
+impl Call {
+    /// The error number, or 0.
+    pub const fn errno(&self) -> u16 {
+        let failed = self.ret < 0 && self.ret > -4096 && !self.marks.has(Marks::RESTARTED);
+        if failed { -self.ret as u16 } else { 0 }
+    }
+
+    /// The bytes moved, if it is a call that moves any.
+    pub const fn moved(&self) -> u64 {
+        if self.ret > 0 { self.ret as u64 } else { 0 }
+    }
+}

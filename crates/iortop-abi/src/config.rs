@@ -1,0 +1,83 @@
+//! The probe's read-only settings. The verifier knows their values, and drops the code that they
+//! turn off.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::{CallIndex, Layout, OPCODES, Row, SYSCALLS, TEXT_MAX};
+
+crate::codes! {
+    /// Whether a thread is in scope, as far as that cannot change during its life.
+    Verdict: u8 {
+        UNKNOWN = 0,
+        OUT = 1,
+        /// It comes into scope when it calls `exec`.
+        WAITING = 2,
+        /// In scope, and what it starts is not.
+        ALONE = 3,
+        IN = 4,
+    }
+}
+
+/// The key of a process, or of one thread, among the roots of the scope.
+pub const fn root_key(id: u32, thread: bool) -> u32 {
+    id | (thread as u32) << 31
+}
+
+/// Offsets in the saved registers, and how to tell a 32-bit call.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Registers {
+    /// The arguments of a native call and of a 32-bit one.
+    pub args: [[u32; 6]; 2],
+    pub number: u32,
+    pub ip: u32,
+    pub sp: u32,
+    pub fp: u32,
+    pub lr: u32,
+    /// A word in the task, and its bit that is set during a 32-bit call.
+    pub compat_word: u32,
+    pub compat_bit: u32,
+    /// Whether other CPUs see plain stores in the order in which they were made.
+    pub stores_are_ordered: u32,
+}
+
+/// A switch is 0 or 1.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Config {
+    pub seed: u64,
+    pub layout: Layout,
+    pub registers: Registers,
+
+    /// iortop's pid, and the inode of the namespace in which it has that pid.
+    pub own_pid: u32,
+    pub own_pid_namespace: u32,
+    /// One less than the number of rings. It and `ring_slots` come from powers of two.
+    pub ring_mask: u32,
+    pub ring_slots: u32,
+    pub note_bytes: u32,
+    pub totals_capacity: u32,
+
+    pub all: u32,
+    pub stacks: u32,
+    pub cmdline: u32,
+    pub has_roots: u32,
+    pub follow: u32,
+    pub has_uid: u32,
+    pub uid: u32,
+    pub cgroups: u32,
+    pub has_comm: u32,
+    /// The length of `path`; 0 for no such scope.
+    pub path_len: u32,
+    pub comm: [u64; 2],
+    /// As in a [`PathNote`](crate::PathNote): last component first, each ended by a zero.
+    pub path: [u8; TEXT_MAX / 2],
+
+    pub fault: CallIndex,
+    pub writeback: CallIndex,
+    pub padding: u32,
+    /// The native table, then the 32-bit one.
+    pub syscalls: [Row; 2 * SYSCALLS],
+    pub uring: [Row; OPCODES],
+    pub aio: [Row; OPCODES],
+}

@@ -1,0 +1,160 @@
+//! Where the running kernel keeps what the probe reads. rustc emits no CO-RE relocations, so the
+//! loader looks these up in the kernel's BTF.
+
+use bytemuck::{Pod, Zeroable};
+
+/// The offset of a member that this kernel does not have.
+pub const ABSENT: u32 = u32::MAX;
+
+/// What cannot work without a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    Core,
+    /// The probe tests for it.
+    Optional,
+    Disk,
+    Uring,
+    Mappings,
+}
+
+/// How to find one offset.
+#[derive(Clone, Copy, Debug)]
+pub struct Member {
+    pub need: Need,
+    /// `struct.member.member`, or `struct` for its size. Names move between kernels, so there can
+    /// be several, with `|` between them.
+    pub paths: &'static str,
+}
+
+macro_rules! layout {
+    ($($need:ident { $($field:ident: $paths:literal,)* })*) => {
+        /// Offsets in bytes.
+        #[repr(C)]
+        #[derive(Clone, Copy, Debug, Pod, Zeroable)]
+        pub struct Layout {
+            $($(pub $field: u32,)*)*
+        }
+
+        impl Layout {
+            pub fn from_fn(mut find: impl FnMut(Member) -> u32) -> Self {
+                Self { $($($field: find(Member { need: Need::$need, paths: $paths }),)*)* }
+            }
+        }
+    };
+}
+
+layout! {
+    Core {
+        task_tid: "task_struct.pid",
+        task_tgid: "task_struct.tgid",
+        task_cpu: "task_struct.thread_info.cpu",
+        task_flags: "task_struct.flags",
+        task_comm: "task_struct.comm",
+        task_leader: "task_struct.group_leader",
+        task_parent: "task_struct.real_parent",
+        task_pids: "task_struct.thread_pid",
+        task_born: "task_struct.start_boottime",
+        task_execs: "task_struct.self_exec_id",
+        task_runtime: "task_struct.se.sum_exec_runtime",
+        task_cred: "task_struct.cred",
+        task_files: "task_struct.files",
+        task_fs: "task_struct.fs",
+        task_mm: "task_struct.mm",
+        task_signal: "task_struct.signal",
+        signal_live: "signal_struct.live",
+        sigaction_handler: "k_sigaction.sa.sa_handler",
+        sigaction_flags: "k_sigaction.sa.sa_flags",
+        cred_euid: "cred.euid",
+        pid_level: "pid.level",
+        pid_numbers: "pid.numbers",
+        upid_size: "upid",
+        upid_number: "upid.nr",
+        upid_namespace: "upid.ns",
+        pid_namespace_inode: "pid_namespace.ns.inum",
+        mm_arg_start: "mm_struct.arg_start",
+        mm_arg_end: "mm_struct.arg_end",
+        fs_root: "fs_struct.root",
+        fs_pwd: "fs_struct.pwd",
+        files_table: "files_struct.fdt",
+        table_size: "fdtable.max_fds",
+        table_files: "fdtable.fd",
+        file_path: "file.f_path",
+        file_inode: "file.f_inode",
+        file_flags: "file.f_flags",
+        file_mode: "file.f_mode",
+        file_position: "file.f_pos",
+        file_mapping: "file.f_mapping",
+        dentry_hashed: "dentry.d_hash.pprev",
+        dentry_parent: "dentry.d_parent",
+        dentry_hash_len: "dentry.d_name.hash_len",
+        dentry_name: "dentry.d_name.name",
+        dentry_sequence: "dentry.d_seq",
+        dentry_inode: "dentry.d_inode",
+        dentry_sb: "dentry.d_sb",
+        inode_mode: "inode.i_mode",
+        inode_number: "inode.i_ino",
+        inode_size: "inode.i_size",
+        inode_generation: "inode.i_generation",
+        inode_sb: "inode.i_sb",
+        sb_magic: "super_block.s_magic",
+        sb_type: "super_block.s_type",
+        fstype_name: "file_system_type.name",
+        vfsmount_root: "vfsmount.mnt_root",
+        mount_vfsmount: "mount.mnt",
+        mount_parent: "mount.mnt_parent",
+        mount_point: "mount.mnt_mountpoint",
+        mount_namespace: "mount.mnt_ns",
+        vma_file: "vm_area_struct.vm_file",
+    }
+    Optional {
+        task_disk_read: "task_struct.ioac.read_bytes",
+        task_cgroups: "task_struct.cgroups",
+        cgroups_unified: "css_set.dfl_cgrp",
+        cgroup_node: "cgroup.kn",
+        node_id: "kernfs_node.id",
+        node_name: "kernfs_node.name",
+        node_parent: "kernfs_node.__parent|kernfs_node.parent",
+        backing_user_path: "backing_file.user_path",
+        task_worker: "task_struct.worker_private",
+        worker_work: "io_worker.cur_work",
+        request_work: "io_kiocb.work",
+        // A table of registered files has held nodes since 6.13, and the files themselves before.
+        node_file: "io_rsrc_node.file_ptr",
+    }
+    Disk {
+        bio_operation: "bio.bi_opf",
+        bio_flags: "bio.bi_flags",
+        bio_size: "bio.bi_iter.bi_size",
+        bio_vectors: "bio.bi_io_vec",
+        vector_page: "bio_vec.bv_page",
+        page_head: "page.compound_info|page.compound_head",
+        page_mapping: "page.mapping",
+        mapping_host: "address_space.host",
+        mapping_vmas: "address_space.i_mmap.rb_root.rb_node",
+        vma_tree_node: "vm_area_struct.shared.rb",
+        vma_mm: "vm_area_struct.vm_mm",
+        tree_left: "rb_node.rb_left",
+        tree_right: "rb_node.rb_right",
+    }
+    Uring {
+        request_file: "io_kiocb.file",
+        request_opcode: "io_kiocb.opcode",
+        request_flags: "io_kiocb.flags",
+        request_fd: "io_kiocb.cqe.fd",
+        request_result: "io_kiocb.cqe.res",
+        request_ring: "io_kiocb.ctx",
+        ring_file_count: "io_ring_ctx.file_table.data.nr|io_ring_ctx.nr_user_files",
+        ring_files: "io_ring_ctx.file_table.data.nodes|io_ring_ctx.file_table.files",
+        transfer_offset: "io_rw.kiocb.ki_pos",
+        transfer_buffer: "io_rw.addr",
+        transfer_length: "io_rw.len",
+        open_slot: "io_open.file_slot",
+        filename_text: "filename.name",
+    }
+    Mappings {
+        vma_start: "vm_area_struct.vm_start",
+        vma_end: "vm_area_struct.vm_end",
+        vma_page_offset: "vm_area_struct.vm_pgoff",
+        mm_start_code: "mm_struct.start_code",
+    }
+}

@@ -1,0 +1,127 @@
+//! Memory and tables that the probe and user space both change.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::{ActorId, Call, CallIndex, Marks, PathId};
+
+/// The state of the capture as a whole. What every call reads has a cache line to itself.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Control {
+    /// User space advances it with each segment. That expires the probe's caches, so every id in
+    /// use is defined again and the older definitions can be dropped.
+    pub generation: u64,
+    /// The probe advances it whenever paths may have moved.
+    pub epoch: u64,
+    /// When the first second began. User space sets it once all programs are attached.
+    pub start: u64,
+    /// What the probe saw of iortop at its next syscall. Until then no task is in scope.
+    pub pid_namespace: u64,
+    pub pid_level: u64,
+    pub root: u64,
+    pub padding: [u64; 2],
+
+    /// Entries in the table of totals.
+    pub totals: u64,
+    /// Calls that are in no ring and no total.
+    pub lost: u64,
+    /// Before this time, only slow calls get their stack copied.
+    pub next_stack: u64,
+}
+
+/// The positions in one ring of calls, a cache line apart.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Cursor {
+    /// Slots that the probe has taken.
+    pub head: u64,
+    /// Programs that are adding to the totals at this moment.
+    pub totalling: u64,
+    pub head_padding: [u64; 6],
+    /// Slots that user space has finished with.
+    pub tail: u64,
+    pub tail_padding: [u64; 7],
+}
+
+/// One place in a ring of calls.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Slot {
+    pub call: Call,
+    /// One more than its position, written last.
+    pub stamp: u64,
+}
+
+/// The calls that share a total. As the table fills, the second is left out, and then the names.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub struct TotalKey {
+    pub path: PathId,
+    pub other: PathId,
+    pub actor: ActorId,
+    pub generation: u32,
+    /// Since the start of the capture.
+    pub second: u32,
+    pub flags: u32,
+    pub index: CallIndex,
+    pub marks: Marks,
+    pub errno: u16,
+    pub latency_bucket: u16,
+    pub padding: u32,
+}
+
+impl TotalKey {
+    /// In place of a second that was left out.
+    pub const ANY_SECOND: u32 = u32::MAX;
+}
+
+/// The sums of calls that found their ring full.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Total {
+    pub count: u64,
+    pub time: u64,
+    pub max: u64,
+    pub gap: u64,
+    pub moved: u64,
+    pub disk: u64,
+    pub file_size: u64,
+}
+
+/// The bucket of the profile's histograms that a latency falls in.
+pub const fn latency_bucket(nanos: u64) -> u16 {
+    // BPF cannot count leading zeros, and a branch for each step would cost the verifier dearly.
+    let mut rest = nanos >> 3;
+    let mut shift = 0;
+    let mut step = 32;
+    while step > 0 {
+        let by = ((rest >> step).wrapping_neg() >> 63) * step;
+        rest >>= by;
+        shift += by;
+        step /= 2;
+    }
+    (shift * 8 + (nanos >> shift)) as u16
+}
+
+/// Tells an asynchronous request from all others that are under way.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub struct RequestKey {
+    /// The kernel's address of an io_uring request, or the process's address of an `iocb`.
+    pub address: u64,
+    /// For AIO, the process; for io_uring, 0.
+    pub owner: u64,
+}
+
+/// An io_uring or AIO request whose completion has not been seen.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Request {
+    /// As it counts if that never happens: `UNTIMED`, with the bytes asked for.
+    pub call: Call,
+    /// The kernel's addresses of the file and of its pages.
+    pub file: u64,
+    pub mapping: u64,
+    /// It asked for no completion unless it fails.
+    pub silent: u64,
+}

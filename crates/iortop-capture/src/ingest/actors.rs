@@ -1,0 +1,106 @@
+//! What the probe's actor ids stand for.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use iortop_abi::{ActorId, TaskNote};
+use iortop_profile::{Actor, Name, Pid};
+
+use super::generations::{Dictionary, Generations};
+use super::processes::Life;
+use super::{Settings, push_components, until_zero};
+use crate::container::Containers;
+use crate::foreign::Errands;
+use crate::users;
+
+/// About what an actor holds with its names and its process.
+const HEAP: usize = 800;
+
+#[derive(Clone)]
+pub(super) struct Who {
+    pub actor: Arc<Actor>,
+    pub process: Rc<Life>,
+}
+
+pub(super) struct Actors {
+    known: Dictionary<ActorId, Who>,
+    cgroups: Generations<u64, Name>,
+    users: Generations<u32, Name>,
+    containers: Containers,
+    errands: Errands,
+}
+
+impl Actors {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            known: Dictionary::new(settings.sizes.pinned),
+            cgroups: Generations::new(3),
+            users: Generations::new(60),
+            containers: Containers::default(),
+            errands: Errands::default(),
+        }
+    }
+
+    pub fn get(&mut self, id: ActorId) -> Option<&Who> {
+        self.known.get(&id)
+    }
+
+    pub fn pin(&mut self, id: ActorId) {
+        self.known.pin(id, |_| HEAP);
+    }
+
+    pub fn age(&mut self) {
+        self.known.age();
+        self.cgroups.age();
+        self.users.age();
+    }
+
+    pub fn memory(&self) -> usize {
+        self.known.memory()
+    }
+
+    pub fn define_cgroup(&mut self, id: u64, text: &[u8]) {
+        let mut path = Vec::new();
+        push_components(&mut path, text);
+        self.cgroups.insert(id, if path.is_empty() { "/".into() } else { path.into() }, 0);
+    }
+
+    pub fn container_of(&mut self, cgroup: u64) -> Option<Name> {
+        self.containers.name_of(self.cgroups.get(&cgroup)?)
+    }
+
+    pub fn define(&mut self, note: &TaskNote, process: Rc<Life>) {
+        let cgroup = self.cgroups.get(&note.cgroup).cloned();
+        let actor = {
+            let process = process.facts();
+            Actor {
+                process: Some(process.key),
+                ppid: process.parent.map(|parent| parent.pid),
+                tid: Some(Pid(note.tid)),
+                comm: Some(process.comm.clone()),
+                thread: Some(until_zero(&note.thread_name).into()),
+                cmdline: process.cmdline.clone(),
+                user: Some(self.user(note.uid)),
+                container: cgroup
+                    .as_ref()
+                    .map(|cgroup| self.containers.name_of(cgroup).unwrap_or_default()),
+                cgroup,
+            }
+        };
+        // An actor is defined again in every generation; its segments can share one copy.
+        let same = self.known.get(&note.actor).filter(|known| *known.actor == actor);
+        let actor = same.map_or_else(|| Arc::new(actor.clone()), |known| Arc::clone(&known.actor));
+        self.known.insert(note.actor, Who { actor, process }, HEAP);
+    }
+
+    fn user(&mut self, uid: u32) -> Name {
+        if let Some(name) = self.users.get(&uid) {
+            return name.clone();
+        }
+        // The answer may have to come from a directory server that is down.
+        let name = self.errands.run(move || users::name_of(uid)).flatten();
+        let name = name.unwrap_or_else(|| uid.to_string().as_str().into());
+        self.users.insert(uid, name.clone(), 0);
+        name
+    }
+}

@@ -1,0 +1,376 @@
+//! The segment that is being built: which rows a call goes to, and with what figures.
+
+use std::hash::{Hash, Hasher};
+
+use foldhash::HashMap;
+use iortop_abi::{self as abi, Marks, Total, TotalKey};
+use iortop_profile::{
+    ActorId, Builder, Bytes, Call, Detail, Errno, Figures, FileKind, Histogram, InFlight,
+    KeptCalls, Nanos, Op, OpenFlags, RowId, RowKey, Sample, Segment, Span, StackId, SyscallId,
+};
+
+use super::kept::{Keeper, Kept};
+use super::mounts::Disk;
+use super::paths::Place;
+use super::{Abilities, Names, Stack};
+use crate::table::Channel;
+
+const NOT_SAMPLED: &[u8] = b"[not sampled]";
+
+/// What decides a call's rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Key {
+    path: abi::PathId,
+    other: abi::PathId,
+    actor: abi::ActorId,
+    flags: u32,
+    index: abi::CallIndex,
+    errno: u16,
+    marks: Marks,
+}
+
+impl Key {
+    const MARKS: Marks = Marks::HAS_FLAGS.and(Marks::CREATED);
+
+    #[inline]
+    fn of(call: &abi::Call) -> Self {
+        let abi::Call { path, other, actor, flags, index, .. } = *call;
+        Self {
+            path,
+            other,
+            actor,
+            flags,
+            index,
+            errno: call.errno(),
+            marks: Marks(call.marks.0 & Self::MARKS.0),
+        }
+    }
+}
+
+impl Hash for Key {
+    /// The ids are seeded hashes already.
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let rest =
+            u64::from(self.flags) << 32 | u64::from(self.index.0) << 16 | u64::from(self.errno);
+        state.write_u64(
+            self.path.0 ^ self.other.0.rotate_left(21) ^ self.actor.0.rotate_left(42) ^ rest,
+        );
+    }
+}
+
+/// A row, and how a call's bytes count on it.
+#[derive(Clone, Copy)]
+struct Target {
+    row: RowId,
+    reads: bool,
+    writes: bool,
+    is_direct: bool,
+    /// Whether the disk bytes that the probe measured belong here, and to which side.
+    takes_disk_read: bool,
+    takes_disk_write: bool,
+    /// The task's own counter does not see what an asynchronous call fetches.
+    is_asynchronous: bool,
+    disk_reads: Disk,
+    disk_writes: Disk,
+}
+
+impl Target {
+    /// The figures of one call, or the sums of several with the same marks.
+    #[inline]
+    fn sample(&self, marks: Marks, sums: &Total) -> Sample {
+        let only = |is_so: bool, bytes| if is_so { bytes } else { 0 };
+        let known = |disk, bytes| match disk {
+            Disk::Measured => Some(Bytes(bytes)),
+            Disk::Absent => Some(Bytes(0)),
+            Disk::Unknown => None,
+        };
+        let (read, write) = (only(self.reads, sums.moved), only(self.writes, sums.moved));
+        let direct_read = only(self.is_direct && self.is_asynchronous, read);
+        let direct_write = only(self.is_direct && !marks.has(Marks::DIRTIED), write);
+        Sample {
+            latency: (!marks.has(Marks::UNTIMED)).then_some(Nanos(sums.time)),
+            gap: marks.has(Marks::HAS_GAP).then_some(Nanos(sums.gap)),
+            read: Bytes(read),
+            write: Bytes(write),
+            disk_read: known(self.disk_reads, only(self.takes_disk_read, sums.disk) + direct_read),
+            disk_write: known(
+                self.disk_writes,
+                only(self.takes_disk_write, sums.disk) + direct_write,
+            ),
+            sequential: marks.has(Marks::SEQUENTIAL),
+            file_size: Bytes(sums.file_size),
+        }
+    }
+
+    /// Only the bytes, for a row on which the call itself does not count.
+    fn bytes(&self, marks: Marks, sums: &Total) -> Figures {
+        let Sample { read, write, disk_read, disk_write, .. } = self.sample(marks, sums);
+        Figures {
+            read: Some(read),
+            write: Some(write),
+            disk_read,
+            disk_write,
+            ..Figures::default()
+        }
+    }
+}
+
+/// The row on which a call counts, and that of the source of a copy or the target of a rename.
+#[derive(Clone, Copy, Default)]
+struct Targets {
+    own: Option<Target>,
+    other: Option<Target>,
+}
+
+#[derive(Default)]
+pub(super) struct Interval {
+    builder: Builder,
+    targets: HashMap<Key, Targets>,
+    actors: HashMap<abi::ActorId, ActorId>,
+    syscalls: HashMap<abi::CallIndex, SyscallId>,
+    keeper: Keeper,
+    has_unsampled: bool,
+    /// For `trace`: the calls since they were last taken, and how many more had no line.
+    pub lines: Vec<Call>,
+    pub lineless: u64,
+}
+
+impl Interval {
+    /// Counts a call like one before it in this interval. This is the hot path.
+    #[inline]
+    pub fn count_again(&mut self, call: &abi::Call, names: &mut Names) -> bool {
+        let Some(&targets) = self.targets.get(&Key::of(call)) else { return false };
+        self.record(targets, call, None, names);
+        true
+    }
+
+    pub fn count(&mut self, call: &abi::Call, stack: Option<Stack>, names: &mut Names) {
+        let key = Key::of(call);
+        let targets = match &stack {
+            Some(stack) => {
+                let id =
+                    stack.iter().fold(StackId(0), |caller, name| self.builder.frame(caller, name));
+                self.aim(key, Some(id), names)
+            }
+            None => self.aim_without_stack(key, names),
+        };
+        self.record(targets, call, stack, names);
+    }
+
+    #[inline]
+    fn record(
+        &mut self,
+        targets: Targets,
+        call: &abi::Call,
+        stack: Option<Stack>,
+        names: &mut Names,
+    ) {
+        let time = call.ended.saturating_sub(call.began);
+        let abi::Call { gap, disk, file_size, marks, .. } = *call;
+        let sums = Total { count: 1, time, max: time, gap, moved: call.moved(), disk, file_size };
+        if let Some(other) = targets.other {
+            self.builder.add(other.row, &other.bytes(marks, &sums));
+        }
+        let Some(own) = targets.own else { return };
+        if marks.has(Marks::DISK_ONLY) {
+            return self.builder.add(own.row, &own.bytes(marks, &sums));
+        }
+        self.builder.record(own.row, &own.sample(marks, &sums));
+        if names.settings.each_call {
+            self.lines.extend(names.spell(call, stack.clone()));
+        }
+        self.keeper.offer(call, stack);
+    }
+
+    /// Counts calls that the kernel has summed.
+    pub fn count_total(&mut self, key: &TotalKey, sums: &Total, names: &mut Names) {
+        let TotalKey { path, other, actor, flags, index, marks, errno, .. } = *key;
+        let call = abi::Call {
+            path,
+            other,
+            actor,
+            flags,
+            index,
+            marks,
+            ret: -i64::from(errno),
+            ..Default::default()
+        };
+        let targets = self.aim_without_stack(Key::of(&call), names);
+        if let Some(other) = targets.other {
+            self.builder.add(other.row, &other.bytes(marks, sums));
+        }
+        let Some(own) = targets.own.filter(|_| sums.count > 0) else { return };
+        let mut figures = own.bytes(marks, sums);
+        if !marks.has(Marks::DISK_ONLY) {
+            let sample = own.sample(marks, sums);
+            figures.count = sums.count;
+            figures.sequential = if sample.sequential { sums.count } else { 0 };
+            figures.file_size = sample.file_size;
+            (figures.time, figures.gap) = (sample.latency, sample.gap);
+            if sample.latency.is_some() {
+                figures.max = Some(Nanos(sums.max));
+                figures.latencies.add(key.latency_bucket, sums.count);
+            }
+            if sample.gap.is_some() {
+                figures.gaps.add(Histogram::bucket_of(Nanos(sums.gap / sums.count)), sums.count);
+            }
+            self.lineless += sums.count;
+        }
+        self.builder.add(own.row, &figures);
+        if key.second == TotalKey::ANY_SECOND {
+            self.builder.set_detail(Detail::TimeFolded);
+        }
+    }
+
+    fn aim_without_stack(&mut self, key: Key, names: &mut Names) -> Targets {
+        if let Some(&known) = self.targets.get(&key) {
+            return known;
+        }
+        let targets = self.aim(key, None, names);
+        self.targets.insert(key, targets);
+        targets
+    }
+
+    fn aim(&mut self, key: Key, stack: Option<StackId>, names: &mut Names) -> Targets {
+        let op = names.op(key.index, key.marks);
+        let (mut own, mut other) =
+            (names.paths.get(key.path).clone(), names.paths.get(key.other).clone());
+        let copies_out = op == Op::Copy && !own.counts;
+        if copies_out {
+            own = std::mem::take(&mut other);
+        }
+        other.counts &= op == Op::Copy || op == Op::Rename && key.errno == 0;
+        if !own.counts && !other.counts {
+            return Targets::default();
+        }
+
+        let actor = self.list(key.actor, names);
+        let settings = &names.settings;
+        let kind = settings.kinds.get(key.index);
+        let stack = stack.unwrap_or_else(|| {
+            let is_unsampled = settings.stacks && kind.channel == Channel::Syscall;
+            self.has_unsampled |= is_unsampled;
+            if is_unsampled { self.builder.frame(StackId(0), NOT_SAMPLED) } else { StackId(0) }
+        });
+        let flags =
+            key.marks.has(Marks::HAS_FLAGS).then(|| settings.architecture.open_flags(key.flags));
+        let row = RowKey {
+            syscall: *self
+                .syscalls
+                .entry(key.index)
+                .or_insert_with(|| self.builder.syscall(&kind.name)),
+            op,
+            actor,
+            flags,
+            errno: (key.errno != 0).then_some(Errno(key.errno)),
+            stack,
+            ..RowKey::default()
+        };
+        let mut target =
+            |place: &Place, row| self.target(place, row, kind.channel, settings.abilities);
+
+        let is_writeback = kind.channel == Channel::Disk && op == Op::Write;
+        let has_source = op == Op::Copy && other.counts;
+        let own = own.counts.then(|| Target {
+            reads: op == Op::Read || copies_out,
+            writes: op == Op::Write || op == Op::Copy && !copies_out,
+            takes_disk_read: !is_writeback && !has_source,
+            takes_disk_write: is_writeback,
+            ..target(&own, row)
+        });
+        let op = if has_source { Op::Copy } else { Op::Create };
+        let other = other.counts.then(|| Target {
+            reads: has_source,
+            takes_disk_read: has_source,
+            ..target(&other, RowKey { op, flags: None, ..row })
+        });
+        Targets { own, other }
+    }
+
+    /// The row of `place`, on which no bytes count yet.
+    fn target(
+        &mut self,
+        place: &Place,
+        row: RowKey,
+        channel: Channel,
+        abilities: Abilities,
+    ) -> Target {
+        let (reads, writes) = match (&place.filesystem, place.kind) {
+            (_, FileKind::BlockDevice) => (Disk::Measured, Disk::Measured),
+            (_, FileKind::NotStorage) => (Disk::Unknown, Disk::Unknown),
+            (Some(filesystem), _) => (filesystem.reads, filesystem.writes),
+            (None, _) => (Disk::Measured, Disk::Unknown),
+        };
+        let if_able = |able: bool, disk| if able { disk } else { Disk::Unknown };
+        let is_asynchronous = channel != Channel::Syscall;
+        let row = RowKey {
+            path: self.builder.path(&place.text),
+            mount: place
+                .filesystem
+                .as_ref()
+                .map(|filesystem| self.builder.mount(&filesystem.mount)),
+            kind: place.kind,
+            deleted: place.deleted,
+            ..row
+        };
+        Target {
+            row: self.builder.row(row),
+            reads: false,
+            writes: false,
+            is_direct: row.flags.is_some_and(|flags| flags.contains(OpenFlags::DIRECT)),
+            takes_disk_read: false,
+            takes_disk_write: false,
+            is_asynchronous,
+            disk_reads: if_able(
+                if is_asynchronous { abilities.bios } else { abilities.disk_reads },
+                reads,
+            ),
+            disk_writes: if_able(abilities.disk_writes, writes),
+        }
+    }
+
+    /// Puts an actor and its process in the segment.
+    pub fn list(&mut self, id: abi::ActorId, names: &mut Names) -> ActorId {
+        *self.actors.entry(id).or_insert_with(|| match names.actors.get(id) {
+            Some(who) => {
+                names.processes.activate(&who.process);
+                self.builder.actor(&who.actor)
+            }
+            None => self.builder.actor(&Default::default()),
+        })
+    }
+
+    pub fn end_run(&mut self) {
+        self.keeper.end_run();
+    }
+
+    pub fn lose(&mut self, calls: u64) {
+        self.builder.lose(calls);
+    }
+
+    pub fn has_unsampled(&self) -> bool {
+        self.has_unsampled
+    }
+
+    pub fn memory(&self) -> usize {
+        self.builder.memory() + self.targets.capacity() * size_of::<(Key, Targets)>()
+    }
+
+    /// Makes the segment, and starts again empty.
+    pub fn seal(&mut self, span: Span, in_flight: Vec<InFlight>, names: &mut Names) -> Segment {
+        let next = Self {
+            lines: std::mem::take(&mut self.lines),
+            lineless: self.lineless,
+            ..Self::default()
+        };
+        let Self { mut builder, keeper, .. } = std::mem::replace(self, next);
+        let (latest, slowest) = keeper.finish();
+        let mut spell = |kept: Vec<Kept>| {
+            kept.into_iter().filter_map(|(call, stack)| names.spell(&call, stack)).collect()
+        };
+        builder.keep(KeptCalls { latest: spell(latest), slowest: spell(slowest), in_flight });
+        names.processes.list(&mut builder);
+        builder.seal(names.settings.source.clone(), span)
+    }
+}

@@ -1,0 +1,264 @@
+//! What the probe's path ids stand for.
+
+use std::rc::Rc;
+
+use iortop_abi::{PathForm, PathId, PathNote};
+use iortop_profile::{FileKind, Name};
+use rustix::fs::FileType;
+
+use super::generations::{Dictionary, Generations};
+use super::mounts::{Filesystem, Mounts};
+use super::{Settings, push_components, until_zero};
+
+/// Stands for the names that were given up in a directory.
+const OTHER: &[u8] = b"/[other]";
+/// How many segments an unused root keeps its label, and keeps others from taking it.
+const LABEL_GENERATIONS: usize = 60;
+
+/// A file, as rows name it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Place {
+    pub text: Name,
+    /// The length of the `[label]` that stands for a root other than iortop's.
+    label: u16,
+    pub filesystem: Option<Rc<Filesystem>>,
+    pub kind: FileKind,
+    pub deleted: bool,
+    /// Whether it is in scope. The probe cannot tell that of an argument.
+    pub counts: bool,
+}
+
+impl Place {
+    pub fn below_root(&self) -> &[u8] {
+        &self.text[self.label.into()..]
+    }
+
+    fn heap(&self) -> usize {
+        self.text.len() + 32
+    }
+}
+
+pub(super) struct Paths {
+    known: Dictionary<PathId, Place>,
+    pub mounts: Mounts,
+    labels: Generations<u64, Name>,
+    roots: Generations<Name, u64>,
+    scope: Option<Name>,
+    all: bool,
+    buffer: Vec<u8>,
+    none: Place,
+    no_file: Place,
+    unnamed: Place,
+    unreadable: Place,
+}
+
+impl Paths {
+    pub fn new(settings: &Settings) -> Self {
+        let place = |text: &str, counts| Place { text: text.into(), counts, ..Place::default() };
+        let is_anywhere = settings.path.is_none();
+        Self {
+            known: Dictionary::new(settings.sizes.pinned),
+            mounts: Mounts::new(),
+            labels: Generations::new(LABEL_GENERATIONS),
+            roots: Generations::new(LABEL_GENERATIONS),
+            scope: settings.path.clone(),
+            all: settings.all,
+            buffer: Vec::new(),
+            none: place("", false),
+            no_file: place("", is_anywhere),
+            unnamed: place("[unnamed]", true),
+            unreadable: place("[unreadable]", is_anywhere),
+        }
+    }
+
+    pub fn get(&mut self, id: PathId) -> &Place {
+        match id {
+            PathId::NONE => &self.none,
+            PathId::NO_FILE => &self.no_file,
+            PathId::UNREADABLE => &self.unreadable,
+            _ => self.known.get(&id).unwrap_or(&self.unnamed),
+        }
+    }
+
+    /// Whether `id` is known. Asking keeps it so.
+    pub fn retain(&mut self, id: PathId) -> bool {
+        id.0 <= PathId::NO_FILE.0 || self.known.get(&id).is_some()
+    }
+
+    pub fn pin(&mut self, id: PathId) {
+        self.known.pin(id, Place::heap);
+    }
+
+    pub fn age(&mut self) {
+        self.known.age();
+        self.labels.age();
+        self.roots.age();
+    }
+
+    pub fn memory(&self) -> usize {
+        self.known.memory()
+    }
+
+    /// `container` names the container of the process that met this path.
+    pub fn define(
+        &mut self,
+        note: &PathNote,
+        text: &[u8],
+        container: impl FnOnce() -> Option<Name>,
+    ) {
+        let mut path = std::mem::take(&mut self.buffer);
+        path.clear();
+        let mut place = match note.form {
+            PathForm::ARGUMENT => self.argument(note, text, &mut path),
+            PathForm::DETACHED => self.detached(note, until_zero(text), &mut path),
+            _ => self.walked(note, text, container, &mut path),
+        };
+        if note.coarse != 0 {
+            path.extend_from_slice(OTHER);
+        } else if path.len() == usize::from(place.label) {
+            path.push(b'/');
+        }
+        place.counts = (self.all || place.kind != FileKind::NotStorage)
+            && self.scope.as_ref().is_none_or(|scope| is_within(&path, scope));
+        place.text = path.as_slice().into();
+        let heap = place.heap();
+        self.known.insert(note.id, place, heap);
+        self.buffer = path;
+    }
+
+    fn walked(
+        &mut self,
+        note: &PathNote,
+        text: &[u8],
+        container: impl FnOnce() -> Option<Name>,
+        path: &mut Vec<u8>,
+    ) -> Place {
+        if note.form == PathForm::CUT {
+            path.extend_from_slice(b"[cut]");
+        } else if note.root != 0 {
+            path.extend_from_slice(&self.label(note.root, container));
+        }
+        let label = path.len() as u16;
+        let (below, above) = text.split_at(text.len().min(note.below_mount as usize));
+        push_components(path, above);
+        let filesystem = self.mounts.learn(path, until_zero(&note.fstype));
+        push_components(path, below);
+
+        // The kernel calls an `O_TMPFILE` after its inode.
+        let name = until_zero(text);
+        if note.deleted != 0
+            && name.starts_with(b"#")
+            && *name == *format!("#{}", note.inode).as_bytes()
+        {
+            path.truncate(path.len() - name.len());
+            path.extend_from_slice(b"[tmpfile]");
+        }
+        let (kind, deleted) = (kind_of(note), note.deleted != 0);
+        Place { label, filesystem: Some(filesystem), kind, deleted, ..Place::default() }
+    }
+
+    fn detached(&mut self, note: &PathNote, name: &[u8], path: &mut Vec<u8>) -> Place {
+        let (fstype, inode) = (until_zero(&note.fstype), note.inode);
+        // A slash would make a directory of a part of the name.
+        let name = || name.iter().map(|&byte| if byte == b'/' { b'_' } else { byte });
+        match fstype {
+            b"pipefs" => path.extend(format!("pipe:[{inode}]").bytes()),
+            b"sockfs" => path.extend(format!("socket:[{inode}]").bytes()),
+            b"anon_inodefs" => path.extend(b"anon_inode:".iter().copied().chain(name())),
+            _ if name().all(|byte| byte == b'_') => {
+                path.extend([fstype, format!(":[{inode}]").as_bytes()].concat())
+            }
+            _ => path.extend([b'['].into_iter().chain(name()).chain([b']'])),
+        }
+        let filesystem = Some(self.mounts.describe(Name::default(), fstype));
+        Place { filesystem, kind: kind_of(note), ..Place::default() }
+    }
+
+    fn argument(&mut self, note: &PathNote, text: &[u8], path: &mut Vec<u8>) -> Place {
+        let base = self.get(note.base);
+        path.extend_from_slice(base.text.strip_suffix(b"/").unwrap_or(&base.text));
+        let label = base.label;
+        join(path, label.into(), text);
+        let filesystem = self.mounts.find(path);
+        let is_storage = filesystem.as_ref().is_none_or(|filesystem| filesystem.is_storage);
+        let kind = if is_storage { FileKind::Unknown } else { FileKind::NotStorage };
+        Place { label, filesystem, kind, ..Place::default() }
+    }
+
+    /// `[container]` for the first root that is seen with that name, and else `[root:ID]`.
+    fn label(&mut self, root: u64, container: impl FnOnce() -> Option<Name>) -> Name {
+        let label = self.labels.get(&root).cloned().unwrap_or_else(|| {
+            let numbered = |name: &[u8]| {
+                [b"[", name, format!(":{:08x}]", root >> 32).as_bytes()].concat().into()
+            };
+            let Some(name) = container() else { return numbered(b"root") };
+            let name: Vec<u8> =
+                name.iter().map(|&byte| if byte == b'/' { b':' } else { byte }).collect();
+            let plain = Name::from([b"[", &*name, b"]"].concat());
+            if self.roots.get(&plain).is_some() { numbered(&name) } else { plain }
+        });
+        self.labels.insert(root, label.clone(), 0);
+        self.roots.insert(label.clone(), root, 0);
+        label
+    }
+}
+
+fn kind_of(note: &PathNote) -> FileKind {
+    match FileType::from_raw_mode(note.mode) {
+        _ if note.storage == 0 => FileKind::NotStorage,
+        FileType::Directory => FileKind::Directory,
+        FileType::Symlink => FileKind::Link,
+        FileType::BlockDevice => FileKind::BlockDevice,
+        _ => FileKind::Regular,
+    }
+}
+
+/// Appends an argument to its directory, whose first `root` bytes stand for the root.
+///
+/// The directory has no links in it, so a leading `..` is its parent. After any other component,
+/// which may be a link, `..` stays.
+fn join(path: &mut Vec<u8>, root: usize, argument: &[u8]) {
+    let mut is_leading = true;
+    for name in argument.split(|&byte| byte == b'/').filter(|name| !matches!(*name, b"" | b".")) {
+        is_leading &= name == b"..";
+        if is_leading {
+            let parent = path.iter().rposition(|&byte| byte == b'/');
+            path.truncate(parent.unwrap_or(path.len()).max(root));
+        } else {
+            path.push(b'/');
+            path.extend_from_slice(name);
+        }
+    }
+}
+
+fn is_within(path: &[u8], directory: &[u8]) -> bool {
+    path.strip_prefix(directory).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_argument_is_joined_without_guessing_past_a_link() {
+        for (directory, root, argument, expected) in [
+            ("/a/b", 0, "f", "/a/b/f"),
+            ("/a/b", 0, "./x//f/", "/a/b/x/f"),
+            ("/a/b", 0, ".././../x", "/x"),
+            ("/a/b", 0, "../../../..", ""),
+            ("/a/b", 0, "link/../f", "/a/b/link/../f"),
+            ("[web]/a", 5, "../../etc", "[web]/etc"),
+            ("", 0, "/etc/.", "/etc"),
+        ] {
+            let mut path = directory.as_bytes().to_vec();
+            join(&mut path, root, argument.as_bytes());
+            assert_eq!(path, expected.as_bytes(), "{directory} and {argument}");
+        }
+    }
+
+    #[test]
+    fn a_directory_does_not_hold_a_neighbour_with_a_longer_name() {
+        assert!(is_within(b"/data", b"/data") && is_within(b"/data/f", b"/data"));
+        assert!(!is_within(b"/database", b"/data") && !is_within(b"[web]/data", b"/data"));
+    }
+}

@@ -1,0 +1,262 @@
+//! The ingest thread's loop: it empties the rings, and seals a segment each second.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use aya::maps::{MapData, RingBuf};
+use iortop_abi::{Call, CallIndex, Total, TotalKey};
+use iortop_profile::Nanos;
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+
+use super::Ingest;
+use crate::Event;
+use crate::probe::Probe;
+use crate::table::Channel;
+
+const SECOND: u64 = Nanos::SECOND.0;
+/// The probe wakes this thread only when a ring is filling.
+const NAP: Duration = Duration::from_millis(250);
+const NAP_FOR_LINES: Duration = Duration::from_millis(40);
+/// After the end of a second, the time for its last calls to reach their rings.
+const GRACE: u64 = 1_000_000;
+/// The longest wait for something that the kernel is about to send.
+const PATIENCE: Duration = Duration::from_millis(50);
+const LINES_PER_EVENT: usize = 4096;
+
+/// What other threads ask of the pump.
+#[derive(Debug)]
+pub(crate) struct Orders {
+    flushes: AtomicUsize,
+    stop: AtomicBool,
+    bell: OwnedFd,
+}
+
+impl Orders {
+    pub fn new() -> io::Result<Self> {
+        let bell = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+        Ok(Self { flushes: AtomicUsize::new(0), stop: AtomicBool::new(false), bell })
+    }
+
+    pub fn flush(&self) {
+        self.flushes.fetch_add(1, Ordering::SeqCst);
+        self.ring();
+    }
+
+    pub fn stop(&self) {
+        self.stop.store(true, Ordering::SeqCst);
+        self.ring();
+    }
+
+    fn ring(&self) {
+        // Without the bell, the order is seen after a nap.
+        let _ = rustix::io::write(&self.bell, &1u64.to_ne_bytes());
+    }
+}
+
+/// How a turn ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Turn {
+    /// With the last whole second.
+    OnTime,
+    /// At this moment.
+    Early,
+    Last,
+}
+
+pub(crate) struct Pump<S> {
+    probe: Probe,
+    ingest: Ingest,
+    sink: S,
+    /// Which second of the capture the interval is in.
+    second: u32,
+    lost: u64,
+}
+
+impl<S: FnMut(Event)> Pump<S> {
+    pub fn new(mut probe: Probe, mut ingest: Ingest, sink: S) -> Self {
+        ingest.names.processes.sight(&probe.census().unwrap_or_default(), true);
+        Self { probe, ingest, sink, second: 0, lost: 0 }
+    }
+
+    pub fn run(mut self, orders: &Orders) {
+        while !orders.stop.load(Ordering::SeqCst) {
+            let nap = if self.ingest.names.settings.each_call { NAP_FOR_LINES } else { NAP };
+            let left = (self.boundary() + GRACE).saturating_sub(self.now());
+            if wait(
+                [self.probe.notes.as_fd(), orders.bell.as_fd()],
+                nap.min(Duration::from_nanos(left)),
+            ) {
+                let _ = rustix::io::read(&orders.bell, &mut [0; 8]);
+            }
+            self.ingest.names.paths.mounts.refresh();
+
+            let flushes = orders.flushes.swap(0, Ordering::SeqCst);
+            if flushes > 0 || self.ingest.is_full() {
+                self.turn(Turn::Early);
+            } else if self.now() >= self.boundary() + GRACE {
+                self.turn(Turn::OnTime);
+            } else {
+                self.drain(self.boundary());
+            }
+            (0..flushes).for_each(|_| (self.sink)(Event::Flushed));
+        }
+        self.turn(Turn::Last);
+        (0..orders.flushes.swap(0, Ordering::SeqCst)).for_each(|_| (self.sink)(Event::Flushed));
+    }
+
+    fn now(&self) -> u64 {
+        self.ingest.names.settings.clock.now()
+    }
+
+    /// When the current second ends.
+    fn boundary(&self) -> u64 {
+        self.ingest.names.settings.start + (u64::from(self.second) + 1) * SECOND
+    }
+
+    /// Starts a generation, and seals all that is due. After a stall, that can be many seconds.
+    fn turn(&mut self, turn: Turn) {
+        let mut totals = self.probe.advance();
+        totals.sort_by_key(|(key, _)| std::cmp::Reverse(key.second));
+        let now = self.now();
+        let sightings = self.probe.census().unwrap_or_default();
+        self.ingest.names.processes.sight(&sightings, false);
+        read_notes(&mut self.probe.notes, &mut self.ingest);
+        if turn == Turn::Last {
+            self.await_cpu();
+        }
+        let mut unfinished = self.sweep_requests(turn);
+        unfinished.extend(
+            sightings.iter().map(|seen| seen.call).filter(|call| call.index != CallIndex::NONE),
+        );
+        for call in &unfinished {
+            self.ingest.retain(call);
+        }
+
+        // The losses belong to the last segment that is sealed now.
+        let end_of_last = loop {
+            let boundary = self.boundary();
+            let end = boundary.min(now).max(self.ingest.since + 1);
+            self.drain(end);
+            let is_last = now <= boundary || turn == Turn::OnTime && now < boundary + SECOND;
+            self.count_totals(&mut totals, self.second);
+            self.second += u32::from(end >= boundary);
+            if is_last {
+                break end;
+            }
+            self.seal(end, &unfinished);
+        };
+        if turn == Turn::Last {
+            self.count_totals(&mut totals, u32::MAX);
+        }
+        let lost = self.probe.lost();
+        self.ingest.interval.lose(lost.saturating_sub(std::mem::replace(&mut self.lost, lost)));
+        self.seal(end_of_last, &unfinished);
+        self.count_totals(&mut totals, u32::MAX);
+        self.ingest.forget();
+    }
+
+    fn seal(&mut self, end: u64, unfinished: &[Call]) {
+        self.send_lines();
+        let segment = self.ingest.seal(end, unfinished);
+        (self.sink)(Event::Segment(Arc::new(segment)));
+    }
+
+    /// Counts the totals up to and including `second`. They are sorted, the latest first.
+    fn count_totals(&mut self, totals: &mut Vec<(TotalKey, Total)>, second: u32) {
+        while let Some((key, total)) = totals.pop_if(|(key, _)| key.second <= second) {
+            self.ingest.interval.count_total(&key, &total, &mut self.ingest.names);
+        }
+    }
+
+    /// Reads the notes, and counts the calls that ended before `limit`.
+    fn drain(&mut self, limit: u64) {
+        let Self { probe: Probe { rings, notes, .. }, ingest, sink, .. } = self;
+        read_notes(notes, ingest);
+        for ring in 0..rings.count() {
+            rings.drain(ring, limit, |call| {
+                ingest.call(call, |ingest| await_notes(notes, ingest, call));
+                if ingest.interval.lines.len() >= LINES_PER_EVENT {
+                    sink(Event::Calls {
+                        calls: std::mem::take(&mut ingest.interval.lines),
+                        dropped: 0,
+                    });
+                }
+            });
+            ingest.interval.end_run();
+        }
+        ingest.count_unwound(limit);
+        ingest.interval.end_run();
+        self.send_lines();
+    }
+
+    fn send_lines(&mut self) {
+        let interval = &mut self.ingest.interval;
+        let (calls, dropped) =
+            (std::mem::take(&mut interval.lines), std::mem::take(&mut interval.lineless));
+        if self.ingest.names.settings.each_call && (!calls.is_empty() || dropped > 0) {
+            (self.sink)(Event::Calls { calls, dropped });
+        }
+    }
+
+    /// Counts the asynchronous requests whose end will not be seen, and returns the others.
+    fn sweep_requests(&mut self, turn: Turn) -> Vec<Call> {
+        let mut pending = Vec::new();
+        for key in self.probe.requests.keys() {
+            let Some(request) = self.probe.requests.get(&key) else { continue };
+            let (names, call) = (&mut self.ingest.names, request.call);
+            let is_aio = names.settings.kinds.get(call.index).channel == Channel::Aio;
+            let who = names.actors.get(call.actor);
+            let is_orphan = who.is_some_and(|who| who.process.facts().exited.is_some());
+            if request.silent != 0 || is_orphan || is_aio && turn == Turn::Last {
+                if let Some(request) = self.probe.requests.take(&key) {
+                    self.ingest.call(&request.call, |_| {});
+                }
+            } else if is_aio {
+                // It may well have finished, and only not been reaped: it is not shown as blocked.
+                self.ingest.retain(&call);
+            } else {
+                pending.push(call);
+            }
+        }
+        pending
+    }
+
+    /// The kernel frees a task, and with that gives its last CPU time, some milliseconds after its end.
+    fn await_cpu(&mut self) {
+        let deadline = Instant::now() + PATIENCE;
+        while self.ingest.names.processes.awaits_cpu() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(2));
+            read_notes(&mut self.probe.notes, &mut self.ingest);
+        }
+    }
+}
+
+/// Reads at most once around the ring, so that a flood of notes cannot keep the calls waiting.
+fn read_notes(notes: &mut RingBuf<MapData>, ingest: &mut Ingest) {
+    let mut left = ingest.names.settings.sizes.note_bytes as usize;
+    while left > 0
+        && let Some(note) = notes.next()
+    {
+        left = left.saturating_sub(note.len());
+        ingest.note(&note);
+    }
+}
+
+/// A call's names are committed before it is, but may be behind a note that is still being written.
+fn await_notes(notes: &mut RingBuf<MapData>, ingest: &mut Ingest, call: &Call) {
+    let deadline = Instant::now() + PATIENCE;
+    while !ingest.retain(call) && wait([notes.as_fd()], Duration::ZERO) && Instant::now() < deadline
+    {
+        read_notes(notes, ingest);
+    }
+}
+
+/// Whether any of `fds` has something to read within `timeout`.
+fn wait<const N: usize>(fds: [std::os::fd::BorrowedFd; N], timeout: Duration) -> bool {
+    let mut fds = fds.each_ref().map(|fd| PollFd::new(fd, PollFlags::IN));
+    let timeout = Timespec::try_from(timeout).unwrap_or_default();
+    poll(&mut fds, Some(&timeout)).is_ok_and(|ready| ready > 0)
+}

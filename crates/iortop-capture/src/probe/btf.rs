@@ -1,0 +1,158 @@
+//! Finds the members of kernel structs in BTF, whose format is the kernel's `bpf/btf.rst`.
+//!
+//! `aya` keeps members private, and `btfparse` takes 150 ms to build every type of a kernel. This
+//! only notes where each one starts.
+
+use foldhash::HashMap;
+
+const HEADER_WORDS: usize = 3;
+const STRUCT: u32 = 4;
+const UNION: u32 = 5;
+const TYPEDEF: u32 = 8;
+/// `volatile`, `const`, `restrict` and a type tag.
+const QUALIFIERS: [u32; 4] = [9, 10, 11, 18];
+
+/// The types of a kernel of this machine's byte order.
+pub(crate) struct KernelTypes<'a> {
+    types: &'a [[u8; 4]],
+    strings: &'a [u8],
+    /// For each type id, the word at which it starts. Id 0 is `void`.
+    starts: Vec<usize>,
+    structs: HashMap<&'a [u8], usize>,
+    typedefs: HashMap<&'a [u8], usize>,
+}
+
+impl<'a> KernelTypes<'a> {
+    /// `None` if it is damaged, or has a kind of type whose length is not known.
+    pub fn parse(btf: &'a [u8]) -> Option<Self> {
+        let header = |word: usize| Some(u32::from_ne_bytes(*btf.as_chunks().0.get(word)?) as usize);
+        let section = |word| btf.get(header(1)? + header(word)?..)?.get(..header(word + 1)?);
+        if !btf.starts_with(&0xeb9f_u16.to_ne_bytes()) {
+            return None;
+        }
+        let mut this = Self {
+            types: section(2)?.as_chunks().0,
+            strings: section(4)?,
+            starts: vec![usize::MAX],
+            structs: HashMap::default(),
+            typedefs: HashMap::default(),
+        };
+        let mut start = 0;
+        while start < this.types.len() {
+            let (kind, count) = this.kind(start)?;
+            this.starts.push(start);
+            if kind == STRUCT {
+                this.structs.entry(this.string(start)?).or_insert(start);
+            } else if kind == TYPEDEF {
+                this.typedefs.entry(this.string(start)?).or_insert(start);
+            }
+            start += HEADER_WORDS
+                + match kind {
+                    2 | 7..=12 | 16 | 18 => 0,
+                    1 | 14 | 17 => 1,
+                    3 => 3,
+                    6 | 13 => 2 * count,
+                    STRUCT | UNION | 15 | 19 => 3 * count,
+                    _ => return None,
+                };
+        }
+        Some(this)
+    }
+
+    /// The offset of `struct.member.member`, or the size of `struct`; of the first that exists, where
+    /// there are several with `|` between them.
+    pub fn offset(&self, paths: &str) -> Option<u32> {
+        paths.split('|').find_map(|path| {
+            let mut names = path.split('.').map(str::as_bytes).peekable();
+            let outer = *self.structs.get(names.next()?)?;
+            if names.peek().is_none() {
+                return self.word(outer + 2);
+            }
+            let step = |(bits, outer), name| {
+                self.member(outer, name).map(|(inner_bits, inner)| (bits + inner_bits, inner))
+            };
+            names.try_fold((0, outer), step).map(|(bits, _)| bits / 8)
+        })
+    }
+
+    pub fn has_tracepoint(&self, name: &str) -> bool {
+        self.typedefs.contains_key(format!("btf_trace_{name}").as_bytes())
+    }
+
+    /// A member's offset in bits, and where its type starts. It may be in a nameless member.
+    fn member(&self, outer: usize, name: &[u8]) -> Option<(u32, usize)> {
+        let (STRUCT | UNION, count) = self.kind(outer)? else { return None };
+        let has_bit_fields = self.word(outer + 1)? >> 31 == 1;
+        (0..count).map(|i| outer + HEADER_WORDS + 3 * i).find_map(|member| {
+            let bits = self.word(member + 2)? & if has_bit_fields { 0xff_ffff } else { u32::MAX };
+            let inner = self.unqualified(self.word(member + 1)?)?;
+            match self.string(member)? {
+                b"" => self.member(inner, name).map(|(more, found)| (bits + more, found)),
+                own => (own == name).then_some((bits, inner)),
+            }
+        })
+    }
+
+    fn unqualified(&self, id: u32) -> Option<usize> {
+        let start = *self.starts.get(id as usize).filter(|_| id != 0)?;
+        let (kind, _) = self.kind(start)?;
+        if kind == TYPEDEF || QUALIFIERS.contains(&kind) {
+            return self.unqualified(self.word(start + 2)?);
+        }
+        Some(start)
+    }
+
+    fn word(&self, at: usize) -> Option<u32> {
+        self.types.get(at).copied().map(u32::from_ne_bytes)
+    }
+
+    /// A type's kind and its number of members.
+    fn kind(&self, start: usize) -> Option<(u32, usize)> {
+        self.word(start + 1).map(|info| (info >> 24 & 0x7f, info as usize & 0xff_ffff))
+    }
+
+    /// The string whose offset is the word at `at`.
+    fn string(&self, at: usize) -> Option<&'a [u8]> {
+        self.strings.get(self.word(at)? as usize..)?.split(|byte| *byte == 0).next()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `struct outer { int a; union { int b; const struct inner { int a, b; } c; }; }`
+    fn sample() -> Vec<u8> {
+        let strings = b"\0int\0inner\0outer\0a\0b\0c\0";
+        let (int, inner, outer, a, b, c) = (1, 5, 11, 17, 19, 21);
+        let types: &[&[u32]] = &[
+            &[int, 1 << 24, 4, 32],
+            &[inner, STRUCT << 24 | 2, 8, a, 1, 0, b, 1, 32],
+            &[0, 10 << 24, 2],
+            &[0, UNION << 24 | 2, 8, b, 1, 0, c, 3, 0],
+            &[outer, STRUCT << 24 | 2, 12, a, 1, 0, 0, 4, 32],
+        ];
+        let types = types.concat();
+        let size = 4 * types.len() as u32;
+        let header = [0x1_eb9f, 24, 0, size, size, strings.len() as u32];
+        let words = header.iter().chain(&types).flat_map(|word| word.to_le_bytes());
+        words.chain(*strings).collect()
+    }
+
+    #[test]
+    fn members_are_found_through_unions_and_qualifiers() {
+        let btf = sample();
+        let types = KernelTypes::parse(&btf).unwrap();
+        assert_eq!(types.offset("outer"), Some(12));
+        assert_eq!(types.offset("outer.b"), Some(4));
+        assert_eq!(types.offset("outer.c.b"), Some(8));
+        assert_eq!(types.offset("outer.gone|inner.b"), Some(4));
+        assert_eq!(types.offset("outer.a.b"), None);
+    }
+
+    #[test]
+    fn cut_data_is_refused() {
+        let btf = sample();
+        assert!((0..btf.len()).all(|len| KernelTypes::parse(&btf[..len]).is_none()));
+    }
+}

@@ -1,0 +1,237 @@
+//! From the embedded object to attached programs.
+
+use std::hash::{BuildHasher, RandomState};
+use std::os::fd::{AsFd, OwnedFd};
+use std::time::{Duration, Instant};
+
+use aya::maps::{CgroupArray, HashMap, Map, MapData, RingBuf};
+use aya::{Btf, Ebpf, EbpfLoader, Endianness};
+use bytemuck::Zeroable;
+use iortop_abi::{ABSENT, Config, Layout, Need};
+use iortop_profile::Bytes;
+
+use super::programs::{CODE_MAPPED, Outcome, PROGRAMS, Program};
+use super::table::Table;
+use super::{KernelTypes, Probe, Rings, Sizes, with_causes};
+use crate::scope::Resolved;
+use crate::table::{Architecture, Kinds};
+use crate::{Error, Options, Scope};
+
+static OBJECT: &[u8] = aya::include_bytes_aligned!("../../probe.bpf.o");
+const KERNEL_BTF: &str = "/sys/kernel/btf/vmlinux";
+
+/// The probe in the kernel, not yet attached.
+pub(crate) struct Loaded {
+    ebpf: Ebpf,
+    pub architecture: &'static Architecture,
+    pub sizes: Sizes,
+    pub kinds: Kinds,
+    /// Whether the kernel counts what each task fetches from storage.
+    pub counts_disk_reads: bool,
+    pub programs: Vec<(&'static Program, Outcome)>,
+}
+
+fn failure(why: impl std::fmt::Display) -> Error {
+    Error::new(format!("cannot load the probe: {why}"), "iortop doctor")
+}
+
+fn failed(error: impl std::error::Error + 'static) -> Error {
+    failure(with_causes(&error))
+}
+
+/// Loads every program, and attaches none.
+pub(crate) fn survey() -> Result<Vec<(&'static Program, Outcome)>, Error> {
+    let options = Options {
+        scope: Scope::default(),
+        scope_text: Default::default(),
+        stacks: true,
+        no_cmdline: false,
+        each_call: false,
+        memory: Bytes(0),
+    };
+    Ok(Loaded::new(&options, &Resolved::new(&options.scope)?)?.programs)
+}
+
+impl Loaded {
+    pub fn new(options: &Options, scope: &Resolved) -> Result<Self, Error> {
+        let architecture = Architecture::native().ok_or_else(|| {
+            Error::new(
+                "iortop traces only on x86-64 and arm64",
+                "iortop --replay FILE, which works anywhere",
+            )
+        })?;
+        let cpus = aya::util::nr_cpus().map_err(|(_, error)| failed(error))?;
+        let online = aya::util::online_cpus().map_or(cpus, |online| online.len());
+        let sizes = Sizes::new(options.memory, cpus as u32, online as u32);
+
+        let bytes =
+            std::fs::read(KERNEL_BTF).map_err(|error| failure(format!("{KERNEL_BTF}: {error}")))?;
+        std::thread::scope(|threads| {
+            // Each of these parses the kernel's types anew, which is most of the time to start.
+            let btf = threads.spawn(|| Btf::parse(&bytes, Endianness::default()));
+            let mut loader = EbpfLoader::new();
+            let types = KernelTypes::parse(&bytes)
+                .ok_or_else(|| failure("the kernel's BTF cannot be read"))?;
+
+            let mut config = Box::new(Config::zeroed());
+            let missing = describe_kernel(&mut config, architecture, &types)?;
+            describe_capture(&mut config, options, &sizes)?;
+            scope.configure(&mut config);
+            let kinds = Kinds::install(&mut config, architecture, &types);
+
+            let mut ebpf = loader
+                .btf(None)
+                .allow_unsupported_maps()
+                .override_global("CONFIG", bytemuck::bytes_of(&*config), true)
+                .map_max_entries("CURSORS", sizes.rings)
+                .map_max_entries("SLOTS", sizes.rings * sizes.ring_slots)
+                .map_max_entries("NOTES", sizes.note_bytes)
+                .map_max_entries("TOTALS", sizes.totals)
+                .map_max_entries("REQUESTS", sizes.requests)
+                .map_max_entries("OWNERS", sizes.owners)
+                .map_max_entries("ROOTS", scope.roots.len().max(1) as u32)
+                .map_max_entries("STACK_SCRATCH", if options.stacks { sizes.cpus } else { 1 })
+                .load(OBJECT)
+                .map_err(failed)?;
+            fill_scope(&mut ebpf, scope)?;
+
+            let btf = btf
+                .join()
+                .map_err(|_| failure("the kernel's BTF cannot be read"))?
+                .map_err(failed)?;
+            let mut programs: Vec<(&Program, Outcome)> = Vec::new();
+            for program in
+                PROGRAMS.iter().filter(|program| options.stacks || program.name != CODE_MAPPED)
+            {
+                let outcome = match program.obstacle(&missing, |name| has_loaded(&programs, name)) {
+                    Some(obstacle) => Err(obstacle),
+                    None => program.load(&mut ebpf, &btf, &types),
+                };
+                programs.push((program, outcome));
+            }
+            let counts_disk_reads = config.layout.task_disk_read != ABSENT;
+            Ok(Self { ebpf, architecture, sizes, kinds, counts_disk_reads, programs })
+        })
+    }
+
+    pub fn has(&self, program: &str) -> bool {
+        has_loaded(&self.programs, program)
+    }
+
+    /// Attaches what has loaded. An optional program that fails here gets the reason as its outcome.
+    pub fn attach(&mut self) -> Result<(), Error> {
+        for (program, outcome) in &mut self.programs {
+            if outcome.is_ok()
+                && let Err(why) = program.attach(&mut self.ebpf)
+            {
+                *outcome = Err(why);
+            }
+            if let (true, Err(why)) = (program.is_required(), outcome) {
+                return Err(failure(format!("{}: {why}", program.name)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns once the probe counts. `start` is when the first second began, on its clock.
+    pub fn into_probe(self, start: u64) -> Result<Probe, Error> {
+        let Self { mut ebpf, sizes, .. } = self;
+        let notes = RingBuf::try_from(take(&mut ebpf, "NOTES")?).map_err(failed)?;
+        let mut fd = |name| -> Result<OwnedFd, Error> {
+            let (Map::Array(map) | Map::HashMap(map)) = take(&mut ebpf, name)? else {
+                return Err(failure(format!("{name} is another kind of map")));
+            };
+            MapData::fd(&map).as_fd().try_clone_to_owned().map_err(failed)
+        };
+        let shared = [fd("CONTROL")?, fd("CURSORS")?, fd("SLOTS")?];
+        let rings = Rings::map(shared.each_ref().map(AsFd::as_fd), &sizes).map_err(failed)?;
+        // SAFETY: the probe declares both maps with these same types.
+        let (totals, requests) = unsafe {
+            (Table::new(fd("TOTALS")?, sizes.totals), Table::new(fd("REQUESTS")?, sizes.requests))
+        };
+
+        rings.begin(start);
+        // The probe learns which namespace is iortop's from any syscall that iortop makes.
+        let deadline = Instant::now() + Duration::from_secs(2);
+        while !rings.is_ready() {
+            if Instant::now() > deadline {
+                return Err(failure("it is attached, but does not see iortop's own calls"));
+            }
+            std::thread::yield_now();
+        }
+        Ok(Probe { ebpf, rings, notes, requests, totals })
+    }
+}
+
+fn has_loaded(programs: &[(&Program, Outcome)], name: &str) -> bool {
+    programs.iter().any(|(program, outcome)| program.name == name && outcome.is_ok())
+}
+
+fn take(ebpf: &mut Ebpf, name: &str) -> Result<Map, Error> {
+    ebpf.take_map(name).ok_or_else(|| failure(format!("it has no map {name}")))
+}
+
+/// Sets the offsets. Returns the members that optional programs need and this kernel lacks.
+fn describe_kernel(
+    config: &mut Config,
+    architecture: &Architecture,
+    types: &KernelTypes,
+) -> Result<Vec<(Need, &'static str)>, Error> {
+    let mut missing = Vec::new();
+    config.layout = Layout::from_fn(|member| {
+        types.offset(member.paths).unwrap_or_else(|| {
+            missing.push((member.need, member.paths));
+            ABSENT
+        })
+    });
+    let unfamiliar = |what: &str| {
+        Error::new(
+            format!("this kernel differs from those that iortop knows, in {what}"),
+            "a newer release of iortop",
+        )
+    };
+    if let Some((_, member)) = missing.iter().find(|(need, _)| *need == Need::Core) {
+        return Err(unfamiliar(member));
+    }
+    let Layout { dentry_hashed, dentry_parent, dentry_hash_len, .. } = config.layout;
+    if [dentry_parent, dentry_hash_len] != [dentry_hashed + 8, dentry_hashed + 16] {
+        return Err(unfamiliar("the order of dentry's members"));
+    }
+    config.registers = architecture.registers(types).ok_or_else(|| unfamiliar("pt_regs"))?;
+    Ok(missing)
+}
+
+fn describe_capture(config: &mut Config, options: &Options, sizes: &Sizes) -> Result<(), Error> {
+    let namespace = rustix::fs::stat("/proc/self/ns/pid").map_err(|error| {
+        Error::new(
+            format!("cannot tell iortop's PID namespace: /proc/self/ns/pid: {error}"),
+            "mount -t proc proc /proc",
+        )
+    })?;
+    config.seed = RandomState::new().hash_one(0);
+    config.own_pid = std::process::id();
+    config.own_pid_namespace = namespace.st_ino as u32;
+    config.ring_mask = sizes.rings - 1;
+    config.ring_slots = sizes.ring_slots;
+    config.note_bytes = sizes.note_bytes;
+    config.totals_capacity = sizes.totals;
+    config.stacks = options.stacks.into();
+    config.cmdline = (!options.no_cmdline).into();
+    Ok(())
+}
+
+/// The maps must stay in `ebpf`, whose programs refer to them by fd until they are loaded.
+fn fill_scope(ebpf: &mut Ebpf, scope: &Resolved) -> Result<(), Error> {
+    let missing = || failure("it has no maps for the scope");
+    let mut roots = HashMap::<_, u32, u8>::try_from(ebpf.map_mut("ROOTS").ok_or_else(missing)?)
+        .map_err(failed)?;
+    for (key, verdict) in &scope.roots {
+        roots.insert(key, verdict.0, 0).map_err(failed)?;
+    }
+    let mut cgroups =
+        CgroupArray::try_from(ebpf.map_mut("CGROUPS").ok_or_else(missing)?).map_err(failed)?;
+    for (index, directory) in (0..).zip(&scope.cgroups) {
+        cgroups.set(index, directory.as_fd(), 0).map_err(failed)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! The one syscall table. The loader hands it to the probe as data, so a new syscall is a new row.
+
+mod abi;
+mod rows;
+#[cfg(test)]
+mod tests;
+
+use iortop_abi::{CallIndex, Config, NO_ARG, Row, SYSCALLS, Shape, Traits};
+use iortop_profile::{Name, Op};
+
+pub(crate) use self::abi::Architecture;
+use crate::probe::KernelTypes;
+
+/// How a kind of call is seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Channel {
+    Syscall,
+    Uring,
+    Aio,
+    /// A fault or writeback.
+    Disk,
+}
+
+/// What a [`CallIndex`] stands for.
+#[derive(Clone, Debug)]
+pub(crate) struct Kind {
+    pub name: Name,
+    pub op: Op,
+    pub channel: Channel,
+}
+
+/// Every kind of call that the probe reports.
+#[derive(Clone, Debug)]
+pub(crate) struct Kinds(Vec<Kind>);
+
+impl Kinds {
+    /// Writes the tables into `config`. Sockets' own calls are left out unless `config.all`.
+    pub fn install(config: &mut Config, architecture: &Architecture, types: &KernelTypes) -> Self {
+        let mut kinds = Self::new();
+        let sockets = if config.all != 0 { rows::SOCKETS } else { &[] };
+        for spec in rows::SYSCALLS.iter().chain(sockets) {
+            let index = kinds.add(spec.name, spec.op, Channel::Syscall);
+            for (table, abi) in architecture.abis.iter().enumerate() {
+                for number in abi.numbers(spec) {
+                    config.syscalls[table * SYSCALLS + number] = Row { index, ..spec.row };
+                }
+            }
+        }
+        for (opcodes, spec) in rows::AIO {
+            let index = kinds.add(spec.name, spec.op, Channel::Aio);
+            for (opcode, traits) in *opcodes {
+                config.aio[*opcode] =
+                    Row { index, traits: spec.row.traits.and(*traits), ..spec.row };
+            }
+        }
+        for (opcodes, spec, members) in rows::URING {
+            // A kernel that lacks a member lacks the operation.
+            let Some(row) = place_members(spec.row, members, types) else { continue };
+            let index = kinds.add(spec.name, spec.op, Channel::Uring);
+            for (opcode, traits) in *opcodes {
+                config.uring[*opcode] = Row { index, traits: row.traits.and(*traits), ..row };
+            }
+        }
+        config.fault = kinds.add("fault", Op::Read, Channel::Disk);
+        config.writeback = kinds.add("writeback", Op::Write, Channel::Disk);
+        kinds
+    }
+
+    /// Only the kind of [`CallIndex::NONE`].
+    pub fn new() -> Self {
+        Self(vec![Kind { name: Name::default(), op: Op::Other, channel: Channel::Disk }])
+    }
+
+    pub fn add(&mut self, name: &str, op: Op, channel: Channel) -> CallIndex {
+        self.0.push(Kind { name: name.into(), op, channel });
+        CallIndex(self.0.len() as u16 - 1)
+    }
+
+    pub fn get(&self, index: CallIndex) -> &Kind {
+        self.0.get(usize::from(index.0)).unwrap_or(&self.0[0])
+    }
+}
+
+/// Turns the positions of an io_uring row, which count `members`, into offsets in the request.
+fn place_members(mut row: Row, members: &[&str], types: &KernelTypes) -> Option<Row> {
+    for position in [&mut row.fd, &mut row.name, &mut row.fd2, &mut row.name2, &mut row.extra] {
+        if *position != NO_ARG {
+            *position = types.offset(members[usize::from(*position)])?.try_into().ok()?;
+        }
+    }
+    Some(row)
+}
+
+/// A row of the table as it is written.
+#[derive(Clone, Copy, Debug)]
+struct Spec {
+    /// The name in the man pages.
+    name: &'static str,
+    /// What it is called in the tables of other ABIs, where it takes the same arguments.
+    aliases: &'static [&'static str],
+    op: Op,
+    row: Row,
+}
+
+impl Spec {
+    const fn new(name: &'static str, op: Op, shape: Shape, fd: u8, path: u8) -> Self {
+        let row = Row {
+            index: CallIndex::NONE,
+            traits: Traits::NONE,
+            shape,
+            fd,
+            name: path,
+            fd2: NO_ARG,
+            name2: NO_ARG,
+            extra: NO_ARG,
+            padding: [0; 6],
+        };
+        Self { name, aliases: &[], op, row }
+    }
+
+    const fn also(mut self, aliases: &'static [&'static str]) -> Self {
+        self.aliases = aliases;
+        self
+    }
+
+    const fn with(mut self, traits: Traits) -> Self {
+        self.row.traits = self.row.traits.and(traits);
+        self
+    }
+
+    const fn extra(mut self, position: u8) -> Self {
+        self.row.extra = position;
+        self
+    }
+
+    const fn second(mut self, fd: u8, name: u8) -> Self {
+        (self.row.fd2, self.row.name2) = (fd, name);
+        self
+    }
+}

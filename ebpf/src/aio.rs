@@ -1,0 +1,127 @@
+//! Linux AIO, from the `iocb`s that `io_submit` is given and the events that `io_getevents` returns.
+
+use iortop_abi::{Call, OPCODES, Request, RequestKey, Shape, Traits};
+
+use crate::config::{self, CONFIG};
+use crate::emit::emit_call;
+use crate::file;
+use crate::kernel::{Step, Typed, User, repeat};
+use crate::request::{self, Transfer, begin_request, count_unseen, set_file, set_transfer};
+use crate::scratch::Lane;
+use crate::syscall::is_32_bit;
+use crate::thread::Thread;
+
+const BATCH_MAX: u64 = 1 << 16;
+
+/// A context's number is an address, and so tells it apart only within its process.
+#[inline(always)]
+fn key(thread: &Thread, iocb: u64) -> RequestKey {
+    let process = Typed::current_task().get::<u32>(at!(task_tgid));
+    RequestKey { address: iocb, owner: thread.args[0].rotate_left(32) ^ u64::from(process) }
+}
+
+/// The address of one of the `iocb`s of `io_submit(context, count, iocbs)`.
+#[inline(always)]
+fn iocb_at(thread: &Thread, index: u64) -> Option<u64> {
+    let list = User(thread.args[2]);
+    if is_32_bit(Typed::current_task()) {
+        list.get::<u32>(index * 4).map(u64::from)
+    } else {
+        list.get(index * 8)
+    }
+}
+
+global!(
+    /// Runs at the entry, because buffered requests are carried out before `io_submit` returns.
+    pub fn submit(thread: &mut Thread) {
+        repeat(thread.args[1].min(BATCH_MAX) as u32, Submit(thread));
+    }
+);
+
+struct Submit<'a>(&'a mut Thread);
+
+impl Step for Submit<'_> {
+    #[inline(always)]
+    fn step(&mut self, round: u32) -> bool {
+        submit_one(self.0, round)
+    }
+}
+
+global!(
+    fn submit_one(thread: &mut Thread, index: u32) -> bool {
+        let Some(iocb) = iocb_at(thread, index.into()) else { return false };
+        let Some([head, buffer, length, offset]) = User(iocb).get::<[u64; 4]>(16) else {
+            return false;
+        };
+        let (opcode, fd) = (head & 0xffff, (head >> 32) as i32);
+        let key = key(thread, iocb);
+        count_unseen(&key);
+        let row = config::row(&CONFIG.aio, opcode);
+        if opcode >= OPCODES as u64 || row.shape == Shape::NONE {
+            return true;
+        }
+        // The stack has no room for a request.
+        let Some(request) = Lane::ENTER.scratch().map(|scratch| &mut scratch.request) else {
+            return false;
+        };
+        let call = Call { index: row.index, actor: thread.call.actor, fd, ..Call::default() };
+        *request = Request { call, ..Request::default() };
+        if set_file(request, file::of_fd(Typed::current_task(), fd), Lane::ENTER) {
+            if row.traits.has(Traits::TRANSFERS) {
+                let transfer = Transfer { offset, buffer, length };
+                set_transfer(request, &transfer, row.traits, thread, Lane::ENTER);
+            }
+            begin_request(&key, request);
+        }
+        true
+    }
+);
+
+global!(
+    /// `io_submit` or `io_getevents` has returned `ret`.
+    pub fn finish(thread: &mut Thread, shape: Shape, ret: i64) {
+        thread.call.ret = ret;
+        let done = thread.call.moved();
+        if shape == Shape::AIO_REAP {
+            repeat(done.min(BATCH_MAX) as u32, Reap(thread));
+        } else if shape == Shape::AIO_SUBMIT {
+            repeat(thread.args[1].saturating_sub(done).min(BATCH_MAX) as u32, Withdraw(thread));
+        }
+    }
+);
+
+/// Completes one of the events of `io_getevents(context, least, most, events)`.
+struct Reap<'a>(&'a mut Thread);
+
+impl Step for Reap<'_> {
+    #[inline(always)]
+    fn step(&mut self, round: u32) -> bool {
+        let event = User(self.0.args[3]).get::<[u64; 2]>(u64::from(round) * 32 + 8);
+        let Some([iocb, result]) = event else { return false };
+        if let Some(mut request) = request::take(&key(self.0, iocb)) {
+            request::stop_clock(&mut request, result as i64);
+            emit_call(&request.call);
+        }
+        true
+    }
+}
+
+/// Forgets a request that `io_submit` did not take. If it failed, the first one has its error.
+struct Withdraw<'a>(&'a mut Thread);
+
+impl Step for Withdraw<'_> {
+    #[inline(always)]
+    fn step(&mut self, round: u32) -> bool {
+        let Some(iocb) = iocb_at(self.0, self.0.call.moved() + u64::from(round)) else {
+            return false;
+        };
+        if let Some(mut request) = request::take(&key(self.0, iocb))
+            && round == 0
+            && self.0.call.ret < 0
+        {
+            request::stop_clock(&mut request, self.0.call.ret);
+            emit_call(&request.call);
+        }
+        true
+    }
+}

@@ -1,0 +1,98 @@
+//! Names a file that a call gives as a string. User space joins the string to its directory.
+
+use iortop_abi::{NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
+
+use crate::file::{self, AT_FDCWD, Location, Purpose};
+use crate::hash;
+use crate::kernel::{Address, Step, Typed, User, below, repeat};
+use crate::scratch::{Lane, Scratch};
+use crate::walk::define_path;
+
+const PATH_MAX: usize = 4096;
+
+/// Whose memory a string is in.
+#[derive(Clone, Copy)]
+pub enum Memory {
+    User,
+    Kernel,
+}
+
+global!(
+    /// The id of `name` below `dirfd`. With no name, the call means `dirfd` itself.
+    pub fn name_argument(dirfd: i32, name: u64, memory: Memory, lane: Lane) -> PathId {
+        let Some(scratch) = lane.scratch() else { return PathId::UNNAMED };
+        // Naming the directory may need the text, so only the first byte is read before that.
+        let task = Typed::current_task();
+        let start = match memory {
+            _ if name == 0 => Some(0),
+            Memory::User => User(name).get::<u8>(0),
+            Memory::Kernel => Some(Address(name).get(0)),
+        };
+        let Some(start) = start else { return PathId::UNREADABLE };
+        let place = if start == b'/' {
+            Location::of_task(task, at!(fs_root))
+        } else if dirfd != AT_FDCWD {
+            let file = file::of_fd(task, dirfd);
+            if file.is_null() {
+                return PathId::NO_FILE;
+            }
+            Location::read(file, at!(file_path))
+        } else if start != 0 {
+            Location::of_task(task, at!(fs_pwd))
+        } else {
+            return PathId::NO_FILE;
+        };
+        let purpose = if start == 0 { Purpose::File } else { Purpose::Base };
+        let base = file::path_at(place.mount, place.dentry, purpose, lane);
+        if start == 0 || base == PathId::UNNAMED {
+            return base;
+        }
+
+        let text = &mut scratch.text[..PATH_MAX + 1];
+        let copied = match memory {
+            Memory::User => User(name).copy_string(text),
+            Memory::Kernel => Address(name).copy_string(text),
+        };
+        if copied == 0 {
+            return PathId::UNREADABLE;
+        }
+        scratch.len = copied - 1;
+        if !on!(all) && is_kernel_state(scratch) {
+            return PathId::NONE;
+        }
+        scratch.path = PathNote {
+            kind: NoteKind::PATH,
+            form: PathForm::ARGUMENT,
+            base,
+            ..PathNote::default()
+        };
+        let id = define_path(scratch, hash::mix(base.0, 0), 0);
+        if id != PathId::UNNAMED {
+            return id;
+        }
+        scratch.path.coarse = 1;
+        repeat(PATH_MAX as u32, DropLastComponent(scratch));
+        define_path(scratch, hash::mix(base.0, 1), 0)
+    }
+);
+
+/// Whether the text starts with `/proc/` or `/sys/`. User space catches the less common ways there.
+#[inline(always)]
+fn is_kernel_state(scratch: &Scratch) -> bool {
+    // SAFETY: the text is aligned, and longer than a word.
+    let start = u64::from_le(unsafe { scratch.text.as_ptr().cast::<u64>().read() });
+    start << 16 == u64::from_le_bytes(*b"\0\0/proc/")
+        || start << 24 == u64::from_le_bytes(*b"\0\0\0/sys/")
+}
+
+struct DropLastComponent<'a>(&'a mut Scratch);
+
+impl Step for DropLastComponent<'_> {
+    #[inline(always)]
+    fn step(&mut self, _: u32) -> bool {
+        let len = self.0.len;
+        let go_on = len > 0 && self.0.text[below::<TEXT_MAX>(len - 1)] != b'/';
+        self.0.len -= u64::from(go_on);
+        go_on
+    }
+}

@@ -1,0 +1,20 @@
+//! Two programs that do nothing: the least that any syscall tracer can cost. For the benchmark.
+
+#![no_std]
+#![no_main]
+
+use aya_ebpf::macros::btf_tracepoint;
+use aya_ebpf::programs::BtfTracePointContext;
+
+#[path = "../object.rs"]
+mod object;
+
+#[btf_tracepoint(function = "sys_enter")]
+pub fn floor_enter(_: BtfTracePointContext) -> u32 {
+    0
+}
+
+#[btf_tracepoint(function = "sys_exit")]
+pub fn floor_exit(_: BtfTracePointContext) -> u32 {
+    0
+}

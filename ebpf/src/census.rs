@@ -1,0 +1,47 @@
+//! An iterator over all threads, which user space runs once a segment: how much CPU has each used,
+//! and which call is it in?
+
+use core::ffi::c_void;
+
+use aya_ebpf::helpers::generated as helper;
+use iortop_abi::Sighting;
+
+use crate::actor::thread_key;
+use crate::kernel::{PF_EXITING, Typed};
+use crate::scope::{self, pid_of};
+use crate::thread::{Phase, Thread};
+
+/// The context is `{ meta, task }`, and `meta` starts with the file to write to.
+#[unsafe(no_mangle)]
+#[unsafe(link_section = "iter/task")]
+pub extern "C" fn census(context: *const c_void) -> u32 {
+    let context = Typed::new(context);
+    let task = context.follow(8);
+    if task.is_null()
+        || task.get::<u32>(at!(task_flags)) & PF_EXITING != 0
+        || !scope::is_in(scope::verdict(task))
+    {
+        return 0;
+    }
+    let leader = task.follow(at!(task_leader));
+    let parent = leader.follow(at!(task_parent)).follow(at!(task_leader));
+    let mut sighting = Sighting {
+        thread: thread_key(task.address()),
+        cpu: task.get(at!(task_runtime)),
+        born: leader.get(at!(task_born)),
+        parent_born: parent.get(at!(task_born)),
+        pid: pid_of(leader.address()),
+        ppid: pid_of(parent.address()),
+        ..Sighting::default()
+    };
+    leader.address().plus(at!(task_comm)).copy_string(&mut sighting.comm);
+    if let Some(thread) = Thread::find(task)
+        && (thread.phase == Phase::CALLING || thread.phase == Phase::INTERRUPTED)
+    {
+        sighting.call = thread.call;
+    }
+    let (file, size) = (context.follow(0).follow(0).as_ptr(), size_of::<Sighting>() as u32);
+    // SAFETY: the size is that of `sighting`.
+    unsafe { helper::bpf_seq_write(file, (&raw const sighting).cast(), size) };
+    0
+}

@@ -1,0 +1,166 @@
+//! The ways out of the kernel: a call goes to its CPU's ring or else to the totals, and all else to
+//! the ring of notes.
+
+use core::ffi::c_void;
+
+use aya_ebpf::bindings::{BPF_NOEXIST, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
+use aya_ebpf::helpers::generated as helper;
+use iortop_abi::{
+    ActorId, Call, Control, Cursor, Marks, NoteKind, PathId, RING_SLACK, Total, TotalKey,
+    latency_bucket,
+};
+
+use crate::config::fresh;
+use crate::hash;
+use crate::kernel::{Typed, below, fetch_add, publish};
+use crate::maps::{self, CACHE_ENTRIES, CURSORS, NOTES, SENT, SLOTS, TOTALS};
+
+/// Counts a call, one way or another.
+#[inline(always)]
+pub fn call_of(task: Typed, call: &Call) -> Option<()> {
+    let ring = task.get::<u32>(at!(task_cpu)) & setting!(ring_mask);
+    let cursor = maps::value(CURSORS.get_ptr_mut(ring))?;
+    let slots = setting!(ring_slots);
+    // The tail is read second and may have passed the head that was read first.
+    let used = fresh(&cursor.head).wrapping_sub(fresh(&cursor.tail)) as i64;
+    if used >= (u64::from(slots) - RING_SLACK) as i64 {
+        add_to_totals(call, cursor);
+        return None;
+    }
+    let position = fetch_add(&mut cursor.head, 1);
+    let slot = maps::value(SLOTS.get_ptr_mut(ring * slots + (position as u32 & (slots - 1))))?;
+    slot.call = *call;
+    publish(&mut slot.stamp, position + 1);
+    if (position + 1) as u32 & (slots / 8 - 1) == 0 {
+        output(&u64::from(NoteKind::BELL.0), 8, BPF_RB_FORCE_WAKEUP);
+    }
+    Some(())
+}
+
+global!(
+    /// [`call_of`], for the places where speed matters less than size.
+    pub fn emit_call(call: &Call) {
+        call_of(Typed::current_task(), call);
+    }
+);
+
+global!(
+    fn add_to_totals(call: &Call, cursor: &mut Cursor) {
+        let Some(control) = maps::control() else {
+            return;
+        };
+        // User space takes the totals of a past generation once it has seen this at zero.
+        fetch_add(&mut cursor.totalling, 1);
+        let latency = call.ended.wrapping_sub(call.began);
+        if let Some(total) = find_total(call, latency, control) {
+            fetch_add(&mut total.count, 1);
+            fetch_add(&mut total.time, latency);
+            fetch_add(&mut total.gap, call.gap);
+            fetch_add(&mut total.moved, call.moved());
+            fetch_add(&mut total.disk, call.disk);
+            total.max = total.max.max(latency);
+            total.file_size = total.file_size.max(call.file_size);
+        } else if !call.marks.has(Marks::DISK_ONLY) {
+            fetch_add(&mut control.lost, 1);
+        }
+        fetch_add(&mut cursor.totalling, u64::MAX);
+    }
+);
+
+/// The most exact total that exists or that there is room for.
+#[inline(always)]
+fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'static mut Total> {
+    let mut key = TotalKey {
+        path: call.path,
+        other: call.other,
+        actor: call.actor,
+        generation: fresh(&control.generation) as u32,
+        second: (call.ended.saturating_sub(control.start) / 1_000_000_000) as u32,
+        flags: call.flags,
+        index: call.index,
+        marks: call.marks,
+        errno: call.errno(),
+        latency_bucket: latency_bucket(latency),
+        padding: 0,
+    };
+    let eighth = u64::from(setting!(totals_capacity) / 8);
+    let mut find_or_add = |key: &TotalKey, limit: u64| {
+        let found = TOTALS.get_ptr_mut(key);
+        if found.is_some() || fresh(&control.totals) >= limit {
+            return maps::value(found);
+        }
+        if TOTALS.insert(key, Total::default(), BPF_NOEXIST.into()).is_ok() {
+            fetch_add(&mut control.totals, 1);
+        }
+        maps::value(TOTALS.get_ptr_mut(key))
+    };
+    if let Some(total) = find_or_add(&key, 4 * eighth) {
+        return Some(total);
+    }
+    key.second = TotalKey::ANY_SECOND;
+    if let Some(total) = find_or_add(&key, 6 * eighth) {
+        return Some(total);
+    }
+    key.actor = ActorId::UNKNOWN;
+    if let Some(total) = find_or_add(&key, 7 * eighth) {
+        return Some(total);
+    }
+    key.path.0 = key.path.0.min(PathId::UNNAMED.0);
+    key.other.0 = key.other.0.min(PathId::UNNAMED.0);
+    find_or_add(&key, u64::MAX)
+}
+
+/// Notes that a call in scope could not even be followed.
+#[inline(always)]
+pub fn lose() {
+    if let Some(control) = maps::control() {
+        fetch_add(&mut control.lost, 1);
+    }
+}
+
+/// Sends the `len` bytes that start at `note`. The reader is woken only when the ring is filling.
+#[inline(always)]
+pub fn note<T>(note: *const T, len: usize) -> bool {
+    let step = u64::from(setting!(note_bytes) / 16);
+    let unread = maps::unread_notes();
+    let crosses_a_step = (unread ^ (unread + len as u64 + 16)) >= step;
+    output(note, len, if crosses_a_step { BPF_RB_FORCE_WAKEUP } else { BPF_RB_NO_WAKEUP })
+}
+
+#[inline(always)]
+fn output<T>(note: *const T, len: usize, flags: u32) -> bool {
+    let data = note.cast::<c_void>().cast_mut();
+    // SAFETY: the verifier checks that `len` bytes can be read there.
+    unsafe { helper::bpf_ringbuf_output(maps::handle(&NOTES), data, len as u64, flags.into()) == 0 }
+}
+
+/// Whether user space is so far behind that new names should be given up before figures are.
+#[inline(always)]
+pub fn is_crowded(control: &Control) -> bool {
+    maps::unread_notes() > u64::from(setting!(note_bytes) / 4 * 3)
+        || control.totals > u64::from(setting!(totals_capacity) / 4)
+}
+
+/// Remembers whether an id's note has been sent in this generation.
+pub struct Receipt {
+    place: &'static mut u64,
+    stamp: u64,
+}
+
+impl Receipt {
+    #[inline(always)]
+    pub fn of(id: u64, control: &Control) -> Option<Self> {
+        let place = maps::value(SENT.get_ptr_mut(below::<CACHE_ENTRIES>(id >> 32) as u32))?;
+        Some(Self { place, stamp: hash::mix(id, fresh(&control.generation)) })
+    }
+
+    #[inline(always)]
+    pub fn is_signed(&self) -> bool {
+        fresh(self.place) == self.stamp
+    }
+
+    #[inline(always)]
+    pub fn sign(self) {
+        *self.place = self.stamp;
+    }
+}

@@ -1,0 +1,197 @@
+//! From an fd to the id of its file's path. The kernel is asked on every call, so it does not
+//! matter how the process came by the fd.
+
+use iortop_abi::{Control, PathId};
+
+use crate::config::fresh;
+use crate::hash;
+use crate::kernel::{Address, Typed, below};
+use crate::maps::{self, CACHE_ENTRIES, PATHS};
+use crate::scratch::Lane;
+use crate::walk::walk_path;
+
+pub const OVERLAYFS_MAGIC: u64 = 0x794c_7630;
+pub const S_IFMT: u16 = 0o170_000;
+pub const S_IFREG: u16 = 0o100_000;
+pub const AT_FDCWD: i32 = -100;
+
+/// In place of the pages of a file on overlayfs, which belong to some file below it.
+pub const ANY_MAPPING: u64 = 1;
+
+/// The bit of a path's id that says that its file is on overlayfs.
+pub const STACKED: u64 = 4;
+/// The bit that is set in every id that is a hash.
+pub const HASHED: u64 = 8;
+
+/// The kernel's `struct path`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Location {
+    pub mount: Address,
+    pub dentry: Address,
+}
+
+impl Location {
+    #[inline(always)]
+    pub fn read(from: Address, offset: u32) -> Self {
+        let [mount, dentry] = from.get::<[u64; 2]>(offset);
+        Self { mount: Address(mount), dentry: Address(dentry) }
+    }
+
+    /// The root or the working directory of a task.
+    #[inline(always)]
+    pub fn of_task(task: Typed, offset: u32) -> Self {
+        let fs = task.follow(at!(task_fs));
+        Self { mount: fs.follow(offset).address(), dentry: fs.follow(offset + 8).address() }
+    }
+}
+
+/// What a path is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Its id is `NONE` unless calls on it count.
+    File,
+    /// It is named in any case, as the directory that an argument starts from or as mapped code.
+    Base,
+}
+
+/// The `struct file` of an fd of the current task, or null.
+#[inline(always)]
+pub fn of_fd(task: Typed, fd: i32) -> Address {
+    let table = task.follow(at!(task_files)).follow(at!(files_table));
+    if fd as u32 >= table.get::<u32>(at!(table_size)) {
+        return Address::NULL;
+    }
+    table.follow(at!(table_files)).address().element(fd as u32)
+}
+
+/// Whether an inode of this mode can be storage: a file, a directory, a link or a block device.
+#[inline(always)]
+pub fn is_storage_mode(mode: u16) -> bool {
+    const KINDS: u32 = 1 << 0o10 | 1 << 0o04 | 1 << 0o12 | 1 << 0o06;
+    KINDS >> (mode >> 12) & 1 != 0
+}
+
+/// Rules out sockets and pipes, which can be most of a machine's calls, with one read.
+#[inline(always)]
+pub fn may_count(inode: Address) -> bool {
+    on!(all) || is_storage_mode(inode.get(at!(inode_mode)))
+}
+
+/// The id of a path as the current task sees it.
+#[inline(always)]
+pub fn path_id(
+    task: Typed,
+    control: &Control,
+    place: Location,
+    inode: Address,
+    purpose: Purpose,
+    lane: Lane,
+) -> PathId {
+    let key = cache_key(task, control, place, inode, purpose);
+    let Some(entry) = maps::value(PATHS.get_ptr_mut(below::<CACHE_ENTRIES>(key >> 32) as u32))
+    else {
+        return PathId::UNNAMED;
+    };
+    let id = fresh(&entry[1]);
+    if fresh(&entry[0]) ^ id == key {
+        return PathId(id);
+    }
+    find_path(place.mount, place.dentry, key, purpose, lane)
+}
+
+/// All that a path depends on. Addresses and inode numbers are reused at once, and a rename keeps
+/// both; what happens further up than the parent is in the epoch.
+#[inline(always)]
+fn cache_key(
+    task: Typed,
+    control: &Control,
+    place: Location,
+    inode: Address,
+    purpose: Purpose,
+) -> u64 {
+    let root = Location::of_task(task, at!(fs_root));
+    // The loader has checked that these three lie side by side.
+    let [hashed, parent, name] = place.dentry.get::<[u64; 3]>(at!(dentry_hashed));
+    let state = fresh(&control.generation) << 2 | (purpose as u64) << 1 | u64::from(hashed == 0);
+    hash::words([
+        place.dentry.0,
+        place.mount.0,
+        root.dentry.0,
+        root.mount.0,
+        parent,
+        name,
+        inode.0,
+        inode.get(at!(inode_number)),
+        fresh(&control.epoch),
+        state,
+    ])
+}
+
+global!(
+    /// Walks the path after a miss, and caches its id unless the file moved meanwhile.
+    fn find_path(
+        mount: Address,
+        dentry: Address,
+        key: u64,
+        purpose: Purpose,
+        lane: Lane,
+    ) -> PathId {
+        let id = walk_path(mount, dentry, purpose, lane, false);
+        if id == PathId::UNNAMED {
+            return walk_path(mount, dentry, purpose, lane, true);
+        }
+        let (place, inode) = (Location { mount, dentry }, dentry.follow(at!(dentry_inode)));
+        if let Some(control) = maps::control()
+            && key == cache_key(Typed::current_task(), control, place, inode, purpose)
+            && let Some(entry) =
+                maps::value(PATHS.get_ptr_mut(below::<CACHE_ENTRIES>(key >> 32) as u32))
+        {
+            *entry = [key ^ id.0, id.0];
+        }
+        id
+    }
+);
+
+global!(
+    /// [`path_id`], for the places where speed matters less than size.
+    pub fn path_at(mount: Address, dentry: Address, purpose: Purpose, lane: Lane) -> PathId {
+        let Some(control) = maps::control() else { return PathId::UNNAMED };
+        let (place, inode) = (Location { mount, dentry }, dentry.follow(at!(dentry_inode)));
+        path_id(Typed::current_task(), control, place, inode, purpose, lane)
+    }
+);
+
+/// The path of an open file, which may be null.
+#[inline(always)]
+pub fn path_of(file: Address, purpose: Purpose, lane: Lane) -> PathId {
+    if file.is_null() {
+        return PathId::NONE;
+    }
+    let place = Location::read(file, at!(file_path));
+    path_at(place.mount, place.dentry, purpose, lane)
+}
+
+/// The path of a mapped file. overlayfs maps the file below it, which since Linux 6.7 has its own
+/// path, on a mount that is in no namespace, and keeps the merged one beside it.
+#[inline(always)]
+pub fn path_of_mapped(file: Address, purpose: Purpose, lane: Lane) -> PathId {
+    if file.is_null() {
+        return PathId::NONE;
+    }
+    let mut place = Location::read(file, at!(file_path));
+    let namespace: i64 = place.mount.container(at!(mount_vfsmount)).get(at!(mount_namespace));
+    if has!(backing_user_path) && (-4095..=0).contains(&namespace) {
+        let merged = Location::read(file, at!(backing_user_path));
+        if merged.dentry.follow(at!(dentry_sb)).get::<u64>(at!(sb_magic)) == OVERLAYFS_MAGIC {
+            place = merged;
+        }
+    }
+    path_at(place.mount, place.dentry, purpose, lane)
+}
+
+/// What the folios of an open file have as their mapping.
+#[inline(always)]
+pub fn mapping_of(file: Address, path: PathId) -> u64 {
+    if path.0 & STACKED != 0 { ANY_MAPPING } else { file.get(at!(file_mapping)) }
+}

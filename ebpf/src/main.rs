@@ -1,0 +1,33 @@
+//! iortop's probe: pairs each call's entry and exit, names its file, and emits one record.
+
+#![no_std]
+#![no_main]
+#![feature(asm_experimental_arch, core_intrinsics)]
+#![expect(internal_features, reason = "core offers no atomic arithmetic on this target")]
+
+#[macro_use]
+mod config;
+#[macro_use]
+mod global;
+
+mod actor;
+mod aio;
+mod argument;
+mod census;
+mod disk;
+mod emit;
+mod file;
+mod hash;
+mod kernel;
+mod lifecycle;
+mod mapped;
+mod maps;
+mod object;
+mod request;
+mod scope;
+mod scratch;
+mod stack;
+mod syscall;
+mod thread;
+mod uring;
+mod walk;

@@ -1,0 +1,113 @@
+//! What io_uring and AIO share: a request waits in a table from its submission to its completion.
+
+use iortop_abi::{Marks, PathId, Request, RequestKey, Traits};
+
+use crate::emit::emit_call;
+use crate::file::{self, Purpose};
+use crate::kernel::{Address, Step, User, now, repeat};
+use crate::maps::{self, REQUESTS};
+use crate::scratch::{Lane, Scratch};
+use crate::thread::{Claim, Thread};
+
+const IOV_MAX: u64 = 1024;
+
+global!(
+    /// Names the request's open file. Returns whether it counts.
+    pub fn set_file(request: &mut Request, file: Address, lane: Lane) -> bool {
+        request.file = file.0;
+        if file.is_null() {
+            request.call.path = PathId::NO_FILE;
+            return !on!(path_len);
+        }
+        let inode = file.follow(at!(file_inode));
+        if !file::may_count(inode) {
+            return false;
+        }
+        request.call.path = file::path_of(file, Purpose::File, lane);
+        request.call.flags = file.get(at!(file_flags));
+        request.call.file_size = inode.get(at!(inode_size));
+        request.call.marks = request.call.marks.and(Marks::HAS_FLAGS);
+        request.mapping = file::mapping_of(file, request.call.path);
+        request.call.path != PathId::NONE
+    }
+);
+
+/// Where a read or write goes, and its buffer or array of `iovec`.
+#[repr(C)]
+pub struct Transfer {
+    pub offset: u64,
+    pub buffer: u64,
+    pub length: u64,
+}
+
+global!(
+    /// Notes how much a request asks for, and claims the pages that it will fetch or dirty.
+    pub fn set_transfer(
+        request: &mut Request,
+        transfer: &Transfer,
+        traits: Traits,
+        thread: &mut Thread,
+        lane: Lane,
+    ) {
+        let (Some(scratch), Some(control)) = (lane.scratch(), maps::control()) else { return };
+        scratch.result = transfer.length;
+        if traits.has(Traits::VECTORED) {
+            scratch.result = 0;
+            repeat(transfer.length.min(IOV_MAX) as u32, SumVectors(scratch, User(transfer.buffer)));
+        }
+        let call = &mut request.call;
+        call.ret = scratch.result as i64;
+        if transfer.offset == u64::MAX || thread.continues(call.path, transfer.offset, 0) {
+            call.marks = call.marks.and(Marks::SEQUENTIAL);
+        }
+        thread.note_position(call.path, transfer.offset.wrapping_add(scratch.result));
+        let (mapping, generation) = (request.mapping, control.generation as u32);
+        *thread.claim(mapping) = Claim { mapping, path: call.path, generation, index: call.index };
+    }
+);
+
+struct SumVectors<'a>(&'a mut Scratch, User);
+
+impl Step for SumVectors<'_> {
+    #[inline(always)]
+    fn step(&mut self, round: u32) -> bool {
+        let length = self.1.get::<u64>(u64::from(round) * 16 + 8).unwrap_or(0);
+        self.0.result = self.0.result.wrapping_add(length);
+        true
+    }
+}
+
+global!(
+    /// Starts the clock. A request that finds the table full counts at once, for what it asks.
+    pub fn begin_request(key: &RequestKey, request: &mut Request) {
+        request.call.began = now();
+        request.call.ended = request.call.began;
+        request.call.marks = request.call.marks.and(Marks::UNTIMED);
+        if REQUESTS.insert(key, &*request, 0).is_err() {
+            emit_call(&request.call);
+        }
+    }
+);
+
+/// Takes a request out of the table. User space sweeps it too, and whoever deletes one counts it.
+#[inline(always)]
+pub fn take(key: &RequestKey) -> Option<Request> {
+    let request = *maps::value(REQUESTS.get_ptr_mut(key))?;
+    REQUESTS.remove(key).is_ok().then_some(request)
+}
+
+global!(
+    /// A key is being used again, so the request that had it has ended unseen.
+    pub fn count_unseen(key: &RequestKey) {
+        if let Some(request) = take(key) {
+            emit_call(&request.call);
+        }
+    }
+);
+
+#[inline(always)]
+pub fn stop_clock(request: &mut Request, result: i64) {
+    request.call.ended = now();
+    request.call.ret = result;
+    request.call.marks.0 &= !Marks::UNTIMED.0;
+}

@@ -1,0 +1,171 @@
+//! Whose calls count. What cannot change in a thread's life is decided once, as its verdict; its
+//! name, user and cgroup are looked at on each call.
+
+use aya_ebpf::helpers::generated as helper;
+use iortop_abi::{Control, Verdict, root_key};
+
+use crate::config::fresh;
+use crate::kernel::{Address, PF_EXITING, PF_KTHREAD, Step, Typed, below, publish, repeat};
+use crate::maps::{self, CGROUPS, ROOTS, TIDS, VERDICTS};
+
+const ANCESTORS_MAX: u32 = 4096;
+
+/// Where the verdict of the thread with this machine-wide tid is kept.
+#[inline(always)]
+pub fn place(tid: u32) -> Option<&'static mut Verdict> {
+    let eight = maps::value(VERDICTS.get_ptr_mut((tid & (TIDS as u32 - 1)) / 8))?;
+    Some(&mut eight[below::<8>(tid.into())])
+}
+
+/// The verdict as it stands, which may be unknown.
+#[inline(always)]
+pub fn known_verdict(task: Typed) -> Verdict {
+    place(task.get(at!(task_tid))).map_or(Verdict::OUT, |verdict| fresh(verdict))
+}
+
+#[inline(always)]
+pub fn verdict(task: Typed) -> Verdict {
+    match known_verdict(task) {
+        Verdict::UNKNOWN => judge(task.address()),
+        known => known,
+    }
+}
+
+#[inline(always)]
+pub fn is_in(verdict: Verdict) -> bool {
+    verdict.0 >= Verdict::ALONE.0
+}
+
+/// Whether the current task is in scope at this moment.
+#[inline(always)]
+pub fn includes(task: Typed) -> bool {
+    is_in(verdict(task)) && matches_now(task)
+}
+
+/// Whether the current task has the name, user and cgroup that were asked for.
+#[inline(always)]
+pub fn matches_now(task: Typed) -> bool {
+    if on!(has_uid) && task.follow(at!(task_cred)).get::<u32>(at!(cred_euid)) != setting!(uid) {
+        return false;
+    }
+    if on!(has_comm) {
+        // The kernel pads a name with zeros.
+        let [low, high] = name_of(task.follow(at!(task_leader)));
+        if low != setting!(comm[0]) || high != setting!(comm[1]) {
+            return false;
+        }
+    }
+    !on!(cgroups) || (0..setting!(cgroups)).any(is_under_cgroup)
+}
+
+#[inline(always)]
+fn is_under_cgroup(index: u32) -> bool {
+    // SAFETY: it is an array of cgroups.
+    unsafe { helper::bpf_current_task_under_cgroup(maps::handle(&CGROUPS), index) == 1 }
+}
+
+#[inline(always)]
+pub fn name_of(task: Typed) -> [u64; 2] {
+    [task.get(at!(task_comm)), task.get(at!(task_comm) + 8)]
+}
+
+global!(
+    /// Decides and notes the verdict of a thread that was running before the probe.
+    pub fn judge(task: Address) -> Verdict {
+        let Some(control) = maps::control() else { return Verdict::UNKNOWN };
+        if fresh(&control.pid_namespace) == 0 {
+            if fresh(&control.start) != 0 {
+                recognise_iortop(task, control);
+            }
+            return Verdict::UNKNOWN;
+        }
+        let verdict = decide(task);
+        // The tid of an exiting thread may be another's before anything could clear its verdict.
+        if task.get::<u32>(at!(task_flags)) & PF_EXITING == 0
+            && let Some(place) = place(task.get(at!(task_tid)))
+        {
+            *place = verdict;
+        }
+        verdict
+    }
+);
+
+#[inline(always)]
+fn decide(task: Address) -> Verdict {
+    let pid = pid_of(task.follow(at!(task_leader)));
+    let is_kernel = task.get::<u32>(at!(task_flags)) & PF_KTHREAD != 0;
+    if pid == 0 || pid == setting!(own_pid) || is_kernel {
+        return Verdict::OUT;
+    }
+    if !on!(has_roots) {
+        return Verdict::IN;
+    }
+    if let Some(verdict) = root(pid, false) {
+        return verdict;
+    }
+    if on!(follow) {
+        let mut ancestor = task;
+        repeat(ANCESTORS_MAX, Climb(&mut ancestor));
+        if !ancestor.is_null() {
+            return Verdict::IN;
+        }
+    }
+    root(pid_of(task), true).unwrap_or(Verdict::OUT)
+}
+
+#[inline(always)]
+fn root(id: u32, thread: bool) -> Option<Verdict> {
+    maps::value(ROOTS.get_ptr_mut(root_key(id, thread))).copied()
+}
+
+/// Stops at an ancestor that is followed, or at null.
+struct Climb<'a>(&'a mut Address);
+
+impl Step for Climb<'_> {
+    #[inline(always)]
+    fn step(&mut self, round: u32) -> bool {
+        let parent = self.0.follow(at!(task_parent)).follow(at!(task_leader));
+        let pid = pid_of(parent);
+        let known = place(parent.get(at!(task_tid))).map_or(Verdict::OUT, |verdict| *verdict);
+        let found = known == Verdict::IN
+            || known == Verdict::UNKNOWN && root(pid, false) == Some(Verdict::IN);
+        let go_on = !found && pid != 0 && known != Verdict::OUT && round + 1 < ANCESTORS_MAX;
+        *self.0 = if found || go_on { parent } else { Address::NULL };
+        go_on
+    }
+}
+
+global!(
+    /// A thread's id in iortop's namespace, or 0 if it has none there. The kernel's helper for this
+    /// fails on threads in nested namespaces.
+    pub fn pid_of(task: Address) -> u32 {
+        let Some(control) = maps::control() else { return 0 };
+        let pids = task.follow(at!(task_pids));
+        let level = control.pid_level as u32;
+        let number = number_at(pids, level);
+        let is_inside = pids.get::<u32>(at!(pid_level)) >= level
+            && number.get::<u64>(at!(upid_namespace)) == control.pid_namespace;
+        if is_inside { number.get(at!(upid_number)) } else { 0 }
+    }
+);
+
+#[inline(always)]
+fn number_at(pids: Address, level: u32) -> Address {
+    pids.plus(at!(pid_numbers) + level * at!(upid_size))
+}
+
+/// If `task` is iortop, notes its PID namespace and its root.
+#[inline(always)]
+fn recognise_iortop(task: Address, control: &mut Control) {
+    let pids = task.follow(at!(task_leader)).follow(at!(task_pids));
+    let level = pids.get(at!(pid_level));
+    let number = number_at(pids, level);
+    let namespace = number.follow(at!(upid_namespace));
+    if number.get::<u32>(at!(upid_number)) == setting!(own_pid)
+        && namespace.get::<u32>(at!(pid_namespace_inode)) == setting!(own_pid_namespace)
+    {
+        control.pid_level = level.into();
+        control.root = task.follow(at!(task_fs)).get(at!(fs_root) + 8);
+        publish(&mut control.pid_namespace, namespace.0);
+    }
+}

@@ -1,0 +1,116 @@
+//! `--stacks`: copies the top of the caller's stack for user space to unwind, and tells it where
+//! code is mapped, since the process may be gone before it could look.
+
+use aya_ebpf::macros::btf_tracepoint;
+use aya_ebpf::programs::BtfTracePointContext;
+use iortop_abi::{Call, MappingNote, NoteKind, STACK_MAX, StackNote, Traits};
+
+use crate::file::{self, Purpose};
+use crate::kernel::{Address, Typed, User, below, find_vma};
+use crate::maps::{self, STACK_SCRATCH};
+use crate::scope::{self, pid_of};
+use crate::scratch::Lane;
+use crate::{emit, syscall};
+
+const PAGE: usize = 4096;
+const PROT_EXEC: u64 = 4;
+/// Stacks are taken at one in this many nanoseconds, after a burst of `BURST` of them.
+const INTERVAL: u64 = 100_000;
+const BURST: u64 = 5_000;
+/// A call that took this long gets its stack whatever the rate: it is where the time goes.
+const SLOW: u64 = 200_000;
+
+#[repr(C)]
+pub struct StackScratch {
+    note: StackNote,
+    bytes: [u8; STACK_MAX + PAGE],
+}
+
+global!(
+    /// Sends `call` with its stack, unless the rate does not allow it.
+    pub fn send(registers: Address, call: &Call) -> bool {
+        let task = Typed::current_task();
+        let scratch = maps::value(STACK_SCRATCH.get_ptr_mut(task.get(at!(task_cpu))));
+        let (Some(scratch), Some(control)) = (scratch, maps::control()) else { return false };
+        let is_slow = call.ended.wrapping_sub(call.began) >= SLOW;
+        // The rest of the ring is for names.
+        let room = u64::from(setting!(note_bytes) / 8) * if is_slow { 5 } else { 4 };
+        if !is_slow && call.ended < control.next_stack || maps::unread_notes() > room {
+            return false;
+        }
+        if !is_slow {
+            control.next_stack =
+                control.next_stack.max(call.ended.saturating_sub(BURST * INTERVAL)) + INTERVAL;
+        }
+
+        let sp = registers.get(setting!(registers.sp));
+        scratch.note.kind = NoteKind::STACK;
+        scratch.note.pid = pid_of(task.follow(at!(task_leader)).address());
+        scratch.note.ip = registers.get(setting!(registers.ip));
+        scratch.note.sp = sp;
+        scratch.note.fp = registers.get(setting!(registers.fp));
+        scratch.note.lr = registers.get(setting!(registers.lr));
+        scratch.note.call = *call;
+
+        // A copy fails whole if it runs off the end of the stack, so go page by page. A page between
+        // two others can be missing too, where a large buffer was never touched.
+        let (mut from, mut len) = (0, 0);
+        for _ in 0..STACK_MAX / PAGE {
+            let size = PAGE - below::<PAGE>(sp.wrapping_add(from as u64));
+            let start = below::<STACK_MAX>(from as u64);
+            from += size;
+            // SAFETY: there is a spare page after any `start`.
+            let to = unsafe { scratch.bytes.get_unchecked_mut(start..start + size) };
+            if User(sp.wrapping_add(start as u64)).copy(to) {
+                len = from;
+            }
+        }
+        let len =
+            size_of::<StackNote>() + below::<STACK_MAX>((len as u64).min(STACK_MAX as u64 - 8));
+        emit::note(scratch, len)
+    }
+);
+
+#[btf_tracepoint(function = "sys_exit")]
+pub fn code_mapped(context: BtfTracePointContext) -> u32 {
+    let arguments = Typed::arguments(&context);
+    let (registers, ret) = (arguments.follow(0), arguments.get::<i64>(8));
+    let task = Typed::current_task();
+    if ret < 0 || !scope::is_in(scope::known_verdict(task)) || syscall::is_32_bit(task) {
+        return 0;
+    }
+    let Some(row) = syscall::row_of(task, registers.get(setting!(registers.number))) else {
+        return 0;
+    };
+    if row.traits.has(Traits::EXEC) {
+        // The kernel has mapped the program and its interpreter, which is about to run.
+        send_mapping(task.follow(at!(task_mm)).get(at!(mm_start_code)));
+        send_mapping(registers.get(setting!(registers.ip)));
+    } else if row.traits.has(Traits::MMAP)
+        && registers.get::<u64>(setting!(registers.args[0][2])) & PROT_EXEC != 0
+    {
+        send_mapping(ret as u64);
+    }
+    0
+}
+
+global!(
+    fn send_mapping(address: u64) {
+        let vma = find_vma(address);
+        let file = vma.follow(at!(vma_file));
+        if file.is_null() {
+            return;
+        }
+        let path = file::path_of_mapped(file, Purpose::Base, Lane::MAPPINGS);
+        let note = MappingNote {
+            kind: NoteKind::MAPPING,
+            pid: pid_of(Typed::current_task().follow(at!(task_leader)).address()),
+            start: vma.get(at!(vma_start)),
+            end: vma.get(at!(vma_end)),
+            page_offset: vma.get(at!(vma_page_offset)),
+            inode: file.follow(at!(file_inode)).get(at!(inode_number)),
+            path,
+        };
+        emit::note(&note, size_of::<MappingNote>());
+    }
+);

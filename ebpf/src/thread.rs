@@ -1,0 +1,115 @@
+//! What the probe keeps for each thread in scope.
+
+use aya_ebpf::helpers::generated as helper;
+use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId};
+
+use crate::emit::emit_call;
+use crate::kernel::{Address, Typed, below};
+use crate::maps::{self, THREADS};
+
+const PLACES: usize = 16;
+
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Phase(u32);
+
+impl Phase {
+    pub const IDLE: Self = Self(0);
+    /// It has entered `call`.
+    pub const CALLING: Self = Self(1);
+    /// A signal ended `call`, and it is not yet known whether the caller gets EINTR.
+    pub const INTERRUPTED: Self = Self(2);
+    /// It is submitting or reaping AIO requests, which count in place of the call.
+    pub const ASYNCHRONOUS: Self = Self(3);
+}
+
+/// Who is to be charged for a file's pages.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Claim {
+    pub mapping: u64,
+    pub path: PathId,
+    pub generation: u32,
+    pub index: CallIndex,
+}
+
+#[repr(C)]
+pub struct Thread {
+    pub call: Call,
+    pub phase: Phase,
+    /// The generation in which `actor` was last defined.
+    pub actor_generation: u32,
+    pub actor: ActorId,
+    pub last_ended: u64,
+    /// The task's count of bytes fetched, when `call` began.
+    pub disk_before: u64,
+    /// The open file of `call`, or null.
+    pub file: Address,
+    /// Where in the file `call` began.
+    pub offset: u64,
+    /// The arguments of `call`, and the working directory in the place of `NO_ARG`.
+    pub args: [u64; 8],
+    /// Where its last transfer ended in a few files, as `[path, offset]`.
+    positions: [[u64; 2]; PLACES],
+    /// The files of its latest asynchronous requests.
+    claims: [Claim; PLACES],
+}
+
+impl Thread {
+    #[inline(always)]
+    pub fn find(task: Typed) -> Option<&'static mut Self> {
+        Self::storage(task, 0)
+    }
+
+    #[inline(always)]
+    pub fn find_or_add(task: Typed) -> Option<&'static mut Self> {
+        Self::storage(task, aya_ebpf::bindings::BPF_LOCAL_STORAGE_GET_F_CREATE)
+    }
+
+    #[inline(always)]
+    fn storage(task: Typed, flags: u32) -> Option<&'static mut Self> {
+        let (map, zeros) = (maps::handle(&THREADS), core::ptr::null_mut());
+        // SAFETY: the value is a `Thread`, and lives as long as the task.
+        unsafe {
+            helper::bpf_task_storage_get(map, task.as_ptr(), zeros, flags.into())
+                .cast::<Self>()
+                .as_mut()
+        }
+    }
+
+    #[inline(always)]
+    pub fn arg(&self, position: u8) -> u64 {
+        self.args[below::<8>(position.into())]
+    }
+
+    /// Whether a transfer begins where the last one ended, or is the first and begins at `start`.
+    #[inline(always)]
+    pub fn continues(&self, path: PathId, offset: u64, start: u64) -> bool {
+        let [known, end] = self.positions[below::<PLACES>(path.0 >> 32)];
+        offset == if known == path.0 { end } else { start }
+    }
+
+    #[inline(always)]
+    pub fn note_position(&mut self, path: PathId, end: u64) {
+        self.positions[below::<PLACES>(path.0 >> 32)] = [path.0, end];
+    }
+
+    /// The place for a claim on `mapping`, which may hold another's.
+    #[inline(always)]
+    pub fn claim(&mut self, mapping: u64) -> &mut Claim {
+        &mut self.claims[below::<PLACES>(mapping.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60)]
+    }
+
+    /// Emits an interrupted call: as failed with EINTR, or else as restarted.
+    #[inline(always)]
+    pub fn settle(&mut self, fails: bool) {
+        if self.phase == Phase::INTERRUPTED {
+            self.phase = Phase::IDLE;
+            self.call.ret = -4;
+            if !fails {
+                self.call.marks = self.call.marks.and(Marks::RESTARTED);
+            }
+            emit_call(&self.call);
+        }
+    }
+}
