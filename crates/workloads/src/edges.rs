@@ -27,8 +27,8 @@ pub const WORKLOADS: &[Workload] = &[
 /// Then four writes to bad descriptors, an anonymous mapping that names `f`, and an `fcntl` on it.
 fn odd_descriptors(_: &Args) -> io::Result<()> {
     let file = rustix::io::fcntl_dupfd_cloexec(File::create("f")?, 900)?;
-    // SAFETY: the buffer holds as many bytes as any of these calls asks for.
     let write = |fd: i64, size: usize| {
+        // SAFETY: the buffer holds as many bytes as any of these calls asks for.
         checked(unsafe { libc::syscall(libc::SYS_write, fd, c"ab".as_ptr(), size) })
     };
     write(900, 1)?;
