@@ -10,9 +10,9 @@ use crate::scratch::{Lane, Scratch};
 use crate::thread::Thread;
 use crate::{hash, maps};
 
-/// The id of the current task as it is now. Its note is sent when it is new.
+/// The id of a task as it is now.
 #[inline(always)]
-pub fn identify(task: Typed, thread: &mut Thread, generation: u64, lane: Lane) -> ActorId {
+pub fn id_of(task: Typed) -> ActorId {
     let [own_low, own_high] = name_of(task);
     let [low, high] = name_of(task.follow(at!(task_leader)));
     let uid = task.follow(at!(task_cred)).get::<u32>(at!(cred_euid));
@@ -23,7 +23,13 @@ pub fn identify(task: Typed, thread: &mut Thread, generation: u64, lane: Lane) -
     };
     let ids = u64::from(uid) << 32 | u64::from(task.get::<u32>(at!(task_tid)));
     let (born, execs) = (task.get(at!(task_born)), task.get(at!(task_execs)));
-    let id = ActorId(hash::words([ids, born, execs, cgroup.0, own_low, own_high, low, high]));
+    ActorId(hash::words([ids, born, execs, cgroup.0, own_low, own_high, low, high]))
+}
+
+/// The id of the current task. Its note is sent when it is new.
+#[inline(always)]
+pub fn identify(task: Typed, thread: &mut Thread, generation: u64, lane: Lane) -> ActorId {
+    let id = id_of(task);
     if (id != thread.actor || generation as u32 != thread.actor_generation)
         && define_actor(id, lane)
     {
@@ -42,9 +48,9 @@ global!(
 );
 
 global!(
-    fn define_actor(id: ActorId, lane: Lane) -> bool {
+    pub fn define_actor(id: ActorId, lane: Lane) -> bool {
         let Some(scratch) = lane.scratch() else { return false };
-        let task = Typed::current_task().address();
+        let task = scratch.task_address();
         define_cgroup(cgroup_node(task), scratch);
         scratch.task.actor = id;
         send_task(&mut scratch.task, task, TaskEvent::CALLED)
@@ -58,7 +64,7 @@ pub fn thread_key(task: Address) -> u64 {
 }
 
 global!(
-    /// Describes `task`, which must have the current task's command line, and sends the note.
+    /// Describes `task`, and sends the note.
     pub fn send_task(note: &mut TaskNote, task: Address, event: TaskEvent) -> bool {
         let leader = task.follow(at!(task_leader));
         let parent = leader.follow(at!(task_parent)).follow(at!(task_leader));
@@ -80,7 +86,9 @@ global!(
         let mm = task.follow(at!(task_mm));
         let start: u64 = mm.get(at!(mm_arg_start));
         let len = mm.get::<u64>(at!(mm_arg_end)).wrapping_sub(start).min(CMDLINE_MAX as u64);
-        let wanted = on!(cmdline) && event.0 <= TaskEvent::EXECED.0 && len > 0;
+        // Only the current task's memory can be read, of which a new child has a copy.
+        let is_readable = event == TaskEvent::FORKED || task == Typed::current_task().address();
+        let wanted = on!(cmdline) && is_readable && event.0 <= TaskEvent::EXECED.0 && len > 0;
         let len = below::<CMDLINE_MAX>(len.wrapping_sub(1)) + 1;
         let copied = wanted && User(start).copy(&mut note.cmdline[..len]);
         note.cmdline_len = if copied { len as u64 } else { 0 };
@@ -89,7 +97,7 @@ global!(
 );
 
 #[inline(always)]
-fn cgroup_node(task: Address) -> Address {
+pub fn cgroup_node(task: Address) -> Address {
     if !has!(task_cgroups) {
         return Address::NULL;
     }

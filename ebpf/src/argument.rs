@@ -2,7 +2,7 @@
 
 use iortop_abi::{NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 
-use crate::file::{self, AT_FDCWD, Location, Purpose};
+use crate::file::{self, AT_FDCWD, HASHED, Location, Purpose};
 use crate::hash;
 use crate::kernel::{Address, Step, Typed, User, below, repeat};
 use crate::scratch::{Lane, Scratch};
@@ -20,7 +20,6 @@ pub enum Memory {
 global!(
     /// The id of `name` below `dirfd`. With no name, the call means `dirfd` itself.
     pub fn name_argument(dirfd: i32, name: u64, memory: Memory, lane: Lane) -> PathId {
-        let Some(scratch) = lane.scratch() else { return PathId::UNNAMED };
         // Naming the directory may need the text, so only the first byte is read before that.
         let task = Typed::current_task();
         let start = match memory {
@@ -44,10 +43,16 @@ global!(
         };
         let purpose = if start == 0 { Purpose::File } else { Purpose::Base };
         let base = file::path_at(place.mount, place.dentry, purpose, lane);
-        if start == 0 || base == PathId::UNNAMED {
-            return base;
-        }
+        if start == 0 { base } else { define_argument(base, name, memory, lane) }
+    }
+);
 
+global!(
+    /// The id of `name` below the directory `base`.
+    pub fn define_argument(base: PathId, name: u64, memory: Memory, lane: Lane) -> PathId {
+        let Some(scratch) = lane.scratch().filter(|_| base.0 & HASHED != 0) else {
+            return PathId::UNNAMED;
+        };
         let text = &mut scratch.text[..PATH_MAX + 1];
         let copied = match memory {
             Memory::User => User(name).copy_string(text),

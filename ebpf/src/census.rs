@@ -10,6 +10,7 @@ use crate::actor::thread_key;
 use crate::kernel::{PF_EXITING, Typed};
 use crate::scope::{self, pid_of};
 use crate::thread::{Phase, Thread};
+use crate::{earlier, maps};
 
 /// The context is `{ meta, task }`, and `meta` starts with the file to write to.
 #[unsafe(no_mangle)]
@@ -23,6 +24,9 @@ pub extern "C" fn census(context: *const c_void) -> u32 {
     {
         return 0;
     }
+    if maps::control().is_some_and(|control| control.generation == 0) {
+        earlier::adopt(task);
+    }
     let leader = task.follow(at!(task_leader));
     let parent = leader.follow(at!(task_parent)).follow(at!(task_leader));
     let mut sighting = Sighting {
@@ -35,10 +39,12 @@ pub extern "C" fn census(context: *const c_void) -> u32 {
         ..Sighting::default()
     };
     leader.address().plus(at!(task_comm)).copy_string(&mut sighting.comm);
-    if let Some(thread) = Thread::find(task)
-        && (thread.phase == Phase::CALLING || thread.phase == Phase::INTERRUPTED)
-    {
-        sighting.call = thread.call;
+    if let Some(thread) = Thread::find(task) {
+        if thread.phase == Phase::CALLING || thread.phase == Phase::INTERRUPTED {
+            sighting.call = thread.call;
+        } else if earlier::is_unfinished(task, thread) {
+            sighting.call = thread.earlier;
+        }
     }
     let (file, size) = (context.follow(0).follow(0).as_ptr(), size_of::<Sighting>() as u32);
     // SAFETY: the size is that of `sighting`.

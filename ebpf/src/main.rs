@@ -15,6 +15,7 @@ mod aio;
 mod argument;
 mod census;
 mod disk;
+mod earlier;
 mod emit;
 mod file;
 mod hash;

@@ -4,7 +4,8 @@
 use aya_ebpf::helpers::generated as helper;
 use iortop_abi::{Control, Verdict, root_key};
 
-use crate::config::fresh;
+use crate::actor::cgroup_node;
+use crate::config::{CONFIG, fresh};
 use crate::kernel::{Address, PF_EXITING, PF_KTHREAD, Step, Typed, below, publish, repeat};
 use crate::maps::{self, CGROUPS, ROOTS, TIDS, VERDICTS};
 
@@ -45,6 +46,36 @@ pub fn includes(task: Typed) -> bool {
 /// Whether the current task has the name, user and cgroup that were asked for.
 #[inline(always)]
 pub fn matches_now(task: Typed) -> bool {
+    has_user_and_name(task) && (!on!(cgroups) || (0..setting!(cgroups)).any(is_under_cgroup))
+}
+
+/// The same for another task, for which the kernel has no helper.
+#[inline(always)]
+pub fn other_matches_now(task: Typed) -> bool {
+    let mut node = cgroup_node(task.address());
+    if on!(cgroups) {
+        repeat(ANCESTORS_MAX, ClimbCgroups(&mut node));
+    }
+    has_user_and_name(task) && (!on!(cgroups) || !node.is_null())
+}
+
+/// Stops at a cgroup of the scope, or at null.
+struct ClimbCgroups<'a>(&'a mut Address);
+
+impl Step for ClimbCgroups<'_> {
+    #[inline(always)]
+    fn step(&mut self, _: u32) -> bool {
+        let id: u64 = self.0.get(at!(node_id));
+        if CONFIG.cgroup_ids.iter().any(|wanted| fresh(wanted) == id) {
+            return false;
+        }
+        *self.0 = self.0.follow(at!(node_parent));
+        !self.0.is_null()
+    }
+}
+
+#[inline(always)]
+fn has_user_and_name(task: Typed) -> bool {
     if on!(has_uid) && task.follow(at!(task_cred)).get::<u32>(at!(cred_euid)) != setting!(uid) {
         return false;
     }
@@ -55,7 +86,7 @@ pub fn matches_now(task: Typed) -> bool {
             return false;
         }
     }
-    !on!(cgroups) || (0..setting!(cgroups)).any(is_under_cgroup)
+    true
 }
 
 #[inline(always)]

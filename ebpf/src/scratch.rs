@@ -3,7 +3,7 @@
 use iortop_abi::{PathNote, Request, TEXT_MAX, TaskNote};
 
 use crate::hash;
-use crate::kernel::{Address, Step, below, repeat};
+use crate::kernel::{Address, Step, Typed, below, repeat};
 use crate::maps::{self, SCRATCH};
 use crate::walk::Walk;
 
@@ -16,7 +16,7 @@ const STRIDE: usize = 32;
 #[derive(Clone, Copy)]
 pub struct Lane(pub u32);
 
-pub const LANES: usize = 10;
+pub const LANES: usize = 11;
 
 impl Lane {
     pub const ENTER: Self = Self(0);
@@ -29,6 +29,7 @@ impl Lane {
     pub const BIRTH: Self = Self(7);
     pub const EXEC: Self = Self(8);
     pub const DEATH: Self = Self(9);
+    pub const CENSUS: Self = Self(10);
 
     #[inline(always)]
     pub fn scratch(self) -> Option<&'static mut Scratch> {
@@ -38,6 +39,8 @@ impl Lane {
 
 #[repr(C)]
 pub struct Scratch {
+    /// The task that is being described, where that is not the current one.
+    pub subject: Address,
     pub task: TaskNote,
     pub request: Request,
     pub walk: Walk,
@@ -53,6 +56,11 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    #[inline(always)]
+    pub fn task_address(&self) -> Address {
+        if self.subject.is_null() { Typed::current_task().address() } else { self.subject }
+    }
+
     /// Adds a component, with its closing zero, to the text. Returns whether there was room.
     #[inline(always)]
     pub fn append(&mut self, name: Address) -> bool {

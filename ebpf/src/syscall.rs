@@ -67,7 +67,7 @@ fn enter(registers: Typed, number: u64) -> Option<()> {
     };
     thread.settle(false);
     thread.phase = Phase::IDLE;
-    read_arguments(task, registers, thread);
+    read_arguments(task, registers, &mut thread.args);
     thread.call = Call { index: row.index, fd: -1, ..Call::default() };
 
     let control = maps::control()?;
@@ -85,27 +85,25 @@ fn enter(registers: Typed, number: u64) -> Option<()> {
 }
 
 #[inline(always)]
-fn read_arguments(task: Typed, registers: Typed, thread: &mut Thread) {
+pub fn read_arguments(task: Typed, registers: Typed, args: &mut [u64; 8]) {
     // Each offset must be a constant to the verifier, so the two ABIs cannot share these loads.
     if is_32_bit(task) {
-        for i in 0..6 {
-            thread.args[i] = registers.get::<u32>(setting!(registers.args[1][i])).into();
+        for (i, arg) in args[..6].iter_mut().enumerate() {
+            *arg = registers.get::<u32>(setting!(registers.args[1][i])).into();
         }
     } else {
-        for i in 0..6 {
-            thread.args[i] = registers.get(setting!(registers.args[0][i]));
+        for (i, arg) in args[..6].iter_mut().enumerate() {
+            *arg = registers.get(setting!(registers.args[0][i]));
         }
     }
-    thread.args[NO_ARG as usize] = AT_FDCWD as u64;
+    args[NO_ARG as usize] = AT_FDCWD as u64;
 }
 
 /// The hot path: a call on an open file.
 #[inline(always)]
 fn begin_on_fd(task: Typed, thread: &mut Thread, row: &Row, control: &Control) -> Option<()> {
     let extra = thread.arg(row.extra);
-    if row.traits.has(Traits::MMAP) && extra & MAP_ANONYMOUS != 0
-        || row.traits.has(Traits::FCNTL) && !is_lock_command(extra as u32)
-    {
+    if is_left_out(row, extra) {
         return None;
     }
     thread.call.fd = thread.arg(row.fd) as i32;
@@ -148,6 +146,13 @@ fn begin_on_fd(task: Typed, thread: &mut Thread, row: &Row, control: &Control) -
         }
     }
     Some(())
+}
+
+/// Whether it maps no file, or is an `fcntl` that has nothing to do with locks.
+#[inline(always)]
+pub fn is_left_out(row: &Row, extra: u64) -> bool {
+    row.traits.has(Traits::MMAP) && extra & MAP_ANONYMOUS != 0
+        || row.traits.has(Traits::FCNTL) && !is_lock_command(extra as u32)
 }
 
 /// `F_GETLK`, `F_SETLK` and `F_SETLKW`; their 64-bit forms; and their `F_OFD_` forms.

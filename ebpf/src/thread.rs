@@ -53,6 +53,8 @@ pub struct Thread {
     positions: [[u64; 2]; PLACES],
     /// The files of its latest asynchronous requests.
     claims: [Claim; PLACES],
+    /// The call in which the probe found it asleep. Only the census uses this.
+    pub earlier: Call,
 }
 
 impl Thread {

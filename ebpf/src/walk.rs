@@ -5,7 +5,7 @@ use iortop_abi::{KERNEL_STATE, NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 use crate::config::{CONFIG, fresh};
 use crate::emit::{self, Receipt};
 use crate::file::{HASHED, Location, OVERLAYFS_MAGIC, Purpose, S_IFMT, STACKED, is_storage_mode};
-use crate::kernel::{Address, Step, Typed, barrier, below, repeat};
+use crate::kernel::{Address, Step, barrier, below, repeat};
 use crate::scratch::{Lane, Scratch};
 use crate::{actor, hash, maps};
 
@@ -100,9 +100,9 @@ global!(
     /// Writes the components from `walk.at` upwards, and where they end.
     fn spell(scratch: &mut Scratch) {
         let Some(control) = maps::control() else { return };
-        let task = Typed::current_task();
+        let task = scratch.task_address();
         scratch.len = 0;
-        scratch.walk.root = Location::of_task(task, at!(fs_root));
+        scratch.walk.root = Location::read(task.follow(at!(task_fs)), at!(fs_root));
         scratch.walk.own_root = control.root;
         scratch.walk.below_mount = UNSET;
         scratch.walk.below_own_root = UNSET;
@@ -119,7 +119,7 @@ global!(
                 let generation = inode.get::<u32>(at!(inode_generation)).into();
                 scratch.path.root =
                     hash::words([walk.top, inode.get(at!(inode_number)), generation]) | 1;
-                scratch.path.cgroup = actor::cgroup_id(task.address());
+                scratch.path.cgroup = actor::cgroup_id(task);
             }
         }
         scratch.path.below_mount = walk.below_mount.min(scratch.len) as u32;

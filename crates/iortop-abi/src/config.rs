@@ -3,7 +3,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{CallIndex, Layout, OPCODES, Row, SYSCALLS, TEXT_MAX};
+use crate::{CGROUPS_MAX, CallIndex, Layout, OPCODES, Row, SYSCALLS, TEXT_MAX};
 
 crate::codes! {
     /// Whether a thread is in scope, as far as that cannot change during its life.
@@ -70,6 +70,7 @@ pub struct Config {
     /// The length of `path`; 0 for no such scope.
     pub path_len: u32,
     pub comm: [u64; 2],
+    pub cgroup_ids: [u64; CGROUPS_MAX as usize],
     /// As in a [`PathNote`](crate::PathNote): last component first, each ended by a zero.
     pub path: [u8; TEXT_MAX / 2],
 

@@ -28,16 +28,19 @@ pub struct Member {
 
 macro_rules! layout {
     ($($need:ident { $($field:ident: $paths:literal,)* })*) => {
+        const PADDING: usize = [$($($paths,)*)*].len() % 2;
+
         /// Offsets in bytes.
         #[repr(C)]
         #[derive(Clone, Copy, Debug, Pod, Zeroable)]
         pub struct Layout {
             $($(pub $field: u32,)*)*
+            padding: [u32; PADDING],
         }
 
         impl Layout {
             pub fn from_fn(mut find: impl FnMut(Member) -> u32) -> Self {
-                Self { $($($field: find(Member { need: Need::$need, paths: $paths }),)*)* }
+                Self { $($($field: find(Member { need: Need::$need, paths: $paths }),)*)* padding: Zeroable::zeroed() }
             }
         }
     };
@@ -48,6 +51,7 @@ layout! {
         task_tid: "task_struct.pid",
         task_tgid: "task_struct.tgid",
         task_cpu: "task_struct.thread_info.cpu",
+        task_state: "task_struct.__state",
         task_flags: "task_struct.flags",
         task_comm: "task_struct.comm",
         task_leader: "task_struct.group_leader",
@@ -104,6 +108,7 @@ layout! {
         mount_parent: "mount.mnt_parent",
         mount_point: "mount.mnt_mountpoint",
         mount_namespace: "mount.mnt_ns",
+        filename_text: "filename.name",
         vma_file: "vm_area_struct.vm_file",
     }
     Optional {
@@ -115,6 +120,8 @@ layout! {
         node_name: "kernfs_node.name",
         node_parent: "kernfs_node.__parent|kernfs_node.parent",
         backing_user_path: "backing_file.user_path",
+        task_lookup: "task_struct.nameidata",
+        lookup_name: "nameidata.name",
         task_worker: "task_struct.worker_private",
         worker_work: "io_worker.cur_work",
         request_work: "io_kiocb.work",
@@ -149,7 +156,6 @@ layout! {
         transfer_buffer: "io_rw.addr",
         transfer_length: "io_rw.len",
         open_slot: "io_open.file_slot",
-        filename_text: "filename.name",
     }
     Mappings {
         vma_start: "vm_area_struct.vm_start",

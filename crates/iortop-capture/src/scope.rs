@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use iortop_abi::{CGROUPS_MAX, Config, Verdict, root_key};
@@ -76,6 +77,9 @@ impl Resolved {
         config.has_uid = self.uid.is_some().into();
         config.uid = self.uid.unwrap_or_default();
         config.cgroups = self.cgroups.len() as u32;
+        for (id, directory) in config.cgroup_ids.iter_mut().zip(&self.cgroups) {
+            *id = directory.metadata().map_or(0, |directory| directory.ino());
+        }
         config.has_comm = self.comm.is_some().into();
         config.comm = bytemuck::cast(self.comm.unwrap_or_default());
         let components = self.path.iter().flat_map(|path| path[1..].rsplit(|&byte| byte == b'/'));
