@@ -2,11 +2,12 @@
 
 use iortop_abi::{Call, OPCODES, Request, RequestKey, Shape, Traits};
 
+use crate::actor::current_actor;
 use crate::config::{self, CONFIG};
 use crate::emit::emit_call;
 use crate::file;
 use crate::kernel::{Step, Typed, User, repeat};
-use crate::request::{self, Transfer, begin_request, count_unseen, set_file, set_transfer};
+use crate::request::{self, Transfer, count_unseen, set_file, set_transfer};
 use crate::scratch::Lane;
 use crate::syscall::is_32_bit;
 use crate::thread::Thread;
@@ -31,12 +32,12 @@ fn iocb_at(thread: &Thread, index: u64) -> Option<u64> {
     }
 }
 
-global!(
-    /// Runs at the entry, because buffered requests are carried out before `io_submit` returns.
-    pub fn submit(thread: &mut Thread) {
-        repeat(thread.args[1].min(BATCH_MAX) as u32, Submit(thread));
-    }
-);
+/// Runs at the entry, because buffered requests are carried out before `io_submit` returns.
+#[inline(always)]
+pub fn submit(thread: &mut Thread) {
+    thread.call.actor = current_actor(thread, Lane::ENTER);
+    repeat(thread.args[1].min(BATCH_MAX) as u32, Submit(thread));
+}
 
 struct Submit<'a>(&'a mut Thread);
 
@@ -47,35 +48,34 @@ impl Step for Submit<'_> {
     }
 }
 
-global!(
-    fn submit_one(thread: &mut Thread, index: u32) -> bool {
-        let Some(iocb) = iocb_at(thread, index.into()) else { return false };
-        let Some([head, buffer, length, offset]) = User(iocb).get::<[u64; 4]>(16) else {
-            return false;
-        };
-        let (opcode, fd) = (head & 0xffff, (head >> 32) as i32);
-        let key = key(thread, iocb);
-        count_unseen(&key);
-        let row = config::row(&CONFIG.aio, opcode);
-        if opcode >= OPCODES as u64 || row.shape == Shape::NONE {
-            return true;
-        }
-        // The stack has no room for a request.
-        let Some(request) = Lane::ENTER.scratch().map(|scratch| &mut scratch.request) else {
-            return false;
-        };
-        let call = Call { index: row.index, actor: thread.call.actor, fd, ..Call::default() };
-        *request = Request { call, ..Request::default() };
-        if set_file(request, file::of_fd(Typed::current_task(), fd), Lane::ENTER) {
-            if row.traits.has(Traits::TRANSFERS) {
-                let transfer = Transfer { offset, buffer, length };
-                set_transfer(request, &transfer, row.traits, thread, Lane::ENTER);
-            }
-            begin_request(&key, request);
-        }
-        true
+#[inline(always)]
+fn submit_one(thread: &mut Thread, index: u32) -> bool {
+    let Some(iocb) = iocb_at(thread, index.into()) else { return false };
+    let Some([head, buffer, length, offset]) = User(iocb).get::<[u64; 4]>(16) else {
+        return false;
+    };
+    let (opcode, fd) = (head & 0xffff, (head >> 32) as i32);
+    let key = key(thread, iocb);
+    count_unseen(key, Lane::ENTER);
+    let row = config::row(&CONFIG.aio, opcode);
+    if opcode >= OPCODES as u64 || row.shape == Shape::NONE {
+        return true;
     }
-);
+    // The stack has no room for a request.
+    let Some(request) = Lane::ENTER.scratch().map(|scratch| &mut scratch.request) else {
+        return false;
+    };
+    let call = Call { index: row.index, actor: thread.call.actor, fd, ..Call::default() };
+    *request = Request { call, ..Request::default() };
+    if set_file(request, file::of_fd(Typed::current_task(), fd), Lane::ENTER) {
+        if row.traits.has(Traits::TRANSFERS) {
+            let transfer = Transfer { offset, buffer, length };
+            set_transfer(request, &transfer, row.traits, thread, Lane::ENTER);
+        }
+        request::begin(key, request);
+    }
+    true
+}
 
 global!(
     /// `io_submit` or `io_getevents` has returned `ret`.
@@ -98,8 +98,8 @@ impl Step for Reap<'_> {
     fn step(&mut self, round: u32) -> bool {
         let event = User(self.0.args[3]).get::<[u64; 2]>(u64::from(round) * 32 + 8);
         let Some([iocb, result]) = event else { return false };
-        if let Some(mut request) = request::take(&key(self.0, iocb)) {
-            request::stop_clock(&mut request, result as i64);
+        if let Some(request) = request::take(key(self.0, iocb), Lane::EXIT) {
+            request::stop_clock(request, result as i64);
             emit_call(&request.call);
         }
         true
@@ -115,11 +115,11 @@ impl Step for Withdraw<'_> {
         let Some(iocb) = iocb_at(self.0, self.0.call.moved() + u64::from(round)) else {
             return false;
         };
-        if let Some(mut request) = request::take(&key(self.0, iocb))
+        if let Some(request) = request::take(key(self.0, iocb), Lane::EXIT)
             && round == 0
             && self.0.call.ret < 0
         {
-            request::stop_clock(&mut request, self.0.call.ret);
+            request::stop_clock(request, self.0.call.ret);
             emit_call(&request.call);
         }
         true

@@ -9,6 +9,7 @@ use iortop_abi::Sighting;
 use crate::actor::thread_key;
 use crate::kernel::{PF_EXITING, Typed};
 use crate::scope::{self, pid_of};
+use crate::scratch::Lane;
 use crate::thread::{Phase, Thread};
 use crate::{earlier, maps};
 
@@ -29,7 +30,10 @@ pub extern "C" fn census(context: *const c_void) -> u32 {
     }
     let leader = task.follow(at!(task_leader));
     let parent = leader.follow(at!(task_parent)).follow(at!(task_leader));
-    let mut sighting = Sighting {
+    let Some(sighting) = Lane::CENSUS.scratch().map(|scratch| &mut scratch.sighting) else {
+        return 0;
+    };
+    *sighting = Sighting {
         thread: thread_key(task.address()),
         cpu: task.get(at!(task_runtime)),
         born: leader.get(at!(task_born)),
@@ -48,6 +52,6 @@ pub extern "C" fn census(context: *const c_void) -> u32 {
     }
     let (file, size) = (context.follow(0).follow(0).as_ptr(), size_of::<Sighting>() as u32);
     // SAFETY: the size is that of `sighting`.
-    unsafe { helper::bpf_seq_write(file, (&raw const sighting).cast(), size) };
+    unsafe { helper::bpf_seq_write(file, (&raw const *sighting).cast(), size) };
     0
 }

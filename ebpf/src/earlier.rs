@@ -47,8 +47,8 @@ pub fn adopt(task: Typed) -> Option<()> {
     }
     let (scratch, control) = (Lane::CENSUS.scratch()?, maps::control()?);
     scratch.subject = task.address();
-    let mut args = [0; 8];
-    syscall::read_arguments(task, registers(task), &mut args);
+    let args = scratch.pending.first_chunk_mut()?;
+    syscall::read_arguments(task, registers(task), args);
     let arg = |position: u8| args[crate::kernel::below::<8>(position.into())];
 
     let call = &mut scratch.request.call;

@@ -15,6 +15,9 @@ use crate::hash;
 use crate::kernel::{Typed, below, fetch_add, publish};
 use crate::maps::{self, CACHE_ENTRIES, CURSORS, NOTES, SENT, SLOTS, TOTALS};
 
+// SAFETY: `Total` is plain data, for which zeros are valid.
+static EMPTY: Total = unsafe { core::mem::zeroed() };
+
 /// Counts a call, one way or another.
 #[inline(always)]
 pub fn call_of(task: Typed, call: &Call) -> Option<()> {
@@ -89,7 +92,7 @@ fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'stat
         if found.is_some() || fresh(&control.totals) >= limit {
             return maps::value(found);
         }
-        if TOTALS.insert(key, Total::default(), BPF_NOEXIST.into()).is_ok() {
+        if TOTALS.insert(key, &EMPTY, BPF_NOEXIST.into()).is_ok() {
             fetch_add(&mut control.totals, 1);
         }
         maps::value(TOTALS.get_ptr_mut(key))

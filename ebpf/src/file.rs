@@ -88,16 +88,41 @@ pub fn path_id(
     purpose: Purpose,
     lane: Lane,
 ) -> PathId {
-    let key = cache_key(task, control, place, inode, purpose);
-    let Some(entry) = maps::value(PATHS.get_ptr_mut(below::<CACHE_ENTRIES>(key >> 32) as u32))
-    else {
-        return PathId::UNNAMED;
-    };
-    let id = fresh(&entry[1]);
-    if fresh(&entry[0]) ^ id == key {
-        return PathId(id);
+    cached(cache_key(task, control, place, inode, purpose))
+        .unwrap_or_else(|| path_at(place.mount, place.dentry, purpose, lane))
+}
+
+global!(
+    /// [`path_id`] after a miss, and for the places where speed matters less than size.
+    pub fn path_at(mount: Address, dentry: Address, purpose: Purpose, lane: Lane) -> PathId {
+        let key = key_at(mount, dentry, purpose);
+        if let Some(id) = cached(key) {
+            return id;
+        }
+        let id = walk_path(mount, dentry, purpose, lane, false);
+        if id == PathId::UNNAMED {
+            return walk_path(mount, dentry, purpose, lane, true);
+        }
+        // The file may have moved meanwhile.
+        if key == key_at(mount, dentry, purpose)
+            && let Some(entry) = cache_entry(key)
+        {
+            *entry = [key ^ id.0, id.0];
+        }
+        id
     }
-    find_path(place.mount, place.dentry, key, purpose, lane)
+);
+
+#[inline(always)]
+fn cache_entry(key: u64) -> Option<&'static mut [u64; 2]> {
+    maps::value(PATHS.get_ptr_mut(below::<CACHE_ENTRIES>(key >> 32) as u32))
+}
+
+#[inline(always)]
+fn cached(key: u64) -> Option<PathId> {
+    let entry = cache_entry(key)?;
+    let id = fresh(&entry[1]);
+    (fresh(&entry[0]) ^ id == key).then_some(PathId(id))
 }
 
 /// All that a path depends on. Addresses and inode numbers are reused at once, and a rename keeps
@@ -110,55 +135,31 @@ fn cache_key(
     inode: Address,
     purpose: Purpose,
 ) -> u64 {
-    let root = Location::of_task(task, at!(fs_root));
+    let number = inode.get(at!(inode_number));
     // The loader has checked that these three lie side by side.
     let [hashed, parent, name] = place.dentry.get::<[u64; 3]>(at!(dentry_hashed));
     let state = fresh(&control.generation) << 2 | (purpose as u64) << 1 | u64::from(hashed == 0);
+    let root = Location::of_task(task, at!(fs_root));
+    let (dentry, mount, epoch) = (place.dentry.0, place.mount.0, fresh(&control.epoch));
     hash::words([
-        place.dentry.0,
-        place.mount.0,
-        root.dentry.0,
-        root.mount.0,
+        dentry,
+        mount,
+        inode.0,
+        number,
         parent,
         name,
-        inode.0,
-        inode.get(at!(inode_number)),
-        fresh(&control.epoch),
         state,
+        root.dentry.0,
+        root.mount.0,
+        epoch,
     ])
 }
 
 global!(
-    /// Walks the path after a miss, and caches its id unless the file moved meanwhile.
-    fn find_path(
-        mount: Address,
-        dentry: Address,
-        key: u64,
-        purpose: Purpose,
-        lane: Lane,
-    ) -> PathId {
-        let id = walk_path(mount, dentry, purpose, lane, false);
-        if id == PathId::UNNAMED {
-            return walk_path(mount, dentry, purpose, lane, true);
-        }
+    fn key_at(mount: Address, dentry: Address, purpose: Purpose) -> u64 {
+        let Some(control) = maps::control() else { return 0 };
         let (place, inode) = (Location { mount, dentry }, dentry.follow(at!(dentry_inode)));
-        if let Some(control) = maps::control()
-            && key == cache_key(Typed::current_task(), control, place, inode, purpose)
-            && let Some(entry) =
-                maps::value(PATHS.get_ptr_mut(below::<CACHE_ENTRIES>(key >> 32) as u32))
-        {
-            *entry = [key ^ id.0, id.0];
-        }
-        id
-    }
-);
-
-global!(
-    /// [`path_id`], for the places where speed matters less than size.
-    pub fn path_at(mount: Address, dentry: Address, purpose: Purpose, lane: Lane) -> PathId {
-        let Some(control) = maps::control() else { return PathId::UNNAMED };
-        let (place, inode) = (Location { mount, dentry }, dentry.follow(at!(dentry_inode)));
-        path_id(Typed::current_task(), control, place, inode, purpose, lane)
+        cache_key(Typed::current_task(), control, place, inode, purpose)
     }
 );
 

@@ -2,7 +2,8 @@
 //!
 //! An inlined or static function is checked again at each call, which makes loading slow and soon
 //! passes the verifier's limit. A global one is checked alone, for any arguments; but it can take
-//! only integers and pointers that may be null, and must return an integer.
+//! only integers and pointers that may be null, and must return an integer. Linux 6.1 allows 8
+//! frames with 512 bytes of stack between them, each rounded up to 32, so chains must stay short.
 
 use iortop_abi::{ActorId, PathId, Shape, TaskEvent, Traits, Verdict};
 

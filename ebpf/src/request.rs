@@ -77,33 +77,34 @@ impl Step for SumVectors<'_> {
     }
 }
 
-global!(
-    /// Starts the clock. A request that finds the table full counts at once, for what it asks.
-    pub fn begin_request(key: &RequestKey, request: &mut Request) {
-        request.call.began = now();
-        request.call.ended = request.call.began;
-        request.call.marks = request.call.marks.and(Marks::UNTIMED);
-        if REQUESTS.insert(key, &*request, 0).is_err() {
-            emit_call(&request.call);
-        }
-    }
-);
-
-/// Takes a request out of the table. User space sweeps it too, and whoever deletes one counts it.
+/// Starts the clock. A request that finds the table full counts at once, for what it asks.
 #[inline(always)]
-pub fn take(key: &RequestKey) -> Option<Request> {
-    let request = *maps::value(REQUESTS.get_ptr_mut(key))?;
+pub fn begin(key: RequestKey, request: &mut Request) {
+    request.call.began = now();
+    request.call.ended = request.call.began;
+    request.call.marks = request.call.marks.and(Marks::UNTIMED);
+    if REQUESTS.insert(key, &*request, 0).is_err() {
+        emit_call(&request.call);
+    }
+}
+
+/// Moves a request from the table to the lane's scratch. User space sweeps the table too, and
+/// whoever deletes a request counts it.
+#[inline(always)]
+pub fn take(key: RequestKey, lane: Lane) -> Option<&'static mut Request> {
+    let found = maps::value(REQUESTS.get_ptr_mut(key))?;
+    let request = &mut lane.scratch()?.request;
+    *request = *found;
     REQUESTS.remove(key).is_ok().then_some(request)
 }
 
-global!(
-    /// A key is being used again, so the request that had it has ended unseen.
-    pub fn count_unseen(key: &RequestKey) {
-        if let Some(request) = take(key) {
-            emit_call(&request.call);
-        }
+/// A key is being used again, so the request that had it has ended unseen.
+#[inline(always)]
+pub fn count_unseen(key: RequestKey, lane: Lane) {
+    if let Some(request) = take(key, lane) {
+        emit_call(&request.call);
     }
-);
+}
 
 #[inline(always)]
 pub fn stop_clock(request: &mut Request, result: i64) {

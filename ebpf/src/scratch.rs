@@ -1,6 +1,6 @@
 //! Room to work in, since a program has 512 bytes of stack.
 
-use iortop_abi::{PathNote, Request, TEXT_MAX, TaskNote};
+use iortop_abi::{PathNote, Request, Sighting, TEXT_MAX, TaskNote};
 
 use crate::hash;
 use crate::kernel::{Address, Step, Typed, below, repeat};
@@ -43,6 +43,7 @@ pub struct Scratch {
     pub subject: Address,
     pub task: TaskNote,
     pub request: Request,
+    pub sighting: Sighting,
     pub walk: Walk,
     /// The nodes of a tree that are still to be visited.
     pub pending: [u64; 64],

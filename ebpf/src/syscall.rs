@@ -73,6 +73,12 @@ fn enter(registers: Typed, number: u64) -> Option<()> {
     let control = maps::control()?;
     if row.shape == Shape::FD {
         begin_on_fd(task, thread, row, control)?;
+    } else if matches!(row.shape, Shape::AIO_SUBMIT | Shape::AIO_REAP) {
+        thread.phase = Phase::ASYNCHRONOUS;
+        if row.shape == Shape::AIO_SUBMIT {
+            aio::submit(thread);
+        }
+        return None;
     } else if !begin_otherwise(thread, &config::copy(row)) {
         return None;
     }
@@ -204,19 +210,11 @@ global!(
                 thread.call.path = file::path_of_mapped(file, Purpose::File, Lane::ENTER);
                 thread.call.path != PathId::NONE
             }
-            Shape::AIO_SUBMIT => {
-                aio::submit(thread);
-                false
-            }
-            Shape::AIO_REAP => false,
             _ => {
                 thread.call.path = PathId::NO_FILE;
                 !on!(path_len)
             }
         };
-        if matches!(row.shape, Shape::AIO_SUBMIT | Shape::AIO_REAP) {
-            thread.phase = Phase::ASYNCHRONOUS;
-        }
         counts
     }
 );

@@ -9,7 +9,7 @@ use crate::argument::{Memory, name_argument};
 use crate::config::{self, CONFIG};
 use crate::emit::{self, emit_call};
 use crate::kernel::{Address, Typed};
-use crate::request::{self, Transfer, begin_request, count_unseen, set_file, set_transfer};
+use crate::request::{self, Transfer, count_unseen, set_file, set_transfer};
 use crate::scratch::Lane;
 use crate::syscall::{advance_epoch, opened};
 use crate::thread::Thread;
@@ -43,7 +43,7 @@ fn submitted(source: Address) -> Option<()> {
     if !scope::includes(task) {
         return None;
     }
-    count_unseen(&key(source));
+    count_unseen(key(source), Lane::SUBMIT);
     let row = row_of(source)?;
     let Some(thread) = Thread::find_or_add(task) else {
         emit::lose();
@@ -91,7 +91,7 @@ fn submitted(source: Address) -> Option<()> {
             return None;
         }
     }
-    begin_request(&key(source), request);
+    request::begin(key(source), request);
     Some(())
 }
 
@@ -131,8 +131,7 @@ fn completed(source: Address) -> Option<()> {
     if row.traits.has(Traits::MOVES_PATHS) && result >= 0 {
         advance_epoch();
     }
-    let request = &mut Lane::COMPLETE.scratch()?.request;
-    *request = request::take(&key(source))?;
+    let request = request::take(key(source), Lane::COMPLETE)?;
     request::stop_clock(request, result.into());
 
     // Paths mean something only to the process itself, which is nearly always what runs here.

@@ -73,58 +73,55 @@ global!(
     }
 );
 
-global!(
-    /// Hashes the text in `scratch` and sends it, unless it has been sent.
-    pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64) -> PathId {
-        let Some(control) = maps::control() else { return PathId::UNNAMED };
-        let id = scratch.hash_text(seed) & !STACKED | HASHED | bits;
-        let Some(receipt) = Receipt::of(id, control) else { return PathId::UNNAMED };
-        if receipt.is_signed() {
-            return PathId(id);
-        }
-        if scratch.path.coarse == 0 && emit::is_crowded(control) {
-            return PathId::UNNAMED;
-        }
-        scratch.path.id = PathId(id);
-        let note =
-            core::ptr::from_mut(scratch).wrapping_byte_add(core::mem::offset_of!(Scratch, path));
-        if !emit::note(note, size_of::<PathNote>() + below::<TEXT_MAX>(scratch.len)) {
-            return PathId::UNNAMED;
-        }
-        receipt.sign();
-        PathId(id)
+/// Hashes the text in `scratch` and sends it, unless it has been sent.
+#[inline(always)]
+pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64) -> PathId {
+    let Some(control) = maps::control() else { return PathId::UNNAMED };
+    let id = scratch.hash_text(seed) & !STACKED | HASHED | bits;
+    let Some(receipt) = Receipt::of(id, control) else { return PathId::UNNAMED };
+    if receipt.is_signed() {
+        return PathId(id);
     }
-);
-
-global!(
-    /// Writes the components from `walk.at` upwards, and where they end.
-    fn spell(scratch: &mut Scratch) {
-        let Some(control) = maps::control() else { return };
-        let task = scratch.task_address();
-        scratch.len = 0;
-        scratch.walk.root = Location::read(task.follow(at!(task_fs)), at!(fs_root));
-        scratch.walk.own_root = control.root;
-        scratch.walk.below_mount = UNSET;
-        scratch.walk.below_own_root = UNSET;
-        scratch.walk.top = 0;
-        repeat(TEXT_MAX as u32, Climb(scratch));
-
-        let walk = &scratch.walk;
-        if scratch.path.form == PathForm::ROOTED {
-            if walk.at.dentry != walk.root.dentry && walk.below_own_root != UNSET {
-                // It lies outside the task's root, as a file does that was opened before a `chroot`.
-                scratch.len = walk.below_own_root;
-            } else if walk.top != control.root {
-                let inode = Address(walk.top).follow(at!(dentry_inode));
-                let generation = inode.get::<u32>(at!(inode_generation)).into();
-                scratch.path.root =
-                    hash::words([walk.top, inode.get(at!(inode_number)), generation]) | 1;
-                scratch.path.cgroup = actor::cgroup_id(task);
-            }
-        }
-        scratch.path.below_mount = walk.below_mount.min(scratch.len) as u32;
+    if scratch.path.coarse == 0 && emit::is_crowded(control) {
+        return PathId::UNNAMED;
     }
-);
+    scratch.path.id = PathId(id);
+    let note = core::ptr::from_mut(scratch).wrapping_byte_add(core::mem::offset_of!(Scratch, path));
+    if !emit::note(note, size_of::<PathNote>() + below::<TEXT_MAX>(scratch.len)) {
+        return PathId::UNNAMED;
+    }
+    receipt.sign();
+    PathId(id)
+}
+
+/// Writes the components from `walk.at` upwards, and where they end.
+#[inline(always)]
+fn spell(scratch: &mut Scratch) {
+    let Some(control) = maps::control() else { return };
+    let task = scratch.task_address();
+    scratch.len = 0;
+    scratch.walk.root = Location::read(task.follow(at!(task_fs)), at!(fs_root));
+    scratch.walk.own_root = control.root;
+    scratch.walk.below_mount = UNSET;
+    scratch.walk.below_own_root = UNSET;
+    scratch.walk.top = 0;
+    repeat(TEXT_MAX as u32, Climb(scratch));
+
+    let walk = &scratch.walk;
+    if scratch.path.form == PathForm::ROOTED {
+        if walk.at.dentry != walk.root.dentry && walk.below_own_root != UNSET {
+            // It lies outside the task's root, as a file does that was opened before a `chroot`.
+            scratch.len = walk.below_own_root;
+        } else if walk.top != control.root {
+            let inode = Address(walk.top).follow(at!(dentry_inode));
+            let generation = inode.get::<u32>(at!(inode_generation)).into();
+            scratch.path.root =
+                hash::words([walk.top, inode.get(at!(inode_number)), generation]) | 1;
+            scratch.path.cgroup = actor::cgroup_id(task);
+        }
+    }
+    scratch.path.below_mount = walk.below_mount.min(scratch.len) as u32;
+}
 
 struct Climb<'a>(&'a mut Scratch);
 
