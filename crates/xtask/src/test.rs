@@ -20,6 +20,7 @@ const DEBIAN: &[&str] = &[
     "groff-base",
     "libc6-dev",
     "make",
+    "perl",
     "postgresql",
     "python3",
     "sqlite3",

@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", num_args = 1..)]
     replay: Vec<PathBuf>,
 
-    /// Where the key s saves its snapshot [default: HOST-default-DATE_TIME.ior.zst]
+    /// Where the key s saves; without any s, the live screen saves there when it quits
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 

@@ -30,7 +30,7 @@ fn it_leads_with_the_time_saved_and_the_finding_that_went() {
     assert_has(head, &["gone  sync-per-write: db on /srv/db/wal"]);
     let rows: Vec<Vec<_>> =
         changes.lines().skip(1).map(|line| line.split_whitespace().collect()).collect();
-    assert_eq!(rows[0], ["1.6s", "10ms", "-1.6s", "-99%", "3.2k", "->", "801", "/srv/db/wal"]);
+    assert_eq!(rows[0], ["1.6s", "10ms", "-1.6s", "1/162", "3.2k", "->", "801", "/srv/db/wal"]);
     assert_eq!(rows[1], ["0", "1.0ms", "+1.0ms", "new", "0", "->", "100", "/srv/db/index"]);
 }
 
@@ -46,7 +46,7 @@ fn rate_compares_figures_per_second() {
     let dir = before_and_after();
     let text = output(&dir, "iortop diff before after --rate --by syscall --metric count");
     let (_, changes) = text.split_once("Changes in count\n").unwrap();
-    assert_eq!(words_by(changes, "fsync"), ["800/s", "1/s", "-799/s", "-99%", "fsync"]);
+    assert_eq!(words_by(changes, "fsync"), ["800/s", "1/s", "-799/s", "1/800", "fsync"]);
     assert!(!changes.contains("write"), "{changes}");
 }
 

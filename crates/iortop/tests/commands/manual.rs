@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::support::{Scratch, isolated, needs};
-use crate::{attempt, output};
+use crate::{assert_has, attempt, output};
+
+const GUIDE: &str = "docs/guide.md";
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
@@ -12,7 +14,8 @@ fn repository() -> &'static Path {
 
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.chain([repository().join("README.md")]);
+    // The guide has a test of its own.
+    let pages = docs.filter(|page| !page.ends_with(GUIDE)).chain([repository().join("README.md")]);
     pages.filter(|page| page.extension().is_some_and(|ending| ending == "md")).collect()
 }
 
@@ -76,5 +79,27 @@ fn those_that_need_no_screen_and_no_particular_machine_run() {
             let ended = attempt(dir, &format!("iortop {} > printed", words.join(" ")));
             assert!(matches!(ended.status.code(), Some(0 | 3)), "{arguments}\n{}", ended.stderr);
         }
+    });
+}
+
+/// Each `sh` block of the guide runs as it stands, in `/srv/shop`. Figures differ from run to run,
+/// so of the output that follows a block, its first path is compared.
+#[test]
+fn the_investigations_of_the_guide_lead_to_the_files_that_it_shows() {
+    needs!(Root, Program("sqlite3"), Program("perl"));
+    isolated(|dir| {
+        dir.dir("shop");
+        rustix::mount::mount_bind(&**dir, "/srv").unwrap();
+        let (mut printed, mut compared) = (String::new(), 0);
+        for (language, text) in blocks(&repository().join(GUIDE)) {
+            if language == "sh" {
+                // This is root already, and `sudo` would look for iortop on a `PATH` of its own.
+                printed = output("/srv/shop", &format!("set -e; sudo() {{ \"$@\"; }}\n{text}"));
+            } else if let Some(path) = text.split_whitespace().find(|it| it.starts_with("/srv/")) {
+                assert_has(&printed, &[path.trim_end_matches(',')]);
+                compared += 1;
+            }
+        }
+        assert!(compared >= 4);
     });
 }

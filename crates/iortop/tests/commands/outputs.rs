@@ -119,18 +119,13 @@ fn a_closed_pipe_ends_the_output_quietly() {
 fn a_recorder_whose_disk_fills_keeps_what_it_has_and_harms_nothing() {
     needs!(Root);
     isolated(|dir| {
-        mount("tmpfs", dir.join("small"), "size=16k");
+        mount("tmpfs", dir.join("small"), "size=1m");
         let earlier = dir.file("small/a.ior.zst", "precious");
         let service = service(dir, "wal");
         let pid = service.pid();
-        let mut recorder = started(dir, &format!("iortop record -o small/a.ior.zst -p {pid},1"));
+        let mut recorder = started(dir, &format!("iortop record -o small/a.ior.zst -p {pid}"));
         await_saved(dir, "small/a.ior.zst.partial");
-        // Names that do not compress. This test is process 1, so they are in the scope.
-        let mut seed = 1u64;
-        for _ in 0..5000 {
-            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            let _ = fs::metadata(dir.join(format!("{seed:x}")));
-        }
+        assert!(fs::write(dir.join("small/filler"), vec![0; 1 << 20]).is_err());
         recorder.await_stderr("cannot write small/a.ior.zst: No space left");
         let ended = recorder.finish();
         assert_eq!(ended.status.code(), Some(1));

@@ -21,7 +21,7 @@ fn the_text_has_the_totals_and_a_table_for_each_question() {
     assert!(words_by(&text, "db --serve").contains(&"17%"), "{text}");
     assert_eq!(words_by(&text, "/srv/db/wal")[..3], ["500ms", ">99%", "50"]);
     assert_eq!(words_by(&text, "EACCES"), ["3", "EACCES", "openat", "/etc/secret"]);
-    assert_eq!(words_by(&text, "ENOENT"), ["4", "ENOENT", "openat", "/etc/web.conf"]);
+    assert_eq!(words_by(&text, "ENOENT"), ["4", "ENOENT", "openat", "web.conf"]);
 }
 
 #[test]

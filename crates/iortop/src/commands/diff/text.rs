@@ -66,7 +66,7 @@ impl Pair {
             _ if new == 0.0 => "gone".into(),
             factor @ 10.0.. => format!("{factor:.0}x"),
             factor @ 2.0.. => format!("{factor:.1}x"),
-            factor @ ..0.005 if factor > 0.0 => "-99%".into(),
+            ..=0.1 => format!("1/{:.0}", old / new),
             factor => format!("{sign}{:.0}%", (factor - 1.0).abs() * 100.0),
         };
         [before, after, format!("{sign}{}", self.show((new - old).abs())), relative]

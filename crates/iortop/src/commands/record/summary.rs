@@ -61,7 +61,7 @@ impl Summary {
         }
         files.iter().for_each(|file| say(format_args!("saved {}", shown(file))));
         if let Some(file) = files.last().map(quoted) {
-            say(format_args!("open it with `iortop --replay {file}`, or `iortop report`"));
+            say(format_args!("see it with: iortop --replay {file}"));
         }
     }
 }

@@ -116,10 +116,10 @@ impl Report {
         } else {
             tables.push(section(Topic::Rows, &query.by, Column::Metric(metric))?);
         }
-        for (topic, column) in [(Topic::Errors, Column::Failures), (Topic::Misses, Column::Misses)]
-        {
-            tables.push(section(topic, &[Field::Errno, Field::Syscall, Field::Path], column)?);
-        }
+        let failures = |place| [Field::Errno, Field::Syscall, place];
+        tables.push(section(Topic::Errors, &failures(Field::Path), Column::Failures)?);
+        // A search tries one name in many directories.
+        tables.push(section(Topic::Misses, &failures(Field::Name), Column::Misses)?);
 
         let notes = warnings.iter().chain(&overview.notes).cloned();
         Ok(Self {
