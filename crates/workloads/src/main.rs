@@ -10,6 +10,7 @@ mod disk;
 mod edges;
 mod every_syscall;
 mod frame;
+mod habits;
 mod ledger;
 mod naming;
 mod plain;
@@ -30,6 +31,7 @@ const FAMILIES: &[&[Workload]] = &[
     disk::WORKLOADS,
     edges::WORKLOADS,
     every_syscall::WORKLOADS,
+    habits::WORKLOADS,
     ledger::WORKLOADS,
     naming::WORKLOADS,
     steps::WORKLOADS,

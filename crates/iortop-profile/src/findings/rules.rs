@@ -74,6 +74,9 @@ impl Judge<'_, '_> {
         if syncs.count < 500 || moved(writes) / syncs.count > 32 << 10 || !writes_itself {
             return None;
         }
+        if self.commits_to_a_log() {
+            return None;
+        }
         let mut suspicion = self.suspect(Id::SyncPerWrite).with_share(time(syncs), life, 50)?;
         for file in self.process.files() {
             let figures = file.sum(|it| it.syncs());
@@ -83,6 +86,18 @@ impl Judge<'_, '_> {
         }
         (suspicion.figures.write, self.syncs) = (writes.write, syncs.count);
         Some(suspicion)
+    }
+
+    /// Whether it is a database server that syncs its log once for a transaction's work on other
+    /// files. That is the least that it can do, and on slow storage still most of its time.
+    fn commits_to_a_log(&self) -> bool {
+        let overall = &self.process.overall;
+        let (mut syncs, mut calls) = (0u64, 0u64);
+        for log in self.process.notable_files().filter(|&file| is_preallocated(file)) {
+            syncs = syncs.saturating_add(log.sum(|it| it.syncs()).count);
+            calls = calls.saturating_add(log.sum(|_| true).count);
+        }
+        is_share(syncs, overall.syncs.count, 90) && overall.calls - calls >= syncs
     }
 
     fn missing_files(&mut self) -> Option<Suspicion> {
@@ -220,6 +235,16 @@ impl Judge<'_, '_> {
         }
         found
     }
+}
+
+/// Whether a file was written in place, at a size of many whole mebibytes that never changed.
+fn is_preallocated(file: File) -> bool {
+    let writes = file.sum(|it| it.did(Op::Write));
+    let size = writes.file_size;
+    let mut rows = file.rows().filter(|&(segment, row)| Kind::of(segment, row).did(Op::Write));
+    // One row cannot show growth, but a file that grew from nothing is as large as what was written.
+    (size.0 >= 8 << 20 && size.0.is_multiple_of(1 << 20) && writes.write != Some(size))
+        && rows.all(|(segment, row)| segment.figures.sums(row.figures).file_size == size)
 }
 
 /// The number and the time of the `most` slowest calls that took longer than `least`.

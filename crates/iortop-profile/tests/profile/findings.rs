@@ -114,6 +114,22 @@ fn a_sync_per_write_hides_what_comes_along_with_it() {
 }
 
 #[test]
+fn a_servers_one_sync_of_its_log_for_each_transaction_is_no_finding() {
+    let server = |log_size: u64, table_calls| {
+        let log = Sample { file_size: Bytes(log_size), ..Sample::default() };
+        let sync = taking("1ms", call(Op::Sync, "/wal"));
+        raised_as([
+            (600, write("/wal", 8192), log),
+            (600, sync, log),
+            (table_calls, read("/table", 8192), log),
+        ])
+    };
+    assert_eq!(server(16 << 20, 600), "");
+    assert_eq!(server(16 << 20, 599), "sync-per-write");
+    assert_eq!(server(600 * 8192, 600), "sync-per-write");
+}
+
+#[test]
 fn missing_files_are_grouped_by_whatever_explains_more() {
     let miss = |path: String| (1, failing("ENOENT", call(Op::Open, &path)));
     let search = |dirs: u64, names: u64| {
