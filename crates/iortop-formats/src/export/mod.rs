@@ -12,7 +12,7 @@ mod table;
 
 use std::io::{self, BufWriter, Write};
 
-use iortop_profile::{Cancel, Cancelled, Field, Filter, Metric, Profile, Query, Segment, Span};
+use iortop_profile::{Cancel, Cancelled, Field, Filter, Metric, Profile, Query, Span};
 
 pub use self::diff::diff_svg;
 use self::flame::Flame;
@@ -104,13 +104,12 @@ struct Job<'a> {
 impl<'a> Job<'a> {
     fn new(profile: &'a Profile, export: &'a Export) -> Self {
         use ExportFormat::{Csv, Jsonl, Parquet};
+        let (frames, usual) = profile.flame_defaults();
         let by = match export.format {
             _ if !export.by.is_empty() => export.by.clone(),
-            _ if lacks_field(profile, Field::Path) => vec![Field::Stack],
-            Jsonl | Csv | Parquet => vec![Field::Path],
-            _ => vec![Field::Comm, Field::Path, Field::Syscall],
+            Jsonl | Csv | Parquet if !lacks_field(profile, Field::Path) => vec![Field::Path],
+            _ => frames,
         };
-        let usual = if lacks_metric(profile, Metric::Time) { Metric::Count } else { Metric::Time };
         Self { profile, export, by, metric: export.metric.unwrap_or(usual) }
     }
 
@@ -165,12 +164,7 @@ impl<'a> Job<'a> {
 
     /// The time that the figures are of.
     fn span(&self) -> Option<Span> {
-        self.timed_segments().map(|segment| segment.span()).reduce(Span::union)
-    }
-
-    fn timed_segments(&self) -> impl Iterator<Item = &Segment> {
-        let segments = self.profile.within(self.export.span).map(|segment| &**segment);
-        segments.filter(|segment| segment.span() != Span::default())
+        self.profile.overview(self.export.span).span
     }
 
     /// `time by comm, path, syscall`.

@@ -1,10 +1,10 @@
 //! pprof's `profile.proto`, in gzip. A frame is a function, and every metric is a sample type.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use foldhash::HashMap;
 use iortop_profile::{Metric, Name, Unit};
 use prost::Message;
 use prost::encoding::{int64, message, string};
@@ -86,10 +86,10 @@ pub(super) fn write(
     job: &Job<'_>,
     flame: &Flame<'_>,
 ) -> Result<(), ExportError> {
-    let mut gzip = GzEncoder::new(out, Compression::default());
+    let mut gzip = GzEncoder::new(out, Compression::fast());
     let mut proto = Proto::default();
     proto.header(job, flame);
-    let mut locations = HashMap::new();
+    let mut locations = HashMap::default();
     let mut stack = Vec::new();
     for frame in &flame.frames {
         let next = locations.len() as u64 + 1;

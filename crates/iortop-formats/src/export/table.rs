@@ -57,7 +57,7 @@ pub(super) fn write(
     }
     let about = [
         ("iortop.by", list(&by, ",")),
-        ("iortop.lost", about::lost(job.profile).to_string()),
+        ("iortop.lost", job.profile.overview(job.export.span).lost.to_string()),
         ("iortop.notes", about::notes(job.profile).join("\n")),
     ];
     Ok(rows.finish(out, &about)?)
@@ -65,7 +65,7 @@ pub(super) fn write(
 
 fn spans_by_host(job: &Job<'_>) -> HashMap<Value, Span> {
     let mut spans = HashMap::new();
-    for segment in job.timed_segments() {
+    for segment in job.profile.within(job.export.span).filter(|it| it.span() != Span::default()) {
         let host = segment.source().host.clone().map_or(Value::Unknown, Value::Text);
         let span = spans.entry(host).or_insert(segment.span());
         *span = span.union(segment.span());

@@ -1,9 +1,9 @@
 //! From the stored types to the model.
 
-use std::collections::HashSet;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use iortop_profile::{
     Actor, ActorId, Bytes, Call, Errno, Figures, Histogram, Mount, MountId, Name, Nanos, OpenFlags,
     PathId, Pid, Process, ProcessKey, Row, RowKey, Source, SourceId, StackId, SyscallId, Timestamp,

@@ -158,7 +158,7 @@ impl Reader<'_> {
     }
 }
 
-/// The lists of one segment. A list's length is only a claim, so nothing is reserved for it.
+/// The lists of one segment. A list's length is only a claim, so memory is counted as it fills.
 struct Parts<'a, 'b> {
     items: &'a mut Items<'b>,
     room: Room,
@@ -168,6 +168,9 @@ struct Parts<'a, 'b> {
 
 impl Parts<'_, '_> {
     fn names(&mut self) -> Result<Ids> {
+        // An index that need not grow saves a third of the time. A false claim costs a few MiB.
+        let (paths, _) = self.items.peek::<u64>()?;
+        self.builder.reserve_paths(paths.min(1 << 20) as usize);
         Ok(Ids {
             paths: self.tree::<PathId>("path", Builder::child)?,
             stacks: self.tree::<StackId>("stack", Builder::frame)?,
