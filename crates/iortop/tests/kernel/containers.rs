@@ -79,6 +79,8 @@ fn containers_and_units_are_named_and_their_paths_stay_apart() {
 
         for (bytes, (_, name)) in (1..).zip(containers) {
             let row = rows.with("container", name).with("fstype", "overlay");
+            // In a path, the name has to be one component.
+            let name = name.replace('/', ":");
             assert_eq!(
                 (row.only().text("path"), row.written()),
                 (format!("[{name}]/data/f"), bytes)

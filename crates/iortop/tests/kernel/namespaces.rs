@@ -1,5 +1,6 @@
 //! iortop inside namespaces of its own, as it is when it runs in a container.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
@@ -31,16 +32,20 @@ fn in_a_time_namespace_calls_still_fall_inside_the_recording() {
 fn under_another_root_its_own_paths_are_plain_and_the_hosts_are_set_apart() {
     needs!(Root);
     isolated(|dir| {
-        // A second mount of the whole tree, in which the scratch directory is another one.
+        // A root with just enough to run iortop, in which the scratch directory is another one.
         let root = dir.dir("root");
-        rustix::mount::mount_bind_recursive("/", &root).unwrap();
+        let program = iortop_path();
+        let needed = ["/usr", "/lib", "/lib64", "/proc", "/sys", "/var/tmp"].map(Path::new);
+        for part in needed.into_iter().chain(program.parent()).filter(|part| part.exists()) {
+            let place = dir.dir(root.join(part.strip_prefix("/").unwrap()));
+            rustix::mount::mount_bind_recursive(part, place).unwrap();
+        }
         mount("tmpfs", root.join(dir.strip_prefix("/").unwrap()), "");
         let (root, file) = (root.display(), dir.join("f"));
         let script =
             format!("open {0}; pause; write 1; chroot {root}; open {0}; write 2", file.display());
         let target = Process::paused(&mut steps(&script));
-        let iortop =
-            shell(&format!("exec chroot {root} {} \"$0\" \"$@\"", iortop_path().display()));
+        let iortop = shell(&format!("exec chroot {root} {} \"$0\" \"$@\"", program.display()));
         let recorder = Recorder::launch(iortop, &["--pid", &target.pid().to_string()], &[]);
         target.finish().succeeded();
         let rows = recorder.finish().by("path");

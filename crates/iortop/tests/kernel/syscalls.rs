@@ -7,7 +7,7 @@ use crate::support::{Rows, isolated, mount, needs, workload};
 
 /// Each row below `dir`, as `NAME SYSCALL OP ERRNO` and its calls, bytes read and bytes written.
 fn table(rows: &Rows, dir: &std::path::Path) -> BTreeMap<String, [u64; 3]> {
-    let rows = rows.below(dir);
+    let rows = rows.below(dir).filter(|row| row.text("syscall") != "writeback");
     let entries = rows.iter().map(|row| {
         let name = row.text("path").replace(&format!("{}/", dir.display()), "");
         let errno = Some(row.text("errno")).filter(|errno| !errno.is_empty());

@@ -163,7 +163,7 @@ impl fmt::Display for Rows {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_library = |row: &Row| {
             let path = row.fields.get("path").and_then(Value::as_str).unwrap_or_default();
-            path.contains(".so") || path.contains("/glibc-hwcaps") || path.contains("/tls")
+            path.contains(".so.") || path.contains("/glibc-hwcaps") || path.contains("/tls/")
         };
         writeln!(f, "{} rows: count, read, write, disk read, disk write, fields", self.0.len())?;
         for row in self.iter().filter(|row| !is_library(row)).take(80) {
