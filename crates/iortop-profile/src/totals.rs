@@ -73,7 +73,10 @@ impl Totals {
 
     /// SIZE: the bytes that a read, write or copy moved on average.
     pub fn size(&self) -> Option<Bytes> {
-        self.get(Metric::Bytes)?.saturating_add(self.transfers / 2).checked_div(self.transfers).map(Bytes)
+        self.get(Metric::Bytes)?
+            .saturating_add(self.transfers / 2)
+            .checked_div(self.transfers)
+            .map(Bytes)
     }
 
     /// SEQ: the share of reads, writes and copies that were sequential, from 0 to 1.

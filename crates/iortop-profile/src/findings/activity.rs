@@ -21,9 +21,9 @@ impl<'a> Kind<'a> {
         Self { key, syscall: segment.syscall(key) }
     }
 
-    /// Whether it is `op`, and succeeded.
+    /// Whether it is `op`, and succeeded. Writeback is a write, but the kernel's.
     pub fn did(self, op: Op) -> bool {
-        self.key.op == op && self.key.errno.is_none()
+        self.key.op == op && self.key.errno.is_none() && self.syscall != b"writeback"
     }
 
     pub fn has(self, flags: OpenFlags) -> bool {

@@ -223,7 +223,8 @@ fn writes_to_a_deleted_file_count_unless_it_is_scratch() {
         "deleted-file-writes"
     );
     assert_eq!(raised([(257, write("/f", 4096)), lost("O_WRONLY")]), "");
-    assert_eq!(raised([lost("O_RDWR")]), "");
+    let writeback = Call { syscall: "writeback".into(), flags: None, ..write("/f", 0) };
+    assert_eq!(raised([lost("O_RDWR"), (1, writeback)]), "");
     assert_eq!(raised([lost("O_WRONLY|O_TMPFILE")]), "");
     let scratch = profile_of([create, (1, delete), (256, at(9, lost("O_WRONLY").1))]);
     let late = Query { span: Some(seconds(9, 10)), ..Query::default() };
