@@ -4,7 +4,7 @@ use iortop_abi::{ActorId, CMDLINE_MAX, CgroupNote, NoteKind, TEXT_MAX, TaskEvent
 
 use crate::config::fresh;
 use crate::emit::{self, Receipt};
-use crate::kernel::{Address, Step, Typed, User, below, now, repeat};
+use crate::kernel::{Address, Pointer, Step, Typed, User, below, now, repeat};
 use crate::scope::{name_of, pid_of};
 use crate::scratch::{Lane, Scratch};
 use crate::thread::Thread;

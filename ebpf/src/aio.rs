@@ -6,7 +6,7 @@ use crate::actor::current_actor;
 use crate::config::{self, CONFIG};
 use crate::emit::emit_call;
 use crate::file;
-use crate::kernel::{Step, Typed, User, repeat};
+use crate::kernel::{Pointer, Step, Typed, User, repeat};
 use crate::request::{self, Transfer, count_unseen, set_file, set_transfer};
 use crate::scratch::Lane;
 use crate::syscall::is_32_bit;

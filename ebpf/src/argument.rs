@@ -3,10 +3,10 @@
 use iortop_abi::{NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 
 use crate::file::{self, AT_FDCWD, HASHED, Location, Purpose};
-use crate::hash;
 use crate::kernel::{Address, Step, Typed, User, below, repeat};
 use crate::scratch::{Lane, Scratch};
 use crate::walk::define_path;
+use crate::{hash, maps};
 
 const PATH_MAX: usize = 4096;
 
@@ -20,14 +20,14 @@ pub enum Memory {
 global!(
     /// The id of `name` below `dirfd`. With no name, the call means `dirfd` itself.
     pub fn name_argument(dirfd: i32, name: u64, memory: Memory, lane: Lane) -> PathId {
-        // Naming the directory may need the text, so only the first byte is read before that.
-        let task = Typed::current_task();
-        let start = match memory {
-            _ if name == 0 => Some(0),
-            Memory::User => User(name).get::<u8>(0),
-            Memory::Kernel => Some(Address(name).get(0)),
+        let (Some(scratch), Some(control)) = (lane.scratch(), maps::control()) else {
+            return PathId::UNNAMED;
         };
-        let Some(start) = start else { return PathId::UNREADABLE };
+        if name != 0 && !copy_argument(scratch, name, memory) {
+            return PathId::UNREADABLE;
+        }
+        let start = if name == 0 { 0 } else { scratch.text[0] };
+        let task = Typed::current_task();
         let place = if start == b'/' {
             Location::of_task(task, at!(fs_root))
         } else if dirfd != AT_FDCWD {
@@ -41,43 +41,53 @@ global!(
         } else {
             return PathId::NO_FILE;
         };
-        let purpose = if start == 0 { Purpose::File } else { Purpose::Base };
-        let base = file::path_at(place.mount, place.dentry, purpose, lane);
-        if start == 0 { base } else { define_argument(base, name, memory, lane) }
+        if start == 0 {
+            return file::path_at(place.mount, place.dentry, Purpose::File, lane);
+        }
+        if start == b'/' && place.dentry.0 == control.root {
+            return define_argument(scratch, PathId::ROOT);
+        }
+        let base = file::path_at(place.mount, place.dentry, Purpose::Base, lane);
+        // If the directory had to be walked, its text has taken the argument's place.
+        if scratch.path.form != PathForm::ARGUMENT && !copy_argument(scratch, name, memory) {
+            return PathId::UNREADABLE;
+        }
+        define_argument(scratch, base)
     }
 );
 
+/// Puts an argument in `scratch`, if it can be read.
+#[inline(always)]
+pub fn copy_argument(scratch: &mut Scratch, name: u64, memory: Memory) -> bool {
+    let text = &mut scratch.text[..PATH_MAX + 1];
+    let copied = match memory {
+        Memory::User => User(name).copy_string(text),
+        Memory::Kernel => Address(name).copy_string(text),
+    };
+    scratch.len = copied.wrapping_sub(1);
+    scratch.path =
+        PathNote { kind: NoteKind::PATH, form: PathForm::ARGUMENT, ..PathNote::default() };
+    copied != 0
+}
+
 global!(
-    /// The id of `name` below the directory `base`.
-    pub fn define_argument(base: PathId, name: u64, memory: Memory, lane: Lane) -> PathId {
-        let Some(scratch) = lane.scratch().filter(|_| base.0 & HASHED != 0) else {
+    /// The id of the argument in `scratch`, below the directory `base`.
+    pub fn define_argument(scratch: &mut Scratch, base: PathId) -> PathId {
+        if base.0 & HASHED == 0 {
             return PathId::UNNAMED;
-        };
-        let text = &mut scratch.text[..PATH_MAX + 1];
-        let copied = match memory {
-            Memory::User => User(name).copy_string(text),
-            Memory::Kernel => Address(name).copy_string(text),
-        };
-        if copied == 0 {
-            return PathId::UNREADABLE;
         }
-        scratch.len = copied - 1;
         if !on!(all) && is_kernel_state(scratch) {
             return PathId::NONE;
         }
-        scratch.path = PathNote {
-            kind: NoteKind::PATH,
-            form: PathForm::ARGUMENT,
-            base,
-            ..PathNote::default()
-        };
-        let id = define_path(scratch, hash::mix(base.0, 0), 0);
+        scratch.path.base = base;
+        let seed = hash::words([base.0]);
+        let id = define_path(scratch, seed, 0);
         if id != PathId::UNNAMED {
             return id;
         }
         scratch.path.coarse = 1;
         repeat(PATH_MAX as u32, DropLastComponent(scratch));
-        define_path(scratch, hash::mix(base.0, 1), 0)
+        define_path(scratch, !seed, 0)
     }
 );
 

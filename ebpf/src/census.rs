@@ -4,10 +4,10 @@
 use core::ffi::c_void;
 
 use aya_ebpf::helpers::generated as helper;
-use iortop_abi::Sighting;
+use iortop_abi::{PathId, Sighting};
 
 use crate::actor::thread_key;
-use crate::kernel::{PF_EXITING, Typed};
+use crate::kernel::{PF_EXITING, Pointer, Typed};
 use crate::scope::{self, pid_of};
 use crate::scratch::Lane;
 use crate::thread::{Phase, Thread};
@@ -25,14 +25,14 @@ pub extern "C" fn census(context: *const c_void) -> u32 {
     {
         return 0;
     }
+    let Some(scratch) = Lane::CENSUS.scratch() else { return 0 };
+    scratch.subject = task.address();
     if maps::control().is_some_and(|control| control.generation == 0) {
         earlier::adopt(task);
     }
     let leader = task.follow(at!(task_leader));
     let parent = leader.follow(at!(task_parent)).follow(at!(task_leader));
-    let Some(sighting) = Lane::CENSUS.scratch().map(|scratch| &mut scratch.sighting) else {
-        return 0;
-    };
+    let sighting = &mut scratch.sighting;
     *sighting = Sighting {
         thread: thread_key(task.address()),
         cpu: task.get(at!(task_runtime)),
@@ -46,6 +46,9 @@ pub extern "C" fn census(context: *const c_void) -> u32 {
     if let Some(thread) = Thread::find(task) {
         if thread.phase == Phase::CALLING || thread.phase == Phase::INTERRUPTED {
             sighting.call = thread.call;
+            if sighting.call.path == PathId::DEFERRED {
+                sighting.call.path = earlier::named(task, thread.opens.0, thread.opens.1);
+            }
         } else if earlier::is_unfinished(task, thread) {
             sighting.call = thread.earlier;
         }

@@ -6,9 +6,10 @@ use aya_ebpf::programs::BtfTracePointContext;
 use iortop_abi::{ActorId, Call, CallIndex, Marks, NoteKind, OwnerNote, PathId};
 
 use crate::actor::current_actor;
+use crate::argument::{Memory, name_argument};
 use crate::emit::{self, emit_call};
 use crate::file::{ANY_MAPPING, HASHED, S_IFMT, S_IFREG};
-use crate::kernel::{Address, PF_IO_WORKER, PF_KTHREAD, Typed, now};
+use crate::kernel::{Address, PF_IO_WORKER, PF_KTHREAD, Pointer, Typed, now};
 use crate::mapped::mapped_path;
 use crate::maps::{self, OWNERS, REQUESTS};
 use crate::scratch::Lane;
@@ -61,10 +62,15 @@ fn dirtied(mapping: Address) -> Option<()> {
     }
     let thread = Thread::find_or_add(task)?;
     let mut owner = Owner::default();
-    if thread.phase == Phase::CALLING
-        && thread.call.path.0 & HASHED != 0
-        && covers(syscall::mapping_of_call(thread), mapping)
-    {
+    if thread.phase == Phase::CALLING && covers(syscall::mapping_of_call(thread), mapping) {
+        // An open on overlayfs copies the file up.
+        if thread.call.path == PathId::DEFERRED {
+            thread.call.path =
+                name_argument(thread.opens.0, thread.opens.1, Memory::User, Lane::DIRTY);
+        }
+        if thread.call.path.0 & HASHED == 0 {
+            return None;
+        }
         thread.call.marks = thread.call.marks.and(Marks::DIRTIED);
         owner.path = thread.call.path;
         owner.actor = thread.call.actor;

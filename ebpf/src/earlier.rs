@@ -6,9 +6,9 @@
 use aya_ebpf::helpers::generated as helper;
 use iortop_abi::{Call, CallIndex, Marks, NO_ARG, PathId, Row, Shape};
 
-use crate::argument::{Memory, define_argument};
+use crate::argument::{Memory, copy_argument, define_argument};
 use crate::file::{self, AT_FDCWD, Location, Purpose};
-use crate::kernel::{Address, Typed};
+use crate::kernel::{Address, Pointer, Typed};
 use crate::scratch::Lane;
 use crate::thread::Thread;
 use crate::walk::walk_path;
@@ -46,7 +46,6 @@ pub fn adopt(task: Typed) -> Option<()> {
         return None;
     }
     let (scratch, control) = (Lane::CENSUS.scratch()?, maps::control()?);
-    scratch.subject = task.address();
     let args = scratch.pending.first_chunk_mut()?;
     syscall::read_arguments(task, registers(task), args);
     let arg = |position: u8| args[crate::kernel::below::<8>(position.into())];
@@ -62,13 +61,7 @@ pub fn adopt(task: Typed) -> Option<()> {
             path_at_place(file.plus(at!(file_path)), Purpose::File)
         }
         Shape::NAME | Shape::OPEN if row.name != NO_ARG => {
-            let dirfd = arg(row.fd) as i32;
-            let start = if dirfd == AT_FDCWD {
-                task.follow(at!(task_fs)).address().plus(at!(fs_pwd))
-            } else {
-                file::of_fd(task, dirfd).plus(at!(file_path))
-            };
-            looked_up(task.address(), start, arg(row.name) != 0)
+            named(task, arg(row.fd) as i32, arg(row.name))
         }
         Shape::BARE => PathId::NO_FILE,
         _ => PathId::NONE,
@@ -80,6 +73,17 @@ pub fn adopt(task: Typed) -> Option<()> {
     actor::define_actor(call.actor, Lane::CENSUS);
     Thread::find_or_add(task)?.earlier = *call;
     Some(())
+}
+
+/// The id of the name that another task has given to its call.
+#[inline(always)]
+pub fn named(task: Typed, dirfd: i32, name: u64) -> PathId {
+    let start = if dirfd == AT_FDCWD {
+        task.follow(at!(task_fs)).address().plus(at!(fs_pwd))
+    } else {
+        file::of_fd(task, dirfd).plus(at!(file_path))
+    };
+    looked_up(task.address(), start, name != 0)
 }
 
 global!(
@@ -107,6 +111,11 @@ global!(
         }
         let is_absolute = name.get::<u8>(0) == b'/';
         let start = if is_absolute { task.follow(at!(task_fs)).plus(at!(fs_root)) } else { start };
-        define_argument(path_at_place(start, Purpose::Base), name.0, Memory::Kernel, Lane::CENSUS)
+        let base = path_at_place(start, Purpose::Base);
+        let Some(scratch) = Lane::CENSUS.scratch() else { return PathId::UNNAMED };
+        if !copy_argument(scratch, name.0, Memory::Kernel) {
+            return PathId::UNREADABLE;
+        }
+        define_argument(scratch, base)
     }
 );

@@ -12,7 +12,7 @@ use iortop_abi::{
 
 use crate::config::fresh;
 use crate::hash;
-use crate::kernel::{Typed, below, fetch_add, publish};
+use crate::kernel::{Pointer, Typed, below, fetch_add, publish};
 use crate::maps::{self, CACHE_ENTRIES, CURSORS, NOTES, SENT, SLOTS, TOTALS};
 
 // SAFETY: `Total` is plain data, for which zeros are valid.

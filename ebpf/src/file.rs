@@ -5,7 +5,7 @@ use iortop_abi::{Control, PathId};
 
 use crate::config::fresh;
 use crate::hash;
-use crate::kernel::{Address, Typed, below};
+use crate::kernel::{Address, Pointer, Typed, below};
 use crate::maps::{self, CACHE_ENTRIES, PATHS};
 use crate::scratch::Lane;
 use crate::walk::walk_path;
@@ -74,22 +74,16 @@ pub fn is_storage_mode(mode: u16) -> bool {
 
 /// Rules out sockets and pipes, which can be most of a machine's calls, with one read.
 #[inline(always)]
-pub fn may_count(inode: Address) -> bool {
+pub fn may_count(inode: impl Pointer) -> bool {
     on!(all) || is_storage_mode(inode.get(at!(inode_mode)))
 }
 
-/// The id of a path as the current task sees it.
+/// The id of an open file's path, as the current task sees it.
 #[inline(always)]
-pub fn path_id(
-    task: Typed,
-    control: &Control,
-    place: Location,
-    inode: Address,
-    purpose: Purpose,
-    lane: Lane,
-) -> PathId {
-    cached(cache_key(task, control, place, inode, purpose))
-        .unwrap_or_else(|| path_at(place.mount, place.dentry, purpose, lane))
+pub fn path_id(task: Typed, control: &Control, file: impl Pointer, lane: Lane) -> PathId {
+    let (mount, dentry) = (file.follow(at!(file_path)).address(), file.follow(at!(file_path) + 8));
+    cached(cache_key(task, control, mount, dentry, Purpose::File))
+        .unwrap_or_else(|| path_at(mount, dentry.address(), Purpose::File, lane))
 }
 
 global!(
@@ -131,35 +125,34 @@ fn cached(key: u64) -> Option<PathId> {
 fn cache_key(
     task: Typed,
     control: &Control,
-    place: Location,
-    inode: Address,
+    mount: Address,
+    dentry: impl Pointer,
     purpose: Purpose,
 ) -> u64 {
-    let number = inode.get(at!(inode_number));
-    // The loader has checked that these three lie side by side.
-    let [hashed, parent, name] = place.dentry.get::<[u64; 3]>(at!(dentry_hashed));
-    let state = fresh(&control.generation) << 2 | (purpose as u64) << 1 | u64::from(hashed == 0);
+    let inode = dentry.follow(at!(dentry_inode));
+    let is_unlinked = dentry.follow(at!(dentry_hashed)).address().is_null();
     let root = Location::of_task(task, at!(fs_root));
-    let (dentry, mount, epoch) = (place.dentry.0, place.mount.0, fresh(&control.epoch));
     hash::words([
-        dentry,
-        mount,
-        inode.0,
-        number,
-        parent,
-        name,
-        state,
+        dentry.address().0,
+        mount.0,
+        inode.address().0,
+        inode.get(at!(inode_number)),
+        dentry.follow(at!(dentry_parent)).address().0,
+        dentry.get(at!(dentry_hash_len)),
         root.dentry.0,
         root.mount.0,
-        epoch,
+        fresh(&control.epoch),
+        fresh(&control.generation) << 2 | (purpose as u64) << 1 | u64::from(is_unlinked),
     ])
 }
 
 global!(
     fn key_at(mount: Address, dentry: Address, purpose: Purpose) -> u64 {
-        let Some(control) = maps::control() else { return 0 };
-        let (place, inode) = (Location { mount, dentry }, dentry.follow(at!(dentry_inode)));
-        cache_key(Typed::current_task(), control, place, inode, purpose)
+        let (task, Some(control)) = (Typed::current_task(), maps::control()) else { return 0 };
+        match setting!(dentry_type) {
+            0 => cache_key(task, control, mount, dentry, purpose),
+            type_id => cache_key(task, control, mount, dentry.cast(type_id), purpose),
+        }
     }
 );
 

@@ -21,6 +21,18 @@ pub fn mix(hash: u64, word: u64) -> u64 {
     twice ^ twice >> 29
 }
 
+/// Folds four words of text into a hash, side by side. Each is mixed with the hash first, so that
+/// which texts collide depends on the seed.
+#[inline(always)]
+pub fn mix_text(hash: u64, words: [u64; 4]) -> u64 {
+    let mut sum = hash;
+    for (i, word) in words.into_iter().enumerate() {
+        let once = (hash ^ word).wrapping_mul(ODD[i]);
+        sum = sum.wrapping_add((once ^ once >> 32).wrapping_mul(ODD[i + 4]));
+    }
+    sum ^ sum >> 29
+}
+
 /// Hashes a few words that the kernel chose. The multiplications do not wait for each other.
 #[inline(always)]
 pub fn words<const N: usize>(words: [u64; N]) -> u64 {

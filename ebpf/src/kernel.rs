@@ -10,6 +10,7 @@ use aya_ebpf::EbpfContext;
 use aya_ebpf::helpers::generated as helper;
 use aya_ebpf::programs::BtfTracePointContext;
 use bytemuck::Pod;
+use iortop_abi::CAST_PLACEHOLDER;
 
 pub const PF_EXITING: u32 = 0x4;
 pub const PF_IO_WORKER: u32 = 0x10;
@@ -39,17 +40,6 @@ impl Typed {
     }
 
     #[inline(always)]
-    pub fn get<T: Pod>(self, offset: u32) -> T {
-        // SAFETY: the verifier checks the offset against the type, and a load that faults gives 0.
-        unsafe { self.0.add(offset as usize).cast::<T>().read_volatile() }
-    }
-
-    #[inline(always)]
-    pub fn follow(self, offset: u32) -> Self {
-        Self(self.get::<u64>(offset) as *const u8)
-    }
-
-    #[inline(always)]
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }
@@ -58,10 +48,22 @@ impl Typed {
     pub fn as_ptr<T>(self) -> *mut T {
         self.0.cast_mut().cast()
     }
+}
 
-    /// The same pointer as a number, which can be hashed or given to a global function.
+impl Pointer for Typed {
     #[inline(always)]
-    pub fn address(self) -> Address {
+    fn get<T: Pod>(self, offset: u32) -> T {
+        // SAFETY: the verifier checks the offset against the type, and a load that faults gives 0.
+        unsafe { self.0.add(offset as usize).cast::<T>().read_volatile() }
+    }
+
+    #[inline(always)]
+    fn follow(self, offset: u32) -> Self {
+        Self(self.get::<u64>(offset) as *const u8)
+    }
+
+    #[inline(always)]
+    fn address(self) -> Address {
         let mut address = self.0 as u64;
         // SAFETY: it only negates a register twice; the verifier forgets the type at the first.
         unsafe { asm!("{0} = -{0}", "{0} = -{0}", inout(reg) address, options(nomem, nostack)) };
@@ -88,20 +90,13 @@ impl Address {
         Self(self.0.wrapping_sub(offset.into()))
     }
 
+    /// Tells the verifier the type, by its id in the kernel's BTF. Linux 6.1 cannot be told.
     #[inline(always)]
-    pub fn get<T: Pod>(self, offset: u32) -> T {
-        let mut value = MaybeUninit::<T>::uninit();
-        let from = self.plus(offset).0 as *const c_void;
-        // SAFETY: the helper fills all of `value`, with zeros if it fails.
-        unsafe {
-            helper::bpf_probe_read_kernel(value.as_mut_ptr().cast(), size_of::<T>() as u32, from);
-            value.assume_init()
-        }
-    }
-
-    #[inline(always)]
-    pub fn follow(self, offset: u32) -> Self {
-        Self(self.get(offset))
+    pub fn cast(self, type_id: u32) -> Typed {
+        // SAFETY: the loader makes this a call of `bpf_rdonly_cast`, which has this signature.
+        let cast: extern "C" fn(u64, u32) -> *const u8 =
+            unsafe { core::mem::transmute(CAST_PLACEHOLDER as usize) };
+        Typed(cast(self.0, type_id))
     }
 
     /// An element of an array of pointers.
@@ -123,6 +118,37 @@ impl Address {
         unsafe { helper::bpf_probe_read_kernel_str(to.as_mut_ptr().cast(), size, from) }.max(0)
             as u64
     }
+}
+
+impl Pointer for Address {
+    #[inline(always)]
+    fn get<T: Pod>(self, offset: u32) -> T {
+        let mut value = MaybeUninit::<T>::uninit();
+        let from = self.plus(offset).0 as *const c_void;
+        // SAFETY: the helper fills all of `value`, with zeros if it fails.
+        unsafe {
+            helper::bpf_probe_read_kernel(value.as_mut_ptr().cast(), size_of::<T>() as u32, from);
+            value.assume_init()
+        }
+    }
+
+    #[inline(always)]
+    fn follow(self, offset: u32) -> Self {
+        Self(self.get(offset))
+    }
+
+    #[inline(always)]
+    fn address(self) -> Address {
+        self
+    }
+}
+
+/// Either kind of kernel pointer.
+pub trait Pointer: Copy {
+    fn get<T: Pod>(self, offset: u32) -> T;
+    fn follow(self, offset: u32) -> Self;
+    /// The same pointer as a number, which can be hashed or given to a global function.
+    fn address(self) -> Address;
 }
 
 /// An address in the current process. Reading fails where the page is not in memory.

@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 use iortop_abi::{CMDLINE_MAX, NoteKind, TaskEvent, TaskNote, Verdict};
 
 use crate::actor::{send_task, thread_key};
-use crate::kernel::{Address, Typed};
+use crate::kernel::{Address, Pointer, Typed};
 use crate::scratch::Lane;
 use crate::thread::Thread;
 use crate::{emit, scope};

@@ -5,7 +5,7 @@
 use iortop_abi::PathId;
 
 use crate::file::{self, Purpose};
-use crate::kernel::{Address, Step, Typed, below, repeat};
+use crate::kernel::{Address, Pointer, Step, Typed, below, repeat};
 use crate::scratch::{Lane, Scratch};
 
 /// The C library is mapped several times by every process on the machine.

@@ -4,7 +4,7 @@ use iortop_abi::{Marks, PathId, Request, RequestKey, Traits};
 
 use crate::emit::emit_call;
 use crate::file::{self, Purpose};
-use crate::kernel::{Address, Step, User, now, repeat};
+use crate::kernel::{Address, Pointer, Step, User, now, repeat};
 use crate::maps::{self, REQUESTS};
 use crate::scratch::{Lane, Scratch};
 use crate::thread::{Claim, Thread};

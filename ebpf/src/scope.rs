@@ -6,7 +6,9 @@ use iortop_abi::{Control, Verdict, root_key};
 
 use crate::actor::cgroup_node;
 use crate::config::{CONFIG, fresh};
-use crate::kernel::{Address, PF_EXITING, PF_KTHREAD, Step, Typed, below, publish, repeat};
+use crate::kernel::{
+    Address, PF_EXITING, PF_KTHREAD, Pointer, Step, Typed, below, publish, repeat,
+};
 use crate::maps::{self, CGROUPS, ROOTS, TIDS, VERDICTS};
 
 const ANCESTORS_MAX: u32 = 4096;

@@ -3,7 +3,7 @@
 use iortop_abi::{PathNote, Request, Sighting, TEXT_MAX, TaskNote};
 
 use crate::hash;
-use crate::kernel::{Address, Step, Typed, below, repeat};
+use crate::kernel::{Address, Pointer, Step, Typed, below, repeat};
 use crate::maps::{self, SCRATCH};
 use crate::walk::Walk;
 
@@ -82,7 +82,7 @@ impl Scratch {
         unsafe {
             self.text.as_mut_ptr().add(end).cast::<[u64; STRIDE / 8]>().write_volatile([0; 4])
         };
-        self.result = hash::mix(seed, self.len);
+        self.result = seed ^ self.len;
         repeat(end.div_ceil(STRIDE) as u32, HashText(self));
         self.result
     }
@@ -96,7 +96,7 @@ impl Step for HashText<'_> {
         let from = below::<{ TEXT_MAX / STRIDE }>(round.into()) * STRIDE;
         // SAFETY: the text is aligned, and `from` is a whole stride before its end.
         let words = unsafe { self.0.text.as_ptr().add(from).cast::<[u64; STRIDE / 8]>().read() };
-        self.0.result = words.into_iter().fold(self.0.result, hash::mix);
+        self.0.result = hash::mix_text(self.0.result, words);
         true
     }
 }

@@ -6,7 +6,7 @@ use aya_ebpf::programs::BtfTracePointContext;
 use iortop_abi::{Call, MappingNote, NoteKind, STACK_MAX, StackNote, Traits};
 
 use crate::file::{self, Purpose};
-use crate::kernel::{Address, Typed, User, below, find_vma};
+use crate::kernel::{Address, Pointer, Typed, User, below, find_vma};
 use crate::maps::{self, STACK_SCRATCH};
 use crate::scope::{self, pid_of};
 use crate::scratch::Lane;

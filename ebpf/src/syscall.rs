@@ -6,8 +6,8 @@ use iortop_abi::{Call, Control, Marks, NO_ARG, PathId, Row, SYSCALLS, Shape, Tra
 
 use crate::argument::{Memory, name_argument};
 use crate::config::{self, CONFIG, fresh};
-use crate::file::{self, ANY_MAPPING, AT_FDCWD, Location, Purpose};
-use crate::kernel::{Address, Typed, User, fetch_add, find_vma, now};
+use crate::file::{self, ANY_MAPPING, AT_FDCWD, Purpose};
+use crate::kernel::{Address, Pointer, Typed, User, fetch_add, find_vma, now};
 use crate::scratch::Lane;
 use crate::thread::{Phase, Thread};
 use crate::{actor, aio, emit, maps, scope, stack};
@@ -108,24 +108,37 @@ pub fn read_arguments(task: Typed, registers: Typed, args: &mut [u64; 8]) {
 /// The hot path: a call on an open file.
 #[inline(always)]
 fn begin_on_fd(task: Typed, thread: &mut Thread, row: &Row, control: &Control) -> Option<()> {
-    let extra = thread.arg(row.extra);
-    if is_left_out(row, extra) {
+    if is_left_out(row, thread.arg(row.extra)) {
         return None;
     }
     thread.call.fd = thread.arg(row.fd) as i32;
     let file = file::of_fd(task, thread.call.fd);
-    let inode = file.follow(at!(file_inode));
-    if !file.is_null() && !file::may_count(inode) {
-        return None;
-    }
-    thread.call.actor = actor::identify(task, thread, fresh(&control.generation), Lane::ENTER);
+    thread.file = file;
     if file.is_null() {
-        thread.file = file;
+        thread.call.actor = actor::current_actor(thread, Lane::ENTER);
         thread.call.path = PathId::NO_FILE;
         return (!on!(path_len)).then_some(());
     }
-    let place = Location::read(file, at!(file_path));
-    let path = file::path_id(task, control, place, inode, Purpose::File, Lane::ENTER);
+    match setting!(file_type) {
+        0 => begin_on_file(task, thread, row, control, file),
+        type_id => begin_on_file(task, thread, row, control, file.cast(type_id)),
+    }
+}
+
+#[inline(always)]
+fn begin_on_file(
+    task: Typed,
+    thread: &mut Thread,
+    row: &Row,
+    control: &Control,
+    file: impl Pointer,
+) -> Option<()> {
+    let inode = file.follow(at!(file_inode));
+    if !file::may_count(inode) {
+        return None;
+    }
+    thread.call.actor = actor::identify(task, thread, fresh(&control.generation), Lane::ENTER);
+    let path = file::path_id(task, control, file, Lane::ENTER);
     if path == PathId::NONE {
         return None;
     }
@@ -133,14 +146,13 @@ fn begin_on_fd(task: Typed, thread: &mut Thread, row: &Row, control: &Control) -
     thread.call.flags = file.get(at!(file_flags));
     thread.call.file_size = inode.get(at!(inode_size));
     thread.call.marks = Marks::HAS_FLAGS;
-    thread.file = file;
 
     if row.traits.has(Traits::TRANSFERS) {
         let appends = row.traits.has(Traits::WRITES) && thread.call.flags & O_APPEND != 0;
         // Both `NO_ARG` and the -1 that `preadv2` takes for "no offset" are negative.
-        let (offset, first) = match extra as i64 {
+        let (offset, first) = match thread.arg(row.extra) as i64 {
             _ if appends => (thread.call.file_size, 0),
-            0.. => (extra, 0),
+            offset @ 0.. => (offset as u64, 0),
             _ => {
                 let position = file.get(at!(file_position));
                 (position, position)
@@ -187,9 +199,10 @@ global!(
                     thread.call.flags = flags;
                     thread.call.marks = Marks::HAS_FLAGS;
                 }
-                // Whatever its name, it may turn out to be a file that counts.
-                thread.call.path = PathId::NO_FILE;
-                read_names(thread, row, Lane::ENTER);
+                // Most opens succeed and take their file's path, so the name is read only if needed.
+                let has_name = row.name != NO_ARG;
+                thread.call.path = if has_name { PathId::DEFERRED } else { PathId::NO_FILE };
+                thread.opens = (thread.arg(row.fd) as i32, thread.arg(row.name));
                 true
             }
             Shape::COPY => {
@@ -315,7 +328,7 @@ global!(
         let task = Typed::current_task();
         if row.shape == Shape::OPEN && thread.call.ret >= 0 {
             let fd = thread.call.ret as i32;
-            return opened(&mut thread.call, file::of_fd(task, fd), Lane::EXIT);
+            opened(&mut thread.call, file::of_fd(task, fd), Lane::EXIT);
         }
         if row.traits.has(Traits::EXEC) {
             if !scope::matches_now(task) {
@@ -327,7 +340,9 @@ global!(
             }
         }
         // By now the kernel has brought the string's page into memory.
-        if thread.call.path == PathId::UNREADABLE || thread.call.other == PathId::UNREADABLE {
+        if matches!(thread.call.path, PathId::DEFERRED | PathId::UNREADABLE)
+            || thread.call.other == PathId::UNREADABLE
+        {
             read_names(thread, row, Lane::EXIT);
         }
         row.shape == Shape::COPY || thread.call.path != PathId::NONE

@@ -49,6 +49,8 @@ pub struct Thread {
     pub offset: u64,
     /// The arguments of `call`, and the working directory in the place of `NO_ARG`.
     pub args: [u64; 8],
+    /// The directory and the name that `call` opens.
+    pub opens: (i32, u64),
     /// Where its last transfer ended in a few files, as `[path, offset]`.
     positions: [[u64; 2]; PLACES],
     /// The files of its latest asynchronous requests.

@@ -8,7 +8,7 @@ use crate::actor::current_actor;
 use crate::argument::{Memory, name_argument};
 use crate::config::{self, CONFIG};
 use crate::emit::{self, emit_call};
-use crate::kernel::{Address, Typed};
+use crate::kernel::{Address, Pointer, Typed};
 use crate::request::{self, Transfer, count_unseen, set_file, set_transfer};
 use crate::scratch::Lane;
 use crate::syscall::{advance_epoch, opened};

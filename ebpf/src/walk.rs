@@ -5,7 +5,7 @@ use iortop_abi::{KERNEL_STATE, NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 use crate::config::{CONFIG, fresh};
 use crate::emit::{self, Receipt};
 use crate::file::{HASHED, Location, OVERLAYFS_MAGIC, Purpose, S_IFMT, STACKED, is_storage_mode};
-use crate::kernel::{Address, Step, barrier, below, repeat};
+use crate::kernel::{Address, Pointer, Step, barrier, below, repeat};
 use crate::scratch::{Lane, Scratch};
 use crate::{actor, hash, maps};
 

@@ -13,6 +13,10 @@ crate::codes! {
         UNREADABLE = 2,
         /// The call counts though it names no file: it takes none, or its fd is bad.
         NO_FILE = 3,
+        /// Only within the probe: the name of an open that has not been read.
+        DEFERRED = 4,
+        /// iortop's own root directory.
+        ROOT = 8,
     }
 }
 

@@ -76,6 +76,9 @@ pub struct Config {
 
     pub fault: CallIndex,
     pub writeback: CallIndex,
+    /// The ids of two structs in the kernel's BTF; 0 where pointers cannot be cast to them.
+    pub file_type: u32,
+    pub dentry_type: u32,
     pub padding: u32,
     /// The native table, then the 32-bit one.
     pub syscalls: [Row; 2 * SYSCALLS],

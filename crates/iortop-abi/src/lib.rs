@@ -40,6 +40,10 @@ pub const CGROUPS_MAX: u32 = 16;
 /// Slots of a ring that stay free for producers that found room at the same moment.
 pub const RING_SLACK: u64 = 256;
 
+/// The number of a helper that does not exist. `aya` cannot link calls of kernel functions, so the
+/// probe calls this and the loader rewrites the instruction.
+pub const CAST_PLACEHOLDER: u32 = 0x0ca5_7ca5;
+
 /// Defines a set of named values over an integer. An enum could not be read from raw memory.
 macro_rules! codes {
     ($(#[$doc:meta])* $name:ident: $int:ty { $($(#[$about:meta])* $code:ident = $value:expr,)* }) => {

@@ -50,6 +50,7 @@ pub(super) struct Paths {
     no_file: Place,
     unnamed: Place,
     unreadable: Place,
+    root: Place,
 }
 
 impl Paths {
@@ -66,6 +67,7 @@ impl Paths {
             buffer: Vec::new(),
             none: place("", false),
             no_file: place("", is_anywhere),
+            root: place("/", is_anywhere),
             unnamed: place("[unnamed]", true),
             unreadable: place("[unreadable]", is_anywhere),
         }
@@ -76,13 +78,14 @@ impl Paths {
             PathId::NONE => &self.none,
             PathId::NO_FILE => &self.no_file,
             PathId::UNREADABLE => &self.unreadable,
+            PathId::ROOT => &self.root,
             _ => self.known.get(&id).unwrap_or(&self.unnamed),
         }
     }
 
     /// Whether `id` is known. Asking keeps it so.
     pub fn retain(&mut self, id: PathId) -> bool {
-        id.0 <= PathId::NO_FILE.0 || self.known.get(&id).is_some()
+        id.0 <= PathId::ROOT.0 || self.known.get(&id).is_some()
     }
 
     pub fn pin(&mut self, id: PathId) {

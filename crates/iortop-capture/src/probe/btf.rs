@@ -9,6 +9,7 @@ const HEADER_WORDS: usize = 3;
 const STRUCT: u32 = 4;
 const UNION: u32 = 5;
 const TYPEDEF: u32 = 8;
+const FUNCTION: u32 = 12;
 /// `volatile`, `const`, `restrict` and a type tag.
 const QUALIFIERS: [u32; 4] = [9, 10, 11, 18];
 
@@ -19,7 +20,6 @@ pub(crate) struct KernelTypes<'a> {
     /// For each type id, the word at which it starts. Id 0 is `void`.
     starts: Vec<usize>,
     structs: HashMap<&'a [u8], usize>,
-    typedefs: HashMap<&'a [u8], usize>,
 }
 
 impl<'a> KernelTypes<'a> {
@@ -35,7 +35,6 @@ impl<'a> KernelTypes<'a> {
             strings: section(4)?,
             starts: vec![usize::MAX],
             structs: HashMap::default(),
-            typedefs: HashMap::default(),
         };
         let mut start = 0;
         while start < this.types.len() {
@@ -43,8 +42,6 @@ impl<'a> KernelTypes<'a> {
             this.starts.push(start);
             if kind == STRUCT {
                 this.structs.entry(this.string(start)?).or_insert(start);
-            } else if kind == TYPEDEF {
-                this.typedefs.entry(this.string(start)?).or_insert(start);
             }
             start += HEADER_WORDS
                 + match kind {
@@ -76,7 +73,25 @@ impl<'a> KernelTypes<'a> {
     }
 
     pub fn has_tracepoint(&self, name: &str) -> bool {
-        self.typedefs.contains_key(format!("btf_trace_{name}").as_bytes())
+        self.id(TYPEDEF, &format!("btf_trace_{name}")).is_some()
+    }
+
+    pub fn function(&self, name: &str) -> Option<u32> {
+        self.id(FUNCTION, name)
+    }
+
+    pub fn struct_id(&self, name: &str) -> Option<u32> {
+        self.id(STRUCT, name)
+    }
+
+    fn id(&self, kind: u32, name: &str) -> Option<u32> {
+        let name = [name.as_bytes(), b"\0"].concat();
+        let is_it = |&start: &usize| {
+            let text = || self.strings.get(self.word(start)? as usize..);
+            self.kind(start).is_some_and(|(own, _)| own == kind)
+                && text().is_some_and(|text| text.starts_with(&name))
+        };
+        self.starts[1..].iter().position(is_it).map(|index| index as u32 + 1)
     }
 
     /// A member's offset in bits, and where its type starts. It may be in a nameless member.

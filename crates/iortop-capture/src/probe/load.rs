@@ -7,17 +7,19 @@ use std::time::{Duration, Instant};
 use aya::maps::{CgroupArray, HashMap, Map, MapData, RingBuf};
 use aya::{Btf, Ebpf, EbpfLoader, Endianness};
 use bytemuck::Zeroable;
-use iortop_abi::{ABSENT, Config, Layout, Need};
+use iortop_abi::{ABSENT, CAST_PLACEHOLDER, Config, Layout, Need};
 use iortop_profile::Bytes;
 
-use super::programs::{CODE_MAPPED, Outcome, PROGRAMS, Program};
+use super::programs::{CODE_MAPPED, Outcome, PROGRAMS, Program, has_loaded, load_all};
 use super::table::Table;
 use super::{KernelTypes, Probe, Rings, Sizes, with_causes};
 use crate::scope::Resolved;
 use crate::table::{Architecture, Kinds};
 use crate::{Error, Options, Scope};
 
-static OBJECT: &[u8] = aya::include_bytes_aligned!("../../probe.bpf.o");
+static OBJECT: &[u8] = include_bytes!("../../probe.bpf.o");
+/// Gives a pointer a type, after which its members are plain loads and not calls of a helper.
+const CAST: &str = "bpf_rdonly_cast";
 const KERNEL_BTF: &str = "/sys/kernel/btf/vmlinux";
 
 /// The probe in the kernel, not yet attached.
@@ -91,7 +93,7 @@ impl Loaded {
                 .map_max_entries("OWNERS", sizes.owners)
                 .map_max_entries("ROOTS", scope.roots.len().max(1) as u32)
                 .map_max_entries("STACK_SCRATCH", if options.stacks { sizes.cpus } else { 1 })
-                .load(OBJECT)
+                .load(bytemuck::cast_slice(&link(&types)))
                 .map_err(failed)?;
             fill_scope(&mut ebpf, scope)?;
 
@@ -99,16 +101,9 @@ impl Loaded {
                 .join()
                 .map_err(|_| failure("the kernel's BTF cannot be read"))?
                 .map_err(failed)?;
-            let mut programs: Vec<(&Program, Outcome)> = Vec::new();
-            for program in
-                PROGRAMS.iter().filter(|program| options.stacks || program.name != CODE_MAPPED)
-            {
-                let outcome = match program.obstacle(&missing, |name| has_loaded(&programs, name)) {
-                    Some(obstacle) => Err(obstacle),
-                    None => program.load(&mut ebpf, &btf, &types),
-                };
-                programs.push((program, outcome));
-            }
+            let wanted =
+                PROGRAMS.iter().filter(|program| options.stacks || program.name != CODE_MAPPED);
+            let programs = load_all(wanted, &mut ebpf, &missing, &btf, &types);
             let counts_disk_reads = config.layout.task_disk_read != ABSENT;
             Ok(Self { ebpf, architecture, sizes, kinds, counts_disk_reads, programs })
         })
@@ -120,9 +115,11 @@ impl Loaded {
 
     /// Attaches what has loaded. An optional program that fails here gets the reason as its outcome.
     pub fn attach(&mut self) -> Result<(), Error> {
-        for (program, outcome) in &mut self.programs {
+        for index in 0..self.programs.len() {
+            let lacks = self.programs[index].0.lacks_partner(&self.programs);
+            let (program, outcome) = &mut self.programs[index];
             if outcome.is_ok()
-                && let Err(why) = program.attach(&mut self.ebpf)
+                && let Err(why) = lacks.and_then(|()| program.attach(&mut self.ebpf))
             {
                 *outcome = Err(why);
             }
@@ -163,8 +160,20 @@ impl Loaded {
     }
 }
 
-fn has_loaded(programs: &[(&Program, Outcome)], name: &str) -> bool {
-    programs.iter().any(|(program, outcome)| program.name == name && outcome.is_ok())
+/// The object, aligned, with its calls of [`CAST`] filled in. Without that function they are dead code.
+fn link(types: &KernelTypes) -> Vec<u64> {
+    const CALL: u64 = 0x85;
+    const OF_KERNEL_FUNCTION: u64 = 2 << 12;
+    let mut words = vec![0; OBJECT.len().div_ceil(8)];
+    bytemuck::cast_slice_mut(&mut words)[..OBJECT.len()].copy_from_slice(OBJECT);
+    if let Some(id) = types.function(CAST) {
+        for word in
+            words.iter_mut().filter(|word| **word == u64::from(CAST_PLACEHOLDER) << 32 | CALL)
+        {
+            *word = u64::from(id) << 32 | OF_KERNEL_FUNCTION | CALL;
+        }
+    }
+    words
 }
 
 fn take(ebpf: &mut Ebpf, name: &str) -> Result<Map, Error> {
@@ -193,9 +202,9 @@ fn describe_kernel(
     if let Some((_, member)) = missing.iter().find(|(need, _)| *need == Need::Core) {
         return Err(unfamiliar(member));
     }
-    let Layout { dentry_hashed, dentry_parent, dentry_hash_len, .. } = config.layout;
-    if [dentry_parent, dentry_hash_len] != [dentry_hashed + 8, dentry_hashed + 16] {
-        return Err(unfamiliar("the order of dentry's members"));
+    if types.function(CAST).is_some() {
+        config.file_type = types.struct_id("file").unwrap_or_default();
+        config.dentry_type = types.struct_id("dentry").unwrap_or_default();
     }
     config.registers = architecture.registers(types).ok_or_else(|| unfamiliar("pt_regs"))?;
     Ok(missing)

@@ -1,5 +1,6 @@
 //! The probe's programs, and loading each.
 
+use std::collections::HashMap;
 use std::os::fd::{AsFd, AsRawFd};
 
 use aya::programs::{BtfTracePoint, Iter, ProgramError};
@@ -97,11 +98,7 @@ impl Program {
     }
 
     /// Why it should not even be tried.
-    pub fn obstacle(
-        &self,
-        missing: &[(Need, &str)],
-        has_loaded: impl Fn(&str) -> bool,
-    ) -> Option<String> {
+    fn obstacle(&self, missing: &[(Need, &str)]) -> Option<String> {
         let without = std::env::var(WITHOUT).unwrap_or_default();
         if !self.is_required()
             && without
@@ -110,16 +107,23 @@ impl Program {
         {
             return Some(format!("{WITHOUT} names it"));
         }
-        if let Some((_, member)) = missing.iter().find(|(need, _)| *need == self.need) {
-            return Some(format!("this kernel has no {member}"));
-        }
-        self.partner
-            .filter(|partner| !has_loaded(partner))
-            .map(|partner| format!("it needs {partner}"))
+        let (_, member) = missing.iter().find(|(need, _)| *need == self.need)?;
+        Some(format!("this kernel has no {member}"))
     }
 
-    pub fn load(&self, ebpf: &mut Ebpf, btf: &Btf, types: &KernelTypes) -> Outcome {
-        let program = ebpf.program_mut(self.name).ok_or("the probe has no such program")?;
+    pub fn lacks_partner(&self, programs: &[(&Self, Outcome)]) -> Result<(), String> {
+        match self.partner {
+            Some(partner) if !has_loaded(programs, partner) => Err(format!("it needs {partner}")),
+            _ => Ok(()),
+        }
+    }
+
+    fn load(
+        &self,
+        program: &mut aya::programs::Program,
+        btf: &Btf,
+        types: &KernelTypes,
+    ) -> Outcome {
         let loaded = if self.tracepoints.is_empty() {
             <&mut Iter>::try_from(&mut *program).and_then(|iterator| iterator.load("task", btf))
         } else {
@@ -147,6 +151,39 @@ impl Program {
         let info = std::fs::read_to_string(format!("/proc/self/fdinfo/{fd}")).ok()?;
         info.lines().find_map(|line| line.strip_prefix("recursion_misses:")?.trim().parse().ok())
     }
+}
+
+pub fn has_loaded(programs: &[(&Program, Outcome)], name: &str) -> bool {
+    programs.iter().any(|(program, outcome)| program.name == name && outcome.is_ok())
+}
+
+/// Loads the programs side by side: verifying them is the longest part of the start.
+pub fn load_all(
+    wanted: impl Iterator<Item = &'static Program>,
+    ebpf: &mut Ebpf,
+    missing: &[(Need, &str)],
+    btf: &Btf,
+    types: &KernelTypes,
+) -> Vec<(&'static Program, Outcome)> {
+    let mut objects: HashMap<_, _> = ebpf.programs_mut().collect();
+    std::thread::scope(|threads| {
+        let mut start = |program: &'static Program| {
+            program.obstacle(missing).map_or(Ok(()), Err)?;
+            let object = objects.remove(program.name).ok_or("the probe has no such program")?;
+            let load = move || program.load(object, btf, types);
+            std::thread::Builder::new()
+                .spawn_scoped(threads, load)
+                .map_err(|error| error.to_string())
+        };
+        let started: Vec<_> = wanted.map(|program| (program, start(program))).collect();
+        let mut programs = Vec::new();
+        for (program, thread) in started {
+            let outcome =
+                thread.and_then(|thread| thread.join().map_err(|_| "its loader failed")?);
+            programs.push((program, program.lacks_partner(&programs).and(outcome)));
+        }
+        programs
+    })
 }
 
 /// Of the verifier's long log, only the lines that give its reason.
