@@ -113,13 +113,14 @@ pub fn cgroup_id(task: Address) -> u64 {
 #[inline(always)]
 fn define_cgroup(node: Address, scratch: &mut Scratch) -> Option<()> {
     let id: u64 = node.get(at!(node_id));
-    let receipt = Receipt::of(hash::words([id]), maps::control()?)?;
+    let control = maps::control()?;
+    let receipt = Receipt::of(hash::words([id]), control)?;
     if node.is_null() || receipt.is_signed() {
         return None;
     }
     scratch.len = 0;
     scratch.result = node.0;
-    repeat(TEXT_MAX as u32, ClimbCgroups(scratch));
+    repeat(TEXT_MAX as u32, ClimbCgroups(scratch, Address(control.cgroup_root)));
     // The note goes right before the text, over the end of the path's.
     let note = core::ptr::from_mut(scratch).cast::<u8>();
     let note = note
@@ -132,7 +133,8 @@ fn define_cgroup(node: Address, scratch: &mut Scratch) -> Option<()> {
         .then(|| receipt.sign())
 }
 
-struct ClimbCgroups<'a>(&'a mut Scratch);
+/// Stops at the root of iortop's cgroup namespace, or else at the machine's.
+struct ClimbCgroups<'a>(&'a mut Scratch, Address);
 
 impl Step for ClimbCgroups<'_> {
     #[inline(always)]
@@ -140,6 +142,6 @@ impl Step for ClimbCgroups<'_> {
         let node = Address(self.0.result);
         let parent = node.follow(at!(node_parent));
         self.0.result = parent.0;
-        !parent.is_null() && self.0.append(node.follow(at!(node_name)))
+        !parent.is_null() && node != self.1 && self.0.append(node.follow(at!(node_name)))
     }
 }

@@ -71,6 +71,7 @@ global!(
 );
 
 /// The most exact total that exists or that there is room for.
+#[expect(clippy::needless_borrows_for_generic_args, reason = "a copy would take stack")]
 #[inline(always)]
 fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'static mut Total> {
     let mut key = TotalKey {

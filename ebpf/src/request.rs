@@ -78,6 +78,7 @@ impl Step for SumVectors<'_> {
 }
 
 /// Starts the clock. A request that finds the table full counts at once, for what it asks.
+#[expect(clippy::needless_borrows_for_generic_args, reason = "a copy would take stack")]
 #[inline(always)]
 pub fn begin(key: RequestKey, request: &mut Request) {
     request.call.began = now();

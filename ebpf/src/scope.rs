@@ -187,7 +187,7 @@ fn number_at(pids: Address, level: u32) -> Address {
     pids.plus(at!(pid_numbers) + level * at!(upid_size))
 }
 
-/// If `task` is iortop, notes its PID namespace and its root.
+/// If `task` is iortop, notes its namespaces and its root.
 #[inline(always)]
 fn recognise_iortop(task: Address, control: &mut Control) {
     let pids = task.follow(at!(task_leader)).follow(at!(task_pids));
@@ -199,6 +199,9 @@ fn recognise_iortop(task: Address, control: &mut Control) {
     {
         control.pid_level = level.into();
         control.root = task.follow(at!(task_fs)).get(at!(fs_root) + 8);
+        let cgroups = task.follow(at!(task_namespaces)).follow(at!(namespaces_cgroup));
+        let cgroup = cgroups.follow(at!(cgroup_namespace_root)).follow(at!(cgroups_unified));
+        control.cgroup_root = cgroup.get(at!(cgroup_node));
         publish(&mut control.pid_namespace, namespace.0);
     }
 }

@@ -186,7 +186,7 @@ global!(
         let task = Typed::current_task();
         thread.file = Address::NULL;
         thread.call.actor = actor::current_actor(thread, Lane::ENTER);
-        let counts = match row.shape {
+        match row.shape {
             Shape::NAME => read_names(thread, row, Lane::ENTER),
             Shape::OPEN => {
                 let extra = thread.arg(row.extra);
@@ -227,8 +227,7 @@ global!(
                 thread.call.path = PathId::NO_FILE;
                 !on!(path_len)
             }
-        };
-        counts
+        }
     }
 );
 

@@ -19,7 +19,8 @@ pub struct Control {
     pub pid_namespace: u64,
     pub pid_level: u64,
     pub root: u64,
-    pub padding: [u64; 2],
+    pub cgroup_root: u64,
+    pub padding: u64,
 
     /// Entries in the table of totals.
     pub totals: u64,

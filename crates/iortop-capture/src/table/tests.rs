@@ -109,7 +109,7 @@ fn numbers_are_those_of_the_kernel_and_fit_the_probe() {
     assert_eq!(numbers(Abi::I386, "newfstatat"), [300]);
     assert_eq!(numbers(Abi::Arm64, "newfstatat"), [79]);
     assert_eq!(numbers(Abi::Arm64, "read"), [63]);
-    assert_eq!(numbers(Abi::Arm64, "open"), []);
+    assert!(numbers(Abi::Arm64, "open").is_empty());
     assert_eq!(numbers(Abi::I386, "mmap"), [192]);
     for abi in [Abi::X86_64, Abi::I386, Abi::Arm64] {
         assert!(specs().flat_map(|spec| abi.numbers(spec)).all(|number| number < SYSCALLS));
