@@ -292,8 +292,11 @@ fn exit(registers: Typed, ret: i64) -> Option<()> {
         thread.phase = Phase::INTERRUPTED;
         return None;
     }
-    if on!(stacks) && !is_32_bit(task) && stack::send(registers.address(), &thread.call) {
-        return None;
+    if on!(stacks) && !is_32_bit(task) {
+        if stack::send(registers.address(), &thread.call) {
+            return None;
+        }
+        thread.call.marks = thread.call.marks.and(Marks::UNSAMPLED);
     }
     emit::call_of(task, &thread.call)
 }

@@ -50,6 +50,8 @@ crate::bits! {
         DISK_ONLY = 1 << 6,
         /// A signal interrupted it and the kernel starts it again.
         RESTARTED = 1 << 7,
+        /// Its stack was wanted, and the rate did not allow it.
+        UNSAMPLED = 1 << 8,
     }
 }
 

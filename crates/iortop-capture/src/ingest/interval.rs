@@ -30,7 +30,7 @@ struct Key {
 }
 
 impl Key {
-    const MARKS: Marks = Marks::HAS_FLAGS.and(Marks::CREATED);
+    const MARKS: Marks = Marks::HAS_FLAGS.and(Marks::CREATED).and(Marks::UNSAMPLED);
 
     #[inline]
     fn of(call: &abi::Call) -> Self {
@@ -249,7 +249,7 @@ impl Interval {
         let settings = &names.settings;
         let kind = settings.kinds.get(key.index);
         let stack = stack.unwrap_or_else(|| {
-            let is_unsampled = settings.stacks && kind.channel == Channel::Syscall;
+            let is_unsampled = key.marks.has(Marks::UNSAMPLED);
             self.has_unsampled |= is_unsampled;
             if is_unsampled { self.builder.frame(StackId(0), NOT_SAMPLED) } else { StackId(0) }
         });

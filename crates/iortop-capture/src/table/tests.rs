@@ -81,12 +81,16 @@ fn in_table() -> Vec<&'static str> {
     specs().flat_map(|spec| std::iter::once(&spec.name).chain(spec.aliases)).copied().collect()
 }
 
+/// The crate's own iterators stop one short of the last syscall.
 fn known() -> BTreeSet<&'static str> {
-    let x86_64 = x86_64::Sysno::iter().map(|call| call.name());
-    let others = x86::Sysno::iter()
-        .map(|call| call.name())
-        .chain(aarch64::Sysno::iter().map(|call| call.name()));
-    x86_64.chain(others).map(|name| name.trim_start_matches("r#")).collect()
+    let names = |number| {
+        let x86 = [
+            x86_64::Sysno::new(number).map(|call| call.name()),
+            x86::Sysno::new(number).map(|call| call.name()),
+        ];
+        x86.into_iter().chain([aarch64::Sysno::new(number).map(|call| call.name())]).flatten()
+    };
+    (0..4096).flat_map(names).map(|name| name.trim_start_matches("r#")).collect()
 }
 
 #[test]
