@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use super::FindingId;
 use super::activity::{File, Subject};
-use super::suspicion::{Suspicion, Variant, Weight, add_weight, is_share};
+use super::suspicion::{Suspicion, Variant, is_share};
 use crate::store::Map;
 use crate::{Op, path};
 
@@ -22,20 +22,24 @@ pub(super) fn files(process: &Subject) -> Option<Suspicion> {
     for file in process.files().filter(|&file| is_sought(file)) {
         let figures = file.sum(|it| it.misses());
         suspicion.count(file, &figures, |it| it.misses());
-        names.add(file.name(), file, (figures.time, figures.count));
-        directories.add(file.directory(), file, (figures.time, figures.count));
+        names.add(file.name(), file, figures.count);
+        directories.add(file.directory(), file, figures.count);
     }
     let (misses, by_name, by_directory) =
         (suspicion.figures.count, names.largest(), directories.largest());
     if misses < FLOOR || by_name.max(by_directory) < PATTERN {
         return None;
     }
+    // They are ranked by their misses alone: the slowest lookup is only the first in a cold directory.
     if by_name >= by_directory {
-        names.0.into_values().for_each(|(file, weight)| suspicion.list(file.path(), weight));
+        names
+            .0
+            .into_values()
+            .for_each(|(file, misses)| suspicion.list(file.path(), (None, misses)));
     } else {
         suspicion.variant = Variant::ByDirectory;
-        for (file, weight) in directories.0.into_values() {
-            suspicion.list(path::dir(&file.path()).into(), weight);
+        for (file, misses) in directories.0.into_values() {
+            suspicion.list(path::dir(&file.path()).into(), (None, misses));
         }
     }
     suspicion.with_share(misses, overall.lookups, 50)
@@ -53,7 +57,7 @@ fn is_sought(file: File) -> bool {
 }
 
 /// Misses by something that they share, each with the first file that had it.
-struct Groups<'s, K>(Map<K, (File<'s>, Weight)>);
+struct Groups<'s, K>(Map<K, (File<'s>, u64)>);
 
 impl<K> Default for Groups<'_, K> {
     fn default() -> Self {
@@ -62,11 +66,12 @@ impl<K> Default for Groups<'_, K> {
 }
 
 impl<'s, K: Eq + Hash> Groups<'s, K> {
-    fn add(&mut self, key: K, file: File<'s>, weight: Weight) {
-        add_weight(&mut self.0.entry(key).or_insert((file, Weight::default())).1, weight);
+    fn add(&mut self, key: K, file: File<'s>, misses: u64) {
+        let (_, sum) = self.0.entry(key).or_insert((file, 0));
+        *sum = sum.saturating_add(misses);
     }
 
     fn largest(&self) -> u64 {
-        self.0.values().map(|(_, (_, calls))| *calls).max().unwrap_or(0)
+        self.0.values().map(|&(_, misses)| misses).max().unwrap_or(0)
     }
 }

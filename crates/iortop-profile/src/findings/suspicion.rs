@@ -21,7 +21,7 @@ pub(super) enum Variant {
 /// Time, and where that is unknown or equal, calls.
 pub(super) type Weight = (Option<Nanos>, u64);
 
-pub(super) fn add_weight(sum: &mut Weight, more: Weight) {
+fn add_weight(sum: &mut Weight, more: Weight) {
     add_known(&mut sum.0, more.0);
     sum.1 = sum.1.saturating_add(more.1);
 }
