@@ -17,6 +17,8 @@ mod census;
 mod disk;
 mod earlier;
 mod emit;
+mod enter;
+mod exit;
 mod file;
 mod hash;
 mod kernel;

@@ -8,10 +8,10 @@ use crate::actor::current_actor;
 use crate::argument::{Memory, name_argument};
 use crate::config::{self, CONFIG};
 use crate::emit::{self, emit_call};
+use crate::exit::{advance_epoch, opened};
 use crate::kernel::{Address, Pointer, Typed};
 use crate::request::{self, Transfer, count_unseen, set_file, set_transfer};
 use crate::scratch::Lane;
-use crate::syscall::{advance_epoch, opened};
 use crate::thread::Thread;
 use crate::{file, scope};
 

@@ -1,18 +1,18 @@
-//! The segment that is being built: which rows a call goes to, and with what figures.
+//! The segment that is being built: which rows each call goes to.
 
 use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
 use iortop_abi::{self as abi, Marks, Total, TotalKey};
 use iortop_profile::{
-    ActorId, Builder, Bytes, Call, Detail, Errno, Figures, FileKind, Histogram, InFlight,
-    KeptCalls, Nanos, Op, OpenFlags, RowId, RowKey, Sample, Segment, Span, StackId, SyscallId,
+    ActorId, Builder, Call, Detail, Errno, Histogram, InFlight, KeptCalls, Nanos, Op, RowKey,
+    Segment, Span, StackId, SyscallId,
 };
 
 use super::kept::{Keeper, Kept};
-use super::mounts::Disk;
 use super::paths::Place;
-use super::{Abilities, Names, Stack};
+use super::target::{Target, Targets};
+use super::{Names, Stack};
 use crate::table::Channel;
 
 const NOT_SAMPLED: &[u8] = b"[not sampled]";
@@ -57,70 +57,6 @@ impl Hash for Key {
             self.path.0 ^ self.other.0.rotate_left(21) ^ self.actor.0.rotate_left(42) ^ rest,
         );
     }
-}
-
-/// A row, and how a call's bytes count on it.
-#[derive(Clone, Copy)]
-struct Target {
-    row: RowId,
-    reads: bool,
-    writes: bool,
-    is_direct: bool,
-    /// Whether the disk bytes that the probe measured belong here, and to which side.
-    takes_disk_read: bool,
-    takes_disk_write: bool,
-    /// The task's own counter does not see what an asynchronous call fetches.
-    is_asynchronous: bool,
-    disk_reads: Disk,
-    disk_writes: Disk,
-}
-
-impl Target {
-    /// The figures of one call, or the sums of several with the same marks.
-    #[inline]
-    fn sample(&self, marks: Marks, sums: &Total) -> Sample {
-        let only = |is_so: bool, bytes| if is_so { bytes } else { 0 };
-        let known = |disk, bytes| match disk {
-            Disk::Measured => Some(Bytes(bytes)),
-            Disk::Absent => Some(Bytes(0)),
-            Disk::Unknown => None,
-        };
-        let (read, write) = (only(self.reads, sums.moved), only(self.writes, sums.moved));
-        let direct_read = only(self.is_direct && self.is_asynchronous, read);
-        let direct_write = only(self.is_direct && !marks.has(Marks::DIRTIED), write);
-        Sample {
-            latency: (!marks.has(Marks::UNTIMED)).then_some(Nanos(sums.time)),
-            gap: marks.has(Marks::HAS_GAP).then_some(Nanos(sums.gap)),
-            read: Bytes(read),
-            write: Bytes(write),
-            disk_read: known(self.disk_reads, only(self.takes_disk_read, sums.disk) + direct_read),
-            disk_write: known(
-                self.disk_writes,
-                only(self.takes_disk_write, sums.disk) + direct_write,
-            ),
-            sequential: marks.has(Marks::SEQUENTIAL),
-            file_size: Bytes(sums.file_size),
-        }
-    }
-
-    /// Only the bytes, for a row on which the call itself does not count.
-    fn bytes(&self, marks: Marks, sums: &Total) -> Figures {
-        let Sample { read, write, disk_read, disk_write, .. } = self.sample(marks, sums);
-        Figures {
-            read: Some(read),
-            write: Some(write),
-            disk_read,
-            disk_write,
-            ..Figures::default()
-        }
-    }
-}
-
-/// The row on which a call counts, and that of the source of a copy or the target of a rename.
-#[derive(Clone, Copy, Default)]
-struct Targets {
-    own: Option<Target>,
-    other: Option<Target>,
 }
 
 #[derive(Default)]
@@ -267,8 +203,9 @@ impl Interval {
             stack,
             ..RowKey::default()
         };
-        let mut target =
-            |place: &Place, row| self.target(place, row, kind.channel, settings.abilities);
+        let mut target = |place: &Place, row| {
+            Target::new(&mut self.builder, place, row, kind.channel, settings.abilities)
+        };
 
         let is_writeback = kind.channel == Channel::Disk && op == Op::Write;
         let has_source = op == Op::Copy && other.counts;
@@ -286,48 +223,6 @@ impl Interval {
             ..target(&other, RowKey { op, flags: None, ..row })
         });
         Targets { own, other }
-    }
-
-    /// The row of `place`, on which no bytes count yet.
-    fn target(
-        &mut self,
-        place: &Place,
-        row: RowKey,
-        channel: Channel,
-        abilities: Abilities,
-    ) -> Target {
-        let (reads, writes) = match (&place.filesystem, place.kind) {
-            (_, FileKind::BlockDevice) => (Disk::Measured, Disk::Measured),
-            (_, FileKind::NotStorage) => (Disk::Unknown, Disk::Unknown),
-            (Some(filesystem), _) => (filesystem.reads, filesystem.writes),
-            (None, _) => (Disk::Measured, Disk::Unknown),
-        };
-        let if_able = |able: bool, disk| if able { disk } else { Disk::Unknown };
-        let is_asynchronous = channel != Channel::Syscall;
-        let row = RowKey {
-            path: self.builder.path(&place.text),
-            mount: place
-                .filesystem
-                .as_ref()
-                .map(|filesystem| self.builder.mount(&filesystem.mount)),
-            kind: place.kind,
-            deleted: place.deleted,
-            ..row
-        };
-        Target {
-            row: self.builder.row(row),
-            reads: false,
-            writes: false,
-            is_direct: row.flags.is_some_and(|flags| flags.contains(OpenFlags::DIRECT)),
-            takes_disk_read: false,
-            takes_disk_write: false,
-            is_asynchronous,
-            disk_reads: if_able(
-                if is_asynchronous { abilities.bios } else { abilities.disk_reads },
-                reads,
-            ),
-            disk_writes: if_able(abilities.disk_writes, writes),
-        }
     }
 
     /// Puts an actor and its process in the segment.

@@ -16,6 +16,7 @@ mod paths;
 mod processes;
 mod pump;
 mod spelling;
+mod target;
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -1,0 +1,112 @@
+//! What a call's bytes mean on a row: read or written, and from the disk, the cache, or who knows.
+
+use iortop_abi::{Marks, Total};
+use iortop_profile::{Builder, Bytes, Figures, FileKind, Nanos, OpenFlags, RowId, RowKey, Sample};
+
+use super::Abilities;
+use super::mounts::Disk;
+use super::paths::Place;
+use crate::table::Channel;
+
+/// A row, and how a call's bytes count on it.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub row: RowId,
+    pub reads: bool,
+    pub writes: bool,
+    pub is_direct: bool,
+    /// Whether the disk bytes that the probe measured belong here, and to which side.
+    pub takes_disk_read: bool,
+    pub takes_disk_write: bool,
+    /// The task's own counter does not see what an asynchronous call fetches.
+    pub is_asynchronous: bool,
+    pub disk_reads: Disk,
+    pub disk_writes: Disk,
+}
+
+impl Target {
+    /// The row of `place`, on which no bytes count yet.
+    pub fn new(
+        builder: &mut Builder,
+        place: &Place,
+        row: RowKey,
+        channel: Channel,
+        abilities: Abilities,
+    ) -> Self {
+        let (reads, writes) = match (&place.filesystem, place.kind) {
+            (_, FileKind::BlockDevice) => (Disk::Measured, Disk::Measured),
+            (_, FileKind::NotStorage) => (Disk::Unknown, Disk::Unknown),
+            (Some(filesystem), _) => (filesystem.reads, filesystem.writes),
+            (None, _) => (Disk::Measured, Disk::Unknown),
+        };
+        let if_able = |able: bool, disk| if able { disk } else { Disk::Unknown };
+        let is_asynchronous = channel != Channel::Syscall;
+        let row = RowKey {
+            path: builder.path(&place.text),
+            mount: place.filesystem.as_ref().map(|filesystem| builder.mount(&filesystem.mount)),
+            kind: place.kind,
+            deleted: place.deleted,
+            ..row
+        };
+        Self {
+            row: builder.row(row),
+            reads: false,
+            writes: false,
+            is_direct: row.flags.is_some_and(|flags| flags.contains(OpenFlags::DIRECT)),
+            takes_disk_read: false,
+            takes_disk_write: false,
+            is_asynchronous,
+            disk_reads: if_able(
+                if is_asynchronous { abilities.bios } else { abilities.disk_reads },
+                reads,
+            ),
+            disk_writes: if_able(abilities.disk_writes, writes),
+        }
+    }
+
+    /// The figures of one call, or the sums of several with the same marks.
+    #[inline]
+    pub fn sample(&self, marks: Marks, sums: &Total) -> Sample {
+        let only = |is_so: bool, bytes| if is_so { bytes } else { 0 };
+        let known = |disk, bytes| match disk {
+            Disk::Measured => Some(Bytes(bytes)),
+            Disk::Absent => Some(Bytes(0)),
+            Disk::Unknown => None,
+        };
+        let (read, write) = (only(self.reads, sums.moved), only(self.writes, sums.moved));
+        let direct_read = only(self.is_direct && self.is_asynchronous, read);
+        let direct_write = only(self.is_direct && !marks.has(Marks::DIRTIED), write);
+        Sample {
+            latency: (!marks.has(Marks::UNTIMED)).then_some(Nanos(sums.time)),
+            gap: marks.has(Marks::HAS_GAP).then_some(Nanos(sums.gap)),
+            read: Bytes(read),
+            write: Bytes(write),
+            disk_read: known(self.disk_reads, only(self.takes_disk_read, sums.disk) + direct_read),
+            disk_write: known(
+                self.disk_writes,
+                only(self.takes_disk_write, sums.disk) + direct_write,
+            ),
+            sequential: marks.has(Marks::SEQUENTIAL),
+            file_size: Bytes(sums.file_size),
+        }
+    }
+
+    /// Only the bytes, for a row on which the call itself does not count.
+    pub fn bytes(&self, marks: Marks, sums: &Total) -> Figures {
+        let Sample { read, write, disk_read, disk_write, .. } = self.sample(marks, sums);
+        Figures {
+            read: Some(read),
+            write: Some(write),
+            disk_read,
+            disk_write,
+            ..Figures::default()
+        }
+    }
+}
+
+/// The row on which a call counts, and that of the source of a copy or the target of a rename.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Targets {
+    pub own: Option<Target>,
+    pub other: Option<Target>,
+}
