@@ -2,9 +2,9 @@
 
 use std::hash::Hash;
 
-use super::FindingId;
 use super::activity::{File, Subject};
 use super::suspicion::{Suspicion, Variant, is_share};
+use super::{Finding, FindingId};
 use crate::store::Map;
 use crate::{Op, path};
 
@@ -25,9 +25,12 @@ pub(super) fn files(process: &Subject) -> Option<Suspicion> {
         names.add(file.name(), file, figures.count);
         directories.add(file.directory(), file, figures.count);
     }
-    let (misses, by_name, by_directory) =
-        (suspicion.figures.count, names.largest(), directories.largest());
-    if misses < FLOOR || by_name.max(by_directory) < PATTERN {
+    let (misses, by_name, by_directory) = (
+        suspicion.figures.count,
+        names.largest(Finding::LISTED),
+        directories.largest(Finding::LISTED),
+    );
+    if misses < FLOOR || names.largest(1).max(directories.largest(1)) < PATTERN {
         return None;
     }
     // They are ranked by their misses alone: the slowest lookup is only the first in a cold directory.
@@ -71,7 +74,10 @@ impl<'s, K: Eq + Hash> Groups<'s, K> {
         *sum = sum.saturating_add(misses);
     }
 
-    fn largest(&self) -> u64 {
-        self.0.values().map(|&(_, misses)| misses).max().unwrap_or(0)
+    /// The misses of the `groups` largest groups.
+    fn largest(&self, groups: usize) -> u64 {
+        let mut misses: Vec<_> = self.0.values().map(|&(_, misses)| misses).collect();
+        misses.sort_unstable();
+        misses.into_iter().rev().take(groups).fold(0, u64::saturating_add)
     }
 }

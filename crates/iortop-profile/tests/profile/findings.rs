@@ -144,6 +144,9 @@ fn missing_files_are_grouped_by_whatever_explains_more() {
         message(search(1000, 1)),
         "app looked for h0.h in vain 1,000 times: 100% of its lookups"
     );
+    let stray = (0..101).map(|dir| miss(format!("/lib{dir}/x86_64")));
+    let finding = findings(&profile_of(search(10, 100).chain(stray)), "").remove(0);
+    assert_eq!(finding.path, Name::from("/inc0"));
     assert_eq!(raised(search(9, 111)), "");
     assert_eq!(raised(search(10, 100).chain([(1001, call(Op::Stat, "/there"))])), "");
     let created = (0..2000)

@@ -57,7 +57,10 @@ fn gcc_with_forty_include_directories_raises_missing_files() {
         found.len() == 1 && found[0]["id"] == "missing-files" && found[0]["comm"] == "cc1",
         "{found:#?}"
     );
-    assert!(found[0]["path"].as_str().unwrap().starts_with(dir.join("wrong").to_str().unwrap()));
+    assert!(
+        found[0]["path"].as_str().unwrap().starts_with(dir.join("wrong").to_str().unwrap()),
+        "{found:#?}"
+    );
     assert_quiet(&dir, &shell(&format!("gcc -c main.c -Iright {wrong}")), 200);
 }
 
