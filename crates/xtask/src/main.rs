@@ -6,6 +6,7 @@ mod dist;
 mod install;
 mod licences;
 mod lint;
+mod pictures;
 mod probe;
 mod run;
 mod shell;
@@ -38,6 +39,8 @@ enum Task {
     Soak(bench::soak::Args),
     /// Make a static binary and a Debian package for x86-64 and arm64, in target/dist
     Dist(dist::Args),
+    /// Make the pictures of the screen in assets/ again
+    Pictures(pictures::Args),
 }
 
 fn main() -> ExitCode {
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Task::Bench(args) => bench::run(&args),
         Task::Soak(args) => bench::soak::run(&args),
         Task::Dist(args) => dist::run(&args),
+        Task::Pictures(args) => pictures::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

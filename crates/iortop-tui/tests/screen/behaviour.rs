@@ -170,7 +170,11 @@ fn the_flame_graph_is_walked_zoomed_and_searched() {
 
 #[test]
 fn frames_too_narrow_to_draw_are_merged_and_lead_to_a_list() {
-    let options = Options { by: vec![Field::Comm, Field::Name], ..Options::default() };
+    let options = Options {
+        by: vec![Field::Comm, Field::Name],
+        metric: Some(Metric::Count),
+        ..Options::default()
+    };
     let mut screen = Driver::new(unique_files(500), options, 80, 24);
     screen.press("⇲").selects("+500").shows("100% of all").press("\n").shows("row 1 of 500");
 }

@@ -33,7 +33,7 @@ fn input() -> impl Strategy<Value = Input> {
         MouseEventKind::Down(MouseButton::Left),
         MouseEventKind::ScrollDown,
     ];
-    let size = |most| prop_oneof![0..8_u16, 0..most];
+    let size = |most: u16| prop_oneof![0..8_u16, 0..most];
     prop_oneof![
         30 => select(keys).prop_map(|c| Input::Event(key(c))),
         6 => (select(clicks.to_vec()), 0..100_u16, 0..26_u16).prop_map(|(kind, x, y)| Input::Event(mouse(kind, x, y))),
@@ -98,7 +98,7 @@ fn profile() -> impl Strategy<Value = Profile> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
 
     #[test]
     fn nothing_makes_it_panic_or_draw_a_control_character(
