@@ -7,7 +7,7 @@ use ratatui::widgets::{Block, BorderType, Widget};
 
 use crate::keys::Action;
 use crate::text;
-use crate::theme::{PLAIN, Palette, REVERSED};
+use crate::theme::Palette;
 
 /// The places of the last frame that answer a click. Later ones lie on top.
 pub type Targets = Vec<(Rect, Action)>;
@@ -98,13 +98,13 @@ impl<'a> Canvas<'a> {
         Canvas { buffer: self.buffer, targets: self.targets, area: inside, palette: self.palette }
     }
 
-    /// Shows line `y` as selected, in the terminal's own colours reversed.
+    /// Shows line `y` as selected.
     pub fn select(&mut self, y: usize) {
+        let (text, blocks) = self.palette.selection();
         for position in self.rect(0, y, usize::MAX, 1).positions() {
             let cell = &mut self.buffer[position];
-            // A reversed block would read as its opposite, so bars and sparklines keep their colours.
-            let block = cell.symbol().starts_with(|c| matches!(c, '▁'..='▏' | '░'..='▓'));
-            cell.set_style(if block { PLAIN } else { Style::reset().patch(REVERSED) });
+            let is_block = cell.symbol().starts_with(|c| matches!(c, '▁'..='▏'));
+            cell.set_style(if is_block { blocks } else { Style::reset().patch(text) });
         }
     }
 

@@ -182,6 +182,7 @@ type Asked = (Vec<Field>, String, Option<Span>, Option<Span>);
 pub struct Results {
     table: Memo<Asked, Pair<Table>>,
     tree: Memo<Asked, Pair<Tree>>,
+    directories: Memo<Asked, str>,
     findings: Memo<(String, Option<Span>), Vec<Finding>>,
 }
 
@@ -202,6 +203,12 @@ impl Results {
     pub fn tree(&mut self, inquiry: &Inquiry, by: &[Field]) -> Result<Arc<Pair<Tree>>, Cancelled> {
         self.table.0 = None;
         self.tree.get(Self::asked(inquiry, by), || inquiry.twice(by, Profile::tree).map(Arc::new))
+    }
+
+    pub fn busy_directories(&mut self, inquiry: &Inquiry) -> Result<Arc<str>, Cancelled> {
+        self.directories.get(Self::asked(inquiry, &[]), || {
+            views::files::busy_directories(inquiry).map(Arc::from)
+        })
     }
 
     pub fn findings(&mut self, inquiry: &Inquiry) -> Result<Arc<Vec<Finding>>, Cancelled> {

@@ -16,6 +16,9 @@ pub type Columns = &'static [(Column, u8)];
 /// The rank of a column that is shown only while the table is sorted by it.
 pub const ON_DEMAND: u8 = u8::MAX;
 
+/// A share of the time below this is drawn faintly.
+const SLIGHT: f64 = 0.005;
+
 /// All that a table's lines have in common.
 #[derive(Clone)]
 pub struct Shape {
@@ -122,22 +125,19 @@ impl Grid<'_> {
                     );
                 }
                 (Column::Command, Some(process), _) => {
-                    cell.put(
-                        0,
-                        0,
-                        &text::cut_end(&process.command, cells),
-                        if process.exited { faint } else { PLAIN },
-                    );
+                    let style = if process.exited { faint } else { PLAIN };
+                    cell.put(0, 0, &text::cut_command(&process.command, cells), style);
                 }
                 (Column::Trend, _, Some(note)) => {
-                    let peak = note.trend.iter().copied().fold(0.0, f64::max);
+                    // Three quarters high at most, so that the lines do not run into each other.
+                    let peak = note.trend.iter().copied().fold(0.0, f64::max) / 0.74;
+                    let sparks = note.trend.iter().map(|value| text::spark(*value, peak));
+                    let is_slight = self.share(row).is_some_and(|share| share < SLIGHT);
                     cell.put(
                         0,
                         0,
-                        &String::from_iter(
-                            note.trend.iter().map(|value| text::spark(*value, peak)),
-                        ),
-                        accent,
+                        &String::from_iter(sparks),
+                        if is_slight { faint } else { accent },
                     );
                 }
                 (Column::Who, _, Some(Note { who: (comm, more), .. })) => {
@@ -174,9 +174,12 @@ impl Grid<'_> {
         }
     }
 
+    fn share(&self, row: &Row) -> Option<f64> {
+        Some(row.totals.get(Metric::Time)? as f64 / self.shape.time?.max(1) as f64)
+    }
+
     fn draw_share(&self, cell: &mut Canvas, row: &Row) {
-        let times = row.totals.get(Metric::Time).zip(self.shape.time);
-        let Some(share) = times.map(|(time, all)| time as f64 / all.max(1) as f64) else {
+        let Some(share) = self.share(row) else {
             cell.put_right(cell.width(), 0, "-", cell.palette.faint());
             return;
         };
@@ -185,7 +188,7 @@ impl Grid<'_> {
             cell.width(),
             0,
             &percent(share),
-            if share < 0.005 { cell.palette.faint() } else { PLAIN },
+            if share < SLIGHT { cell.palette.faint() } else { PLAIN },
         );
     }
 }

@@ -54,6 +54,12 @@ pub fn cut_middle(text: &str, cells: usize) -> String {
     format!("{}…{end}", head(text, room - width(end)))
 }
 
+/// Shortens a command line. Its arguments say more than the directory of its program.
+pub fn cut_command(text: &str, cells: usize) -> String {
+    let program = text.split(' ').next().filter(|_| width(text) > cells).unwrap_or("");
+    cut_end(&text[program.rfind('/').map_or(0, |slash| slash + 1)..], cells)
+}
+
 /// Breaks text into lines of at most `cells`, at spaces where it can.
 pub fn wrap(text: &str, cells: usize) -> Vec<&str> {
     let mut lines = Vec::new();

@@ -55,6 +55,15 @@ impl Palette {
         self.ink(196, Color::Red, Modifier::empty()).add_modifier(Modifier::BOLD)
     }
 
+    /// The selected line: its text, and its bars, which would read as their opposite if reversed.
+    pub(crate) fn selection(self) -> (Style, Style) {
+        let [band, text, bar] = [24, 231, 117].map(Color::Indexed);
+        match self {
+            Self::Ansi256 => (REVERSED.fg(band).bg(text), PLAIN.fg(bar).bg(band)),
+            Self::Ansi16 | Self::Mono => (REVERSED, PLAIN),
+        }
+    }
+
     /// A rise from the baseline, or a fall.
     pub(crate) fn change(self, change: f64) -> Style {
         if change > 0.0 { self.warning() } else { self.good() }

@@ -57,9 +57,9 @@ impl App {
         if value(Column::Errors).is_some() {
             let (rank, style) =
                 if some(Column::Errors) { (1, self.palette.bad()) } else { (5, PLAIN) };
-            phrases.push(
-                Phrase::new(rank, text(Column::Errors), style).and(format!(" errors{per}"), faint),
-            );
+            let count = text(Column::Errors);
+            let word = if count == "1" { "error" } else { "errors" };
+            phrases.push(Phrase::new(rank, count, style).and(format!(" {word}{per}"), faint));
         }
         phrases.push(match summary.lost {
             0 => Phrase::new(3, "lost ", faint).and("0", PLAIN),

@@ -5,6 +5,7 @@ mod groups;
 mod notes;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use iortop_profile::{Cancelled, Field, Profile};
 
@@ -13,8 +14,10 @@ use crate::body::{Body, Key, Notes, Opening, Scene, Subject};
 use crate::canvas::Canvas;
 use crate::columns::Column;
 use crate::engine::Inquiry;
+use crate::keys::Action;
 use crate::row::Row;
 use crate::table::Shape;
+use crate::text;
 
 /// Rows in their order.
 pub trait Rows: Send + Sync {
@@ -54,6 +57,8 @@ pub struct Listing {
     /// The order of the first rows, when the table is sorted by one of their notes.
     shuffled: Vec<usize>,
     limit: usize,
+    /// What stands beside the count of its rows.
+    pub footnote: Arc<str>,
 }
 
 impl Listing {
@@ -73,6 +78,7 @@ impl Listing {
             lifted: Vec::new(),
             shuffled: Vec::new(),
             limit: inquiry.job.question.top.unwrap_or(usize::MAX),
+            footnote: Arc::default(),
         };
         listing.pin_blocked(inquiry)?;
         if let Some(sort) =
@@ -160,12 +166,10 @@ impl Body for Listing {
             }
         }
         if counted {
-            canvas.put(
-                1,
-                page,
-                &format!("row {} of {len}", scene.cursor.index + 1),
-                canvas.palette.faint(),
-            );
+            let place = format!("row {} of {len}", scene.cursor.index + 1);
+            let end = canvas.put(1, page, &place, canvas.palette.faint());
+            canvas.put_cut(end + 3, page, &self.footnote, canvas.palette.accent());
+            canvas.on_click(end + 3, end + 3 + text::width(&self.footnote), page, Action::Tree);
         }
     }
 }

@@ -3,7 +3,7 @@
 pub mod calls;
 mod details;
 mod directories;
-mod files;
+pub mod files;
 mod findings;
 mod flame;
 mod latency;
@@ -38,13 +38,13 @@ pub fn build(
             let fields = key_fields(table);
             let tables = results.table(inquiry, &fields)?;
             let shape = shape(inquiry, *view, table, tables.now.totals());
-            Arc::new(Listing::new(
-                inquiry,
-                shape,
-                &fields,
-                false,
-                Groups::new(inquiry, tables, table.sort)?,
-            )?)
+            let is_diffuse = table.group == Field::Path && files::is_diffuse(&tables.now);
+            let rows = Groups::new(inquiry, tables, table.sort)?;
+            let mut listing = Listing::new(inquiry, shape, &fields, false, rows)?;
+            if is_diffuse {
+                listing.footnote = results.busy_directories(inquiry)?;
+            }
+            Arc::new(listing)
         }
         Page::Flame { order, metric, zoom, search } => Arc::new(flame::Flame::new(
             inquiry,

@@ -294,3 +294,10 @@ fn each_palette_keeps_to_its_colours() {
         }
     }
 }
+
+#[test]
+fn when_no_file_stands_out_the_busiest_directories_are_named() {
+    // Without the log, ten photos of 576 ms each are 5.76 s of 6.47 s.
+    let mut screen = Driver::new(shop::until(30), Options::default(), 100, 16);
+    screen.lacks("most time in").press("/!wal\n").shows("most time in /srv/media/2024 89%");
+}

@@ -17,10 +17,10 @@ use pty::Pty;
 const PICTURES: [(&str, &str, &str); 9] = [
     ("files", "", "TOP PROCESS"),
     ("tree", "t", "TOP PROCESS"),
-    ("details", "\r", "SLOWEST"),
+    ("details", "j\r", "SLOWEST"),
     ("processes", "2t", "WAIT"),
     ("syscalls", "3", "SYSCALL"),
-    ("flame", "4m\x1b[H\rj", "by count"),
+    ("flame", "4mm\rj", "by count"),
     ("latency", "5", "p99"),
     ("calls", "6", "LATEST"),
     ("findings", "7", "try:"),
@@ -48,7 +48,7 @@ fn main() -> Result<()> {
     let mut args = env::args_os().skip(1).map(PathBuf::from);
     let (iortop, assets) =
         args.next().zip(args.next()).context("usage: pictures IORTOP ASSETS [--record]")?;
-    let sample = assets.join("sample.ior.zst");
+    let (iortop, sample) = (iortop.canonicalize()?, assets.canonicalize()?.join("sample.ior.zst"));
     if args.next().is_some() {
         record(&iortop, &sample)?;
     }

@@ -136,6 +136,9 @@ impl Screen {
                 }
                 event = events.recv() => {
                     let Some(event) = event.flatten() else { return Ok(()) };
+                    if event.is_resize() {
+                        terminal.resized()?;
+                    }
                     let was_playing = self.app.is_playing();
                     effect = self.app.handle(&event);
                     if !was_playing {

@@ -73,6 +73,12 @@ impl Terminal {
         self.0.draw(render).map(drop)
     }
 
+    /// Makes the next frame whole. A terminal that shrank and grew back before a frame was drawn has
+    /// its old size, but has lost cells.
+    pub fn resized(&mut self) -> io::Result<()> {
+        self.0.resize(self.0.size()?.into())
+    }
+
     /// Starts afresh, for when something else may have written to the terminal or changed its modes.
     pub fn retake(&mut self) -> io::Result<()> {
         give_back();

@@ -140,7 +140,7 @@ fn hostile_names_are_escaped_aligned_and_inert() {
         screen.sees_line(&[&format!(" {shown} "), "777B", "workloads"]);
     }
     let cells = screen.screen();
-    let starts = |row, col| cells.contents_between(row, col, row, col + 5) == "777B ";
+    let starts = |row, col| cells.contents_between(row, col, row, col + 4) == "777B";
     let columns: Vec<_> = (3..11).map(|row| (0..115).find(|col| starts(row, *col))).collect();
     assert!(
         columns[0].is_some() && columns.iter().all(|column| *column == columns[0]),

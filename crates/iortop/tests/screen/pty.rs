@@ -12,7 +12,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 use rustix::process::{Pid, Signal};
 
 /// It only turns a hang into a failure.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub const ENTER: &str = "\r";
 pub const ESCAPE: &str = "\x1b";
@@ -22,6 +22,7 @@ pub const RIGHT: &str = "\x1b[C";
 struct Output {
     parser: vt100::Parser,
     bytes: Vec<u8>,
+    ended: bool,
 }
 
 pub struct Pty {
@@ -54,7 +55,8 @@ impl Pty {
         let pair = native_pty_system().openpty(size(cols, rows)).unwrap();
         let first_modes = format!("{:?}", pair.master.get_termios());
         let child = pair.slave.spawn_command(builder).unwrap();
-        let output = Output { parser: vt100::Parser::new(rows, cols, 0), bytes: Vec::new() };
+        let output =
+            Output { parser: vt100::Parser::new(rows, cols, 0), bytes: Vec::new(), ended: false };
         let output = Arc::new((Mutex::new(output), Condvar::new()));
         let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), output.clone());
         thread::spawn(move || {
@@ -65,6 +67,8 @@ impl Pty {
                 output.bytes.extend(&chunk[..length]);
                 shared.1.notify_all();
             }
+            shared.0.lock().unwrap().ended = true;
+            shared.1.notify_all();
         });
         let keys = pair.master.take_writer().unwrap();
         Self { master: pair.master, keys, child, output, first_modes }
@@ -100,9 +104,10 @@ impl Pty {
     #[track_caller]
     fn wait(&mut self, what: &str, holds: impl Fn(&Output) -> bool) -> &mut Self {
         let (output, changed) = &*self.output;
-        let (output, wait) =
-            changed.wait_timeout_while(output.lock().unwrap(), PATIENCE, |o| !holds(o)).unwrap();
-        let screen = wait.timed_out().then(|| output.parser.screen().contents());
+        let (output, _) = changed
+            .wait_timeout_while(output.lock().unwrap(), PATIENCE, |o| !holds(o) && !o.ended)
+            .unwrap();
+        let screen = (!holds(&output)).then(|| output.parser.screen().contents());
         drop(output);
         if let Some(screen) = screen {
             panic!("gave up waiting until {what}:\n{screen}");
