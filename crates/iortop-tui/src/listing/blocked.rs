@@ -48,7 +48,7 @@ impl Listing {
             else {
                 continue;
             };
-            row.totals = Totals::default();
+            row.totals = Totals { uncounted: true, ..Totals::default() };
             if self.pinned.len() == MOST
                 || self.pinned.iter().any(|pinned| pinned.row.key == row.key)
             {
@@ -60,7 +60,14 @@ impl Listing {
                 self.lifted.push(index);
             }
             if let Some(process) = &mut row.process {
-                let share = (blocked.age.seconds() / inquiry.scale.elapsed.seconds()).min(1.0);
+                let listed = segment
+                    .processes()
+                    .iter()
+                    .find(|it| Some(it.key) == blocked.call.actor.process);
+                let life =
+                    segment.span().end.since(listed.and_then(|it| it.started).unwrap_or_default());
+                let share =
+                    (blocked.age.seconds() / life.min(inquiry.scale.elapsed).seconds()).min(1.0);
                 process.load.wait = Some(process.load.wait.unwrap_or(0.0).max(share));
             }
             row.blocked = Some((blocked.call.syscall.clone(), blocked.age));

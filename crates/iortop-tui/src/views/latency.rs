@@ -213,6 +213,7 @@ impl Body for Latency {
         for (end, heading) in [
             (7, "FROM"),
             (15, if compared { "CALLS/s" } else { "CALLS" }),
+            (after_bar + 5, "SHARE"),
             (after_bar + 10, "TIME"),
         ] {
             left.put_right(end, 0, heading, BOLD);

@@ -70,7 +70,13 @@ impl Screen {
             outcome = outcome.and(stopped);
         }
         self.written.iter().for_each(say);
-        while let Some(written) = self.writing.join_next().await {
+        loop {
+            let written = tokio::select! {
+                biased;
+                written = self.writing.join_next() => written,
+                () = signals.interrupt() => return Err(failure("interrupted while a file was being written", "letting it finish")),
+            };
+            let Some(written) = written else { return outcome };
             match written? {
                 Ok(message) => say(message),
                 Err(failed) => {
@@ -79,7 +85,6 @@ impl Screen {
                 }
             }
         }
-        outcome
     }
 
     fn draw_within(&mut self, delay: Duration) {
@@ -121,7 +126,7 @@ impl Screen {
             tokio::select! {
                 biased;
                 request = signals.next() => match request {
-                    Request::End => return Ok(()),
+                    Request::End | Request::Interrupt => return Ok(()),
                     Request::Suspend => effect = Some(Effect::Suspend),
                     Request::Continued => effect = Some(Effect::Redraw),
                     Request::ChildChanged => self.feed.iter_mut().for_each(Feed::check_for_end),

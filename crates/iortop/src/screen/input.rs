@@ -35,6 +35,7 @@ pub fn events() -> io::Result<mpsc::Receiver<Option<Event>>> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Request {
     End,
+    Interrupt,
     Suspend,
     Continued,
     ChildChanged,
@@ -47,14 +48,19 @@ impl Signals {
         let meanings = [
             (libc::SIGTERM, Request::End),
             (libc::SIGHUP, Request::End),
-            (libc::SIGINT, Request::End),
-            (libc::SIGQUIT, Request::End),
+            (libc::SIGINT, Request::Interrupt),
+            (libc::SIGQUIT, Request::Interrupt),
             (libc::SIGTSTP, Request::Suspend),
             (libc::SIGCONT, Request::Continued),
             (libc::SIGCHLD, Request::ChildChanged),
         ];
         let listen = |(number, request)| Ok((signal(SignalKind::from_raw(number))?, request));
         meanings.into_iter().map(listen).collect::<io::Result<_>>().map(Self)
+    }
+
+    /// Waits for Ctrl-C. A hang-up or a shutdown can signal twice, and should not cost a snapshot.
+    pub async fn interrupt(&mut self) {
+        while self.next().await != Request::Interrupt {}
     }
 
     pub async fn next(&mut self) -> Request {

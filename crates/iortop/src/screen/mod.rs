@@ -78,7 +78,11 @@ pub fn require_terminal() -> Result<()> {
 }
 
 fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(work);
+    // A compaction is of no more use, and a write that is still running has been given up.
+    runtime.shutdown_background();
+    outcome
 }
 
 /// `warnings` are what was wrong with the files, which the screen would otherwise cover.

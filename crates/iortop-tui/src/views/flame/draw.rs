@@ -1,7 +1,7 @@
 //! Draws the frames, a line above them on what they weigh, and two below on the selected one.
 
 use iortop_profile::{Field, Metric, Node};
-use ratatui::style::{Modifier, Style};
+use ratatui::style::Style;
 
 use super::{Flame, Frame};
 use crate::body::Scene;
@@ -9,9 +9,13 @@ use crate::canvas::{Canvas, Phrase};
 use crate::columns::{Column, Facts, percent};
 use crate::keys::Action;
 use crate::text;
-use crate::theme::{BOLD, PLAIN, Palette, REVERSED, Tint};
+use crate::theme::{BOLD, PLAIN, Palette, Tint};
 use crate::view::order_text;
 use crate::views::directories::before;
+
+fn word(column: Column) -> &'static str {
+    if column == Column::Calls { "calls" } else { column.name() }
+}
 
 impl Flame {
     /// `fsync`, or `+12` for a merged frame.
@@ -112,7 +116,7 @@ impl Flame {
             let weight = self.metric.unit().format(frame.weight);
             phrases.push(
                 Phrase::new(0, weight, BOLD)
-                    .and(format!(" {}  ", self.metric.name()), faint)
+                    .and(format!(" {}  ", word(Column::of(self.metric))), faint)
                     .and(share(&self.frames[0]), BOLD)
                     .and(" of all", faint),
             );
@@ -144,9 +148,9 @@ impl Flame {
                 .filter(|column| column.value(facts, self.scale).is_some_and(|value| value != 0.0))
             {
                 let per = if self.scale.rates && column.is_sum() { "/s" } else { "" };
-                let word = if column == Column::Calls { "calls" } else { column.name() };
+
                 phrases.push(
-                    Phrase::new(2, format!("{word} "), faint)
+                    Phrase::new(2, format!("{} ", word(column)), faint)
                         .and(column.text(facts, self.scale) + per, PLAIN),
                 );
             }
@@ -165,10 +169,11 @@ pub fn draw(flame: &Flame, canvas: &mut Canvas, scene: &mut Scene) {
     // A few lines below the selection stay in sight, to show where it leads.
     let depths =
         scene.cursor.reveal(&[selected.depth + lines / 3, selected.depth], last.depth + 1, lines);
+    let below = top + lines.min(depths.len() + 1);
     for (y, depth) in (top..).zip(depths) {
         for index in flame.line(depth) {
             let frame = &flame.frames[index];
-            let chosen = REVERSED.add_modifier(Modifier::BOLD);
+            let chosen = palette.selection().0.patch(BOLD);
             let style =
                 if index == scene.cursor.index { chosen } else { flame.style(frame, palette) };
             let room = frame.cells.saturating_sub(1);
@@ -185,6 +190,6 @@ pub fn draw(flame: &Flame, canvas: &mut Canvas, scene: &mut Scene) {
     }
     if roomy {
         flame.draw_title(canvas);
-        flame.draw_selection(&mut canvas.rows(top + lines, 2), selected);
+        flame.draw_selection(&mut canvas.rows(below, 2), selected);
     }
 }
