@@ -147,9 +147,15 @@ fn hostile_names_are_escaped_aligned_and_inert() {
         "{columns:?}"
     );
 
-    screen.press("6").sees("SLOWEST").sees(names[2].1).press("4").sees("by time");
     screen
-        .press("1/title\r\r")
+        .press("4/title\r")
+        .sees("1 frame")
+        .press("n")
+        .sees(names[2].1)
+        .press("F6")
+        .sees("SLOWEST");
+    screen
+        .press("1/title op=write\r\r")
         .sees("STARTED BY")
         .press(ENTER)
         .sees(r#"workloads write \x1b[2J"#)
