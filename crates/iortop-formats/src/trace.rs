@@ -146,5 +146,5 @@ fn result(call: &Call) -> String {
 fn text_columns(out: &mut impl Write, cells: [String; 7]) -> io::Result<()> {
     let [time, comm, pid, tid, syscall, latency, result] = cells;
     let fill = " ".repeat(15usize.saturating_sub(comm.width()));
-    write!(out, "{time:15} {comm}{fill} {pid:>7} {tid:>7} {syscall:15} {latency:>7} {result:>9}  ")
+    write!(out, "{time:15} {comm}{fill} {pid:>7} {tid:>7} {syscall:15} {latency:>7} {result:>10}  ")
 }

@@ -50,11 +50,11 @@ fn text_has_an_aligned_line_for_each_call() {
     // The hour and the minute are those of this machine's zone.
     let lines: Vec<_> = text.lines().map(|line| &line[5..]).collect();
     let expected = [
-        "           COMM                PID     TID SYSCALL         LATENCY    RESULT  PATH",
-        ":59.001234 店d                 912     913 pread64            38µs      4096  /db  in fetch < main",
-        r":59.001234 店d                 912     913 openat             38µs    ENOENT  /no\x1b[2J  O_RDONLY",
-        ":59.001234 店d                 912     913 rename             38µs         0  /a -> /b",
-        ":59.001234 店d                 912     913 sendfile           38µs        10  /b -> /a (deleted)",
+        "           COMM                PID     TID SYSCALL         LATENCY     RESULT  PATH",
+        ":59.001234 店d                 912     913 pread64            38µs       4096  /db  in fetch < main",
+        r":59.001234 店d                 912     913 openat             38µs     ENOENT  /no\x1b[2J  O_RDONLY",
+        ":59.001234 店d                 912     913 rename             38µs          0  /a -> /b",
+        ":59.001234 店d                 912     913 sendfile           38µs         10  /b -> /a (deleted)",
     ];
     assert_eq!(lines, expected);
 }

@@ -72,18 +72,22 @@ function drawFlame() {
     draw(frame, "frame", left, weight(frame) / whole);
     // Frames too narrow to see share one hatched box, so that the widths still add up.
     let narrow = 0;
+    let count = 0;
     let holdsMatch = false;
     for (const child of frame.children) {
       const width = weight(child) / whole;
       if (width * pixels < 2) {
         narrow += width;
+        count += width > 0;
         holdsMatch ||= width > 0 && child.holdsMatch;
       } else {
         pending.push([child, left]);
         left += width;
       }
     }
-    if (narrow * pixels >= 2) box(holdsMatch ? "frame narrow match" : "frame narrow", frame.depth + 1, left, narrow);
+    if (narrow * pixels < 2) continue;
+    const rest = box(holdsMatch ? "frame narrow match" : "frame narrow", frame.depth + 1, left, narrow);
+    if (narrow * pixels > 140) rest.textContent = `${count} narrow frames`;
   }
   if (!whole) add(boxes, "p", `There is nothing to draw: ${metric().name} is 0.`, "quiet");
   flame.replaceChildren(boxes);
