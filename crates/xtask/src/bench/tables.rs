@@ -10,6 +10,9 @@ use super::workload::Workload;
 const RIVALS: [Tracer; 5] =
     [Tracer::Floor, Tracer::Iortop, Tracer::Bpftrace, Tracer::Perf, Tracer::Strace];
 
+/// A cost below this share of the bare time cannot be told from nothing, so nothing is divided by it.
+const NOISE: f64 = 0.03;
+
 /// A heading, and the cell for a workload, if it was measured.
 type Column<'a> = (String, Box<dyn Fn(Workload) -> Option<String> + 'a>);
 
@@ -26,7 +29,9 @@ pub fn all(results: &Results, rounds: u16) -> String {
     };
     let against = |heading, other| {
         column(heading, move |w| {
-            Some(it.added(w, Tracer::Iortop)?.over(&it.added(w, other)?).ranged())
+            let (base, bare) = (it.added(w, other)?.median(), it.time(w, Tracer::Bare)?.median());
+            let ratios = it.added(w, Tracer::Iortop)?.0.iter().map(|added| added / base).collect();
+            (is_call(w) && base > NOISE * bare).then(|| Rounds(ratios).ranged())
         })
     };
     let slowdown = |tracer: Tracer| {
@@ -62,13 +67,12 @@ pub fn all(results: &Results, rounds: u16) -> String {
     let stacks = |w| results.contains_key(&(w, Tracer::Stacks));
 
     [
-        format!("{}; {rounds} rounds.\n", machine()),
+        format!("{}. Rounds: {rounds}.\n", machine()),
         it.table("Nanoseconds added", is_call, [bare()].into_iter().chain(RIVALS.map(added))),
         it.table(
             "iortop's cost in proportion",
             |w| !w.is_beyond_syscalls(),
             [against("× the floor", Tracer::Floor), against("× bpftrace", Tracer::Bpftrace)]
-                .map(|(heading, cell)| column(&heading, move |w| cell(w).filter(|_| is_call(w))))
                 .into_iter()
                 .chain(own_costs(Tracer::Iortop)),
         ),
@@ -224,6 +228,6 @@ mod tests {
         ]);
         let text = all(&results, 3);
         assert!(text.contains("| cached 4 KiB `pread` | 1,100 | 100 | 300 |\n"), "{text}");
-        assert!(text.contains("| cached 4 KiB `pread` | 2.50 (2.00–3.00) |\n"), "{text}");
+        assert!(text.contains("| cached 4 KiB `pread` | 3.00 (2.50–4.00) |\n"), "{text}");
     }
 }
