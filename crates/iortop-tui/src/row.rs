@@ -12,6 +12,8 @@ pub struct Row {
     /// The lines and the fold mark before the label, in a tree.
     pub guides: String,
     pub label: String,
+    /// The label says most at its start, unlike a path.
+    pub keeps_start: bool,
     pub deleted: bool,
     /// It stands for several lines that are folded away.
     pub is_rest: bool,

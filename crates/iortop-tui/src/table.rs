@@ -208,7 +208,7 @@ fn draw_label(cell: &mut Canvas, index: usize, row: &Row) {
         }
         None => (String::new(), PLAIN),
     };
-    let cut = if row.process.is_some() { text::cut_end } else { text::cut_middle };
+    let cut = if row.keeps_start { text::cut_end } else { text::cut_middle };
     let label = cut(&row.label, cells.saturating_sub(x + text::width(&mark)));
     let x = cell.put(x, 0, &label, if row.is_rest { palette.faint() } else { PLAIN });
     cell.put(x, 0, &mark, mark_style);

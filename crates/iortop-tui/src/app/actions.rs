@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use iortop_profile::Filter;
+use iortop_profile::{Field, Filter};
 
 use super::menu::Menu;
 use super::prompt::Purpose;
@@ -148,6 +148,11 @@ impl App {
             Some(Opening::Rows(view, terms)) => {
                 here.filter = Some(self.arrangement.filter.clone());
                 self.narrow(&terms);
+                // Only a list of calling code leads to Flame.
+                if view == View::Flame && !self.arrangement.order.contains(&Field::Stack) {
+                    (self.arrangement.order, self.zoom) =
+                        (vec![Field::Stack, Field::Syscall], Vec::new());
+                }
                 (self.arrangement.view, self.subject, self.cursor) =
                     (view, None, Cursor::default());
             }

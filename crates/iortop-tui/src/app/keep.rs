@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 
 use super::prompt::{Prompt, Purpose};
 use super::{App, Mode, Overlay, Tone};
+use crate::body::both;
 use crate::view::View;
 use crate::{Content, Effect, Export, Keep, text, views};
 
@@ -78,7 +79,7 @@ impl App {
                     .body
                     .as_ref()
                     .and_then(|body| body.terms(body.position(&self.zoom)?));
-                terms = crate::body::both(&terms, &zoomed.unwrap_or_default());
+                terms = both(&terms, &zoomed.unwrap_or_default());
                 (self.arrangement.order.clone(), self.arrangement.metric, "svg")
             }
             _ => (

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use iortop_profile::{Builder, Call, Cancelled, Figures, Profile, RowKey, Segment, Totals};
+use iortop_profile::{Builder, Call, Cancelled, Figures, Profile, RowKey, Segment, Totals, Value};
 
 use super::{Listing, Pinned};
 use crate::engine::Inquiry;
@@ -75,9 +75,7 @@ impl Listing {
         }
         self.lifted.sort_unstable();
         if self.is_tree {
-            self.pinned
-                .iter_mut()
-                .for_each(|pinned| pinned.row.key.push(iortop_profile::Value::Unknown));
+            self.pinned.iter_mut().for_each(|pinned| pinned.row.key.push(Value::Unknown));
         }
         Ok(())
     }

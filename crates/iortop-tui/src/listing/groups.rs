@@ -102,7 +102,18 @@ impl Groups {
     pub fn describe(fields: &[Field], key: Key, totals: Totals) -> (Row, Subject) {
         let subject = subject(fields, &key);
         let deleted = totals.deleted && matches!(fields, [Field::Path | Field::Name]);
-        (Row { key, label: subject.title.clone(), deleted, totals, ..Row::default() }, subject)
+        let keeps_start = matches!(fields, [Field::Stack | Field::Errno | Field::Syscall]);
+        (
+            Row {
+                key,
+                label: subject.title.clone(),
+                keeps_start,
+                deleted,
+                totals,
+                ..Row::default()
+            },
+            subject,
+        )
     }
 
     /// See [`Rows::stand_in`].

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use iortop_profile::{Cancelled, Field, Metric, Totals};
 
 use crate::body::Body;
-use crate::columns::Column;
+use crate::columns::{Column, Facts, Scale, Sort};
 use crate::engine::{Inquiry, Page, Results};
 use crate::listing::{Groups, Listing};
 use crate::pulse::Pulses;
@@ -93,7 +93,7 @@ fn columns(view: View, table: &Tabulation) -> Vec<(Column, u8)> {
 
 /// The columns that ← and → go through, those that the screen is too narrow for included.
 pub fn sortable(view: View, table: &Tabulation) -> Vec<Column> {
-    let plain = Tabulation { sort: crate::columns::Sort::by(Column::Time), ..*table };
+    let plain = Tabulation { sort: Sort::by(Column::Time), ..*table };
     let sorts = |column: &Column| {
         *column != Column::Spent && !(table.tree && matches!(column, Column::Trend | Column::Who))
     };
@@ -113,12 +113,15 @@ fn shape(inquiry: &Inquiry, view: View, table: &Tabulation, all: &Totals) -> Sha
         field => (field.name().to_uppercase(), if view == View::Syscalls { 16 } else { 28 }),
     };
     let mut columns = columns(view, table);
+    let (facts, is_import) =
+        (Facts { totals: all, before: None, process: None }, inquiry.profile.span().is_none());
     for (column, rank) in &mut columns {
-        let sum = column.metric().map(|metric| all.get(metric));
+        let value = column.value(facts, Scale::default());
         match column {
-            // Real errors are among the first questions; a column that nothing knows is the last.
-            Column::Errors if all.failures().is_some_and(|failures| failures > 0) => *rank = 2,
-            _ if sum == Some(None) && all.figures.count > 0 => *rank = ON_DEMAND - 1,
+            // Real errors are among the first questions.
+            Column::Errors if value > Some(0.0) => *rank = 2,
+            Column::Pid | Column::Who | Column::Errnos => {}
+            _ if is_import && value.is_none() => *rank = ON_DEMAND,
             _ => {}
         }
     }

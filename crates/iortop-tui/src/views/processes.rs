@@ -7,7 +7,7 @@
 //!  └ tar          4102   ███▌ 61%   87%    9%     1.9k  tar cf /backup/home.tar /home
 //! ```
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use iortop_profile::{
     Cancel, Cancelled, Field, Filter, Name, ProcessRow, Profile, Query, Totals, Value,
@@ -77,8 +77,7 @@ pub struct Family {
 impl Family {
     pub fn new(Pair { now: mut all, before }: Pair<Vec<ProcessRow>>) -> Self {
         let before = before.unwrap_or_default();
-        let present: std::collections::HashSet<_> =
-            all.iter().filter(|_| !before.is_empty()).map(key).collect();
+        let present: HashSet<_> = all.iter().filter(|_| !before.is_empty()).map(key).collect();
         let gone =
             before.iter().filter(|process| process.has_rows && !present.contains(&key(process)));
         all.extend(gone.map(|process| ProcessRow {
@@ -156,6 +155,7 @@ impl Family {
         Row {
             key: key(process),
             label: name(process) + &host.unwrap_or_default(),
+            keeps_start: true,
             totals: facts.totals.clone(),
             before: facts.before.cloned(),
             process: Some(ProcessFacts {

@@ -2,7 +2,7 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use iortop_profile::generate::{Generator, unique_files};
-use iortop_profile::{Bytes, Field, Metric, Profile, Span};
+use iortop_profile::{Builder, Bytes, Field, Metric, Profile, Source, SourceId, Span};
 use iortop_tui::{Content, Effect, Keep, Mode, Options, Palette};
 use ratatui::style::Color;
 
@@ -300,4 +300,30 @@ fn when_no_file_stands_out_the_busiest_directories_are_named() {
     // Without the log, ten photos of 576 ms each are 5.76 s of 6.47 s.
     let mut screen = Driver::new(shop::until(30), Options::default(), 100, 16);
     screen.lacks("most time in").press("/!wal\n").shows("most time in /srv/media/2024 89%");
+}
+
+#[test]
+fn stacks_show_in_the_details_and_among_the_orders_of_the_flame_graph() {
+    let profile = Generator { stacks: true, ..Generator::default() }.profile();
+    let mut screen = Driver::new(profile, Options::default(), 160, 50);
+    screen
+        .press("/syscall=pread64 comm=postgres\n\n")
+        .shows("read_block ←")
+        .press("4")
+        .lacks("read_block");
+    screen.press("o↓\n").shows("comm,stack,syscall").shows("▏read_block");
+    replay(5).press("o").shows("dir,syscall").lacks("stack");
+}
+
+#[test]
+fn lost_calls_and_the_notes_of_the_source_are_always_in_sight() {
+    let (mut builder, notes) = (Builder::default(), vec!["stacks are sampled".into()]);
+    builder.lose(1200);
+    let span = Span { start: shop::moment(5), end: shop::moment(6) };
+    let mut profile = shop::until(5);
+    profile.push(
+        builder.seal(Source { id: SourceId(1), notes, ..Source::default() }.into(), span).into(),
+    );
+    let mut screen = Driver::new(profile, Options::default(), 80, 24);
+    screen.shows("lost 1.2k").press("4").shows("lost 1.2k").shows("stacks are sampled");
 }

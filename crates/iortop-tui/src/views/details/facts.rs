@@ -1,6 +1,6 @@
 //! The lines at the top of the details.
 
-use iortop_profile::{Call, Histogram, Nanos, Timestamp, Totals};
+use iortop_profile::{Call, Field, Histogram, Nanos, Timestamp, Totals};
 
 use crate::body::Subject;
 use crate::clock::time_of_day;
@@ -32,7 +32,7 @@ fn line(
 }
 
 pub fn title(sheet: &mut Sheet, inquiry: &Inquiry, subject: &Subject, all: &Totals) {
-    let deleted = all.deleted && subject.settled.contains(&iortop_profile::Field::Path);
+    let deleted = all.deleted && subject.settled.contains(&Field::Path);
     let title = text::cut_middle(&subject.title, 3 * inquiry.width().saturating_sub(10))
         + if deleted { " (deleted)" } else { "" };
     sheet.paragraph(("", PLAIN), &title, inquiry.job.palette.key(), inquiry.width());

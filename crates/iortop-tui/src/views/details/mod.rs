@@ -9,7 +9,7 @@ use iortop_profile::{Cancelled, Errno, Field, Metric, Profile, Totals, Value};
 
 use super::calls;
 use super::processes::{Family, name};
-use crate::body::{Opening, Subject, both};
+use crate::body::{Body, Opening, Subject, both};
 use crate::columns::{Column, Sort};
 use crate::engine::Inquiry;
 use crate::listing::{Groups, Rows};
@@ -161,9 +161,7 @@ pub fn build(
 
     // Short parts leave their room to long ones, so that all of them are in sight if they can be.
     let gap = usize::from(inquiry.height() >= 26);
-    let fixed = crate::body::Body::len(&sheet)
-        + (parts.len() + 1) * (1 + gap)
-        + 2 * kept.in_flight.len().min(2);
+    let fixed = sheet.len() + (parts.len() + 1) * (1 + gap) + 2 * kept.in_flight.len().min(2);
     let counts: Vec<_> = parts.iter().map(|part| part.count).chain([kept.slowest.len()]).collect();
     let fits = |most: &usize| {
         fixed + counts.iter().map(|count| count.min(most)).sum::<usize>() <= inquiry.height()
