@@ -112,7 +112,8 @@ pub fn make_directory(path: &Path) -> Result<()> {
 /// Makes a file that is meant to be read as it grows, under `path` or a numbered name beside it.
 pub fn create_log(path: &Path) -> Result<(File, PathBuf)> {
     let target = Target::Fresh(path.to_owned());
-    let output = Output::create(&target)?;
+    // A descriptor that was opened without a name would stay nameless in the trace.
+    let output = Output::open(&target, Draft::partial)?;
     let file = output.file.try_clone().map_err(|error| target.explain(&error))?;
     Ok((file, output.finish()?))
 }

@@ -78,7 +78,8 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     load::require_not_among(&target, &paths)?;
     target.check()?;
 
-    let (before, after) = read_both(args, Bytes(common.profile_memory().0 / 2))?;
+    // A diff holds both runs, a table of each, and the names that match them up.
+    let (before, after) = read_both(args, Bytes(common.profile_memory().0 / 3))?;
     let notes = [("before", &before), ("after", &after)].map(|(side, profile)| {
         iortop_formats::notes(profile).into_iter().map(move |note| format!("{side}: {note}"))
     });

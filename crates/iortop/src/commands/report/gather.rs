@@ -147,6 +147,10 @@ fn section(
     let of_failures = matches!(topic, Topic::Errors | Topic::Misses);
     if of_failures {
         query.filter = query.filter.and(&Filter::parse("errors")?);
+        // A million misses are a large table to make only to learn that none is an error.
+        if column.figure(&profile.totals(&query, &Cancel::default())?).unwrap_or(0) == 0 {
+            return Ok(Section { topic, fields: query.by, groups: Top::cut(Vec::new(), top) });
+        }
     }
     let table = profile.table(&query, &Cancel::default())?;
     let mut order = table.order(column, Direction::Falling);
