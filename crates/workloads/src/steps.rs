@@ -105,6 +105,8 @@ fn change_process(step: &[&str]) -> io::Result<()> {
         [] => {}
         ["pause"] => pause()?,
         ["tid"] => println!("{}", thread::gettid().as_raw_pid()),
+        // The pid in the namespace that `/proc` was mounted in.
+        ["self"] => println!("{}", std::fs::read_link("/proc/self")?.display()),
         ["name", name] => thread::set_name(&CString::new(name)?)?,
         ["user", uid] => thread::set_thread_uid(Uid::from_raw(number(uid)))?,
         ["cgroup", dir] => std::fs::write(format!("{dir}/cgroup.procs"), "0")?,

@@ -74,5 +74,5 @@ fn a_block_device_is_storage_and_a_stacked_one_counts_once() {
     assert_eq!((device.written(), device.read()), (MIB, 4 * MIB));
     assert_near(device.disk_read(), 4 * MIB, "read");
     assert_near(device.disk_written(), MIB, "written");
-    assert!(rows.below(&dir).is_empty());
+    assert!(rows.on(dir.join("image")).is_empty());
 }

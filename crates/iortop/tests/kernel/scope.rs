@@ -30,7 +30,7 @@ fn with_no_scope_it_traces_its_own_pid_namespace_and_nothing_else() {
     isolated_beside(outsiders, |dir| {
         let recorder = Recorder::start(&[]);
         let tracer = recorder.process.pid();
-        let script = "open own; write 1; tid; unshare; fork; open nested; write 2; tid";
+        let script = "open own; write 1; tid; unshare; fork; open nested; write 2; tid; self";
         let tids = run(steps(script).current_dir(dir));
         for file in ["parent", "sibling"].map(|name| dir.join(name)) {
             let changed = || file.metadata().ok()?.modified().ok();
@@ -40,11 +40,10 @@ fn with_no_scope_it_traces_its_own_pid_namespace_and_nothing_else() {
         let rows = recorder.stop().by("path,pid,tid,ppid");
         assert_eq!(written(&rows, dir), "nested=2 own=1");
 
-        let [own, "1"] = Vec::from_iter(tids.lines())[..] else { panic!("{tids}") };
-        let next = (own.parse::<u32>().unwrap() + 1).to_string();
+        let [own, "1", nested] = Vec::from_iter(tids.lines())[..] else { panic!("{tids}") };
         let who = |name| ["pid", "tid", "ppid"].map(|id| rows.on(dir.join(name)).only().text(id));
         assert_eq!(who("own"), [own, own, "1"]);
-        assert_eq!(who("nested"), [&next, &next, own]);
+        assert_eq!(who("nested"), [nested, nested, own]);
         assert!(rows.with("pid", tracer).is_empty());
     });
 }
@@ -53,9 +52,9 @@ fn with_no_scope_it_traces_its_own_pid_namespace_and_nothing_else() {
 /// file of its name, and so do a new child and a new thread of the first.
 const FAMILY: &str = "
     mkfifo go
-    $W steps 'open go; read 1; open child; write 1' &
+    $W steps 'open go; open waiting; use 0; read 1; open child; write 1' &
     $W steps 'fork; thread; open go; open started; use 0; read 1; open grandchild; write 1' &
-    until [ -e started ]; do sleep 0.01; done
+    until [ -e waiting ] && [ -e started ]; do sleep 0.01; done
     exec $W steps 'pause; open own; write 1; thread; open thread; write 1; open go; write 2;
                    fork; open new-child; write 1; pause'";
 
@@ -65,7 +64,10 @@ fn family_written(scope: &[&str]) -> String {
     let recorder = Recorder::start(&[&["--pid", &family.pid().to_string()], scope].concat());
     prepare(&dir, "$W write stranger 1 1");
     family.resume();
-    // This waits for the children too, which hold its standard output.
+    // The recording ends with the first process, so that has to outlast its children's writes.
+    for child in ["child", "grandchild"].map(|name| dir.join(name)) {
+        wait_until("the child writes", || child.metadata().ok().filter(|file| file.len() == 1));
+    }
     family.finish().succeeded();
     written(&recorder.finish().by("path"), &dir)
 }
