@@ -14,8 +14,8 @@ use crate::shell::{self, Run};
 
 /// The host's programs that tests start. BusyBox stands in for all others.
 const HOST_PROGRAMS: &[&str] = &[
-    "as", "fio", "gcc", "git", "losetup", "setarch", "setpriv", "sh", "sqlite3", "strace", "tar",
-    "unshare",
+    "as", "env", "fio", "gcc", "git", "losetup", "rm", "setarch", "setpriv", "sh", "sqlite3",
+    "strace", "tar", "unshare",
 ];
 
 const DIRECTORIES: &[&str] = &[
