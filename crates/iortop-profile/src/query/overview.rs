@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Cancel, Cancelled, Query};
 use crate::store::{Map, Set};
-use crate::{Detail, Field, Metric, Name, Nanos, Origin, Profile, Source, Span, Timestamp, Totals};
+use crate::{Detail, Field, Metric, Nanos, Origin, Profile, Source, Span, Timestamp, Totals};
 
 /// What a header says of the segments within a span.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,7 +24,7 @@ pub struct Overview {
 impl Profile {
     pub fn overview(&self, span: Option<Span>) -> Overview {
         let (mut overview, mut twice) = (Overview::default(), Nanos(0));
-        let mut ends = Map::<_, Timestamp>::default();
+        let (mut ends, mut noted) = (Map::<_, Timestamp>::default(), Set::default());
         for segment in self.within(span) {
             let (own, source) = (segment.span(), segment.source());
             overview.lost = overview.lost.saturating_add(segment.lost());
@@ -33,15 +33,16 @@ impl Profile {
                 None => overview.sources.push(source.clone()),
                 Some(end) => twice += end.min(own.end).since(own.start),
             }
+            // A capture gains notes as it goes, such as when it starts to sample stacks.
+            for note in source.notes.iter().filter(|note| noted.insert(*note)) {
+                overview.notes.push(note.to_string());
+            }
             if segment.is_timed() {
                 let start = overview.span.map_or(own.start, |so_far| so_far.end.max(own.start));
                 *overview.elapsed.get_or_insert_default() += own.end.since(start);
                 overview.span = Some(overview.span.map_or(own, |so_far| so_far.union(own)));
             }
         }
-        let notes = overview.sources.iter().flat_map(|source| &source.notes);
-        let mut noted = Set::default();
-        overview.notes = notes.map(Name::to_string).filter(|it| noted.insert(it.clone())).collect();
         if twice > Nanos(0) {
             overview.notes.push(format!(
                 "snapshots of one capture overlap in spans that cannot be split: {twice} counts twice"

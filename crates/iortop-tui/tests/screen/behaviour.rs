@@ -2,7 +2,7 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use iortop_profile::generate::{Generator, unique_files};
-use iortop_profile::{Builder, Bytes, Field, Metric, Profile, Source, SourceId, Span};
+use iortop_profile::{Builder, Bytes, Field, Metric, Profile, Source, Span};
 use iortop_tui::{Content, Effect, Keep, Mode, Options, Palette};
 use ratatui::style::Color;
 
@@ -321,9 +321,7 @@ fn lost_calls_and_the_notes_of_the_source_are_always_in_sight() {
     builder.lose(1200);
     let span = Span { start: shop::moment(5), end: shop::moment(6) };
     let mut profile = shop::until(5);
-    profile.push(
-        builder.seal(Source { id: SourceId(1), notes, ..Source::default() }.into(), span).into(),
-    );
+    profile.push(builder.seal(Source { notes, ..Source::default() }.into(), span).into());
     let mut screen = Driver::new(profile, Options::default(), 80, 24);
     screen.shows("lost 1.2k").press("4").shows("lost 1.2k").shows("stacks are sampled");
 }
