@@ -172,7 +172,7 @@ impl Builder {
 
     /// Notes that the rows were folded before they came here.
     pub fn set_detail(&mut self, detail: Detail) {
-        self.detail = detail;
+        self.detail = self.detail.max(detail);
     }
 
     /// The memory that it holds, in bytes.

@@ -33,6 +33,11 @@ impl Place {
         &self.text[self.label.into()..]
     }
 
+    /// Whether it stands for names that the probe gave up.
+    pub fn is_folded(&self) -> bool {
+        self.text.ends_with(OTHER)
+    }
+
     fn heap(&self) -> usize {
         self.text.len() + 32
     }
