@@ -81,13 +81,13 @@ global!(
         }
         scratch.path.base = base;
         let seed = hash::words([base.0]);
-        let id = define_path(scratch, seed, 0);
+        let id = define_path(scratch, seed, 0, false);
         if id != PathId::UNNAMED {
             return id;
         }
         scratch.path.coarse = 1;
         repeat(PATH_MAX as u32, DropLastComponent(scratch));
-        define_path(scratch, !seed, 0)
+        define_path(scratch, !seed, 0, true)
     }
 );
 

@@ -11,7 +11,6 @@ use iortop_abi::{
 };
 
 use crate::config::fresh;
-use crate::hash;
 use crate::kernel::{Pointer, Typed, below, fetch_add, publish};
 use crate::maps::{self, CACHE_ENTRIES, CURSORS, NOTES, SENT, SLOTS, TOTALS};
 
@@ -145,26 +144,46 @@ pub fn is_crowded(control: &Control) -> bool {
         || control.totals > u64::from(setting!(totals_capacity) / 4)
 }
 
-/// Remembers whether an id's note has been sent in this generation.
+/// Remembers when an id's note was sent, or how often it has been held back. It is one word, so that
+/// CPUs can share it: part of the id, the generation, and a count.
 pub struct Receipt {
     place: &'static mut u64,
-    stamp: u64,
+    signed: u64,
 }
 
 impl Receipt {
-    #[inline(always)]
-    pub fn of(id: u64, control: &Control) -> Option<Self> {
-        let place = maps::value(SENT.get_ptr_mut(below::<CACHE_ENTRIES>(id >> 32) as u32))?;
-        Some(Self { place, stamp: hash::mix(id, fresh(&control.generation)) })
-    }
+    /// The count of a note that has been sent.
+    const SENT: u64 = 15;
+    const ID_SHIFT: u32 = 28;
 
     #[inline(always)]
+    pub fn of(id: u64, control: &Control) -> Option<Self> {
+        let place = maps::value(SENT.get_ptr_mut(below::<CACHE_ENTRIES>(id >> 48) as u32))?;
+        let generation = fresh(&control.generation) << 4 & ((1 << Self::ID_SHIFT) - 1);
+        Some(Self { place, signed: id >> 4 << Self::ID_SHIFT | generation | Self::SENT })
+    }
+
+    /// Whether the note has been sent in this generation.
+    #[inline(always)]
     pub fn is_signed(&self) -> bool {
-        fresh(self.place) == self.stamp
+        fresh(self.place) == self.signed
+    }
+
+    /// Holds the note back, unless it has been sent before or keeps being asked for.
+    #[inline(always)]
+    pub fn hold_back(&mut self) -> bool {
+        let known = fresh(self.place);
+        let count =
+            if (known ^ self.signed) >> Self::ID_SHIFT == 0 { known & Self::SENT } else { 0 };
+        let holds = count + 1 < Self::SENT;
+        if holds {
+            *self.place = self.signed - Self::SENT + count + 1;
+        }
+        holds
     }
 
     #[inline(always)]
     pub fn sign(self) {
-        *self.place = self.stamp;
+        *self.place = self.signed;
     }
 }

@@ -95,7 +95,11 @@ global!(
         }
         let id = walk_path(mount, dentry, purpose, lane, false);
         if id == PathId::UNNAMED {
-            return walk_path(mount, dentry, purpose, lane, true);
+            return if purpose == Purpose::File {
+                walk_path(mount, dentry, purpose, lane, true)
+            } else {
+                id
+            };
         }
         // The file may have moved meanwhile.
         if key == key_at(mount, dentry, purpose)

@@ -115,8 +115,9 @@ impl Address {
     pub fn copy_string(self, to: &mut [u8]) -> u64 {
         let (from, size) = (self.0 as *const c_void, to.len() as u32);
         // SAFETY: the size is that of `to`.
-        unsafe { helper::bpf_probe_read_kernel_str(to.as_mut_ptr().cast(), size, from) }.max(0)
-            as u64
+        string_length(unsafe {
+            helper::bpf_probe_read_kernel_str(to.as_mut_ptr().cast(), size, from)
+        })
     }
 }
 
@@ -174,8 +175,16 @@ impl User {
     pub fn copy_string(self, to: &mut [u8]) -> u64 {
         let (from, size) = (self.0 as *const c_void, to.len() as u32);
         // SAFETY: the size is that of `to`.
-        unsafe { helper::bpf_probe_read_user_str(to.as_mut_ptr().cast(), size, from) }.max(0) as u64
+        string_length(unsafe {
+            helper::bpf_probe_read_user_str(to.as_mut_ptr().cast(), size, from)
+        })
     }
+}
+
+/// Older kernels count the closing zero of any string but an empty one.
+#[inline(always)]
+fn string_length(result: i64) -> u64 {
+    if result < 0 { 0 } else { result.max(1) as u64 }
 }
 
 #[inline(always)]

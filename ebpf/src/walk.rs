@@ -69,20 +69,21 @@ global!(
         let shape = u64::from(note.below_mount) << 32 | u64::from(note.mode);
         let seed = hash::words([note.root, nameless, traits.into(), shape, magic]);
         let stacked = if magic == OVERLAYFS_MAGIC { STACKED } else { 0 };
-        define_path(scratch, seed, stacked)
+        define_path(scratch, seed, stacked, coarse | (purpose == Purpose::Base))
     }
 );
 
-/// Hashes the text in `scratch` and sends it, unless it has been sent.
+/// Hashes the text in `scratch` and sends it, unless it has been sent. A path on which others depend
+/// `is_needed`, and is sent for as long as there is any room.
 #[inline(always)]
-pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64) -> PathId {
+pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64, is_needed: bool) -> PathId {
     let Some(control) = maps::control() else { return PathId::UNNAMED };
     let id = scratch.hash_text(seed) & !STACKED | HASHED | bits;
-    let Some(receipt) = Receipt::of(id, control) else { return PathId::UNNAMED };
+    let Some(mut receipt) = Receipt::of(id, control) else { return PathId::UNNAMED };
     if receipt.is_signed() {
         return PathId(id);
     }
-    if scratch.path.coarse == 0 && emit::is_crowded(control) {
+    if !is_needed && emit::is_crowded(control) && receipt.hold_back() {
         return PathId::UNNAMED;
     }
     scratch.path.id = PathId(id);
