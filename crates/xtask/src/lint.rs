@@ -21,6 +21,8 @@ pub fn run() -> Result<()> {
         shell::cargo()
             .args(["clippy", "--locked", "--workspace", "--all-targets", "--all-features"])
             .args(["--manifest-path", manifest, "--", "--deny", "warnings"])
+            // clippy links nothing, so libFuzzer need not be built, which would take a C++ compiler.
+            .env("CUSTOM_LIBFUZZER_PATH", "unused/libfuzzer.a")
             .run()?;
     }
     crate::probe::lint()?;
