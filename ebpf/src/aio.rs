@@ -1,6 +1,6 @@
 //! Linux AIO, from the `iocb`s that `io_submit` is given and the events that `io_getevents` returns.
 
-use iortop_abi::{Call, OPCODES, Request, RequestKey, Shape, Traits};
+use iortop_abi::{Call, OPCODES, Request, RequestKey, Row, Shape, Traits};
 
 use crate::actor::current_actor;
 use crate::config::{self, CONFIG};
@@ -42,40 +42,58 @@ pub fn submit(thread: &mut Thread) {
 struct Submit<'a>(&'a mut Thread);
 
 impl Step for Submit<'_> {
+    /// Naming the file takes most of the stack, so the rest is in functions beside it.
     #[inline(always)]
     fn step(&mut self, round: u32) -> bool {
-        submit_one(self.0, round)
+        let (Some(iocb), Some(scratch)) = (iocb_at(self.0, round.into()), Lane::ENTER.scratch())
+        else {
+            return false;
+        };
+        if prepare(self.0, iocb) {
+            let file = file::of_fd(Typed::current_task(), scratch.request.call.fd);
+            if set_file(&mut scratch.request, file, Lane::ENTER) {
+                start(self.0, iocb);
+            }
+        }
+        true
     }
 }
 
+/// The row of an `iocb`, its fd, and what it transfers.
 #[inline(always)]
-fn submit_one(thread: &mut Thread, index: u32) -> bool {
-    let Some(iocb) = iocb_at(thread, index.into()) else { return false };
-    let Some([head, buffer, length, offset]) = User(iocb).get::<[u64; 4]>(16) else {
-        return false;
-    };
-    let (opcode, fd) = (head & 0xffff, (head >> 32) as i32);
-    let key = key(thread, iocb);
-    count_unseen(key, Lane::ENTER);
+fn read_iocb(iocb: u64) -> Option<(&'static Row, i32, Transfer)> {
+    let [head, buffer, length, offset] = User(iocb).get::<[u64; 4]>(16)?;
+    let opcode = head & 0xffff;
     let row = config::row(&CONFIG.aio, opcode);
-    if opcode >= OPCODES as u64 || row.shape == Shape::NONE {
-        return true;
-    }
-    // The stack has no room for a request.
-    let Some(request) = Lane::ENTER.scratch().map(|scratch| &mut scratch.request) else {
-        return false;
-    };
-    let call = Call { index: row.index, actor: thread.call.actor, fd, ..Call::default() };
-    *request = Request { call, ..Request::default() };
-    if set_file(request, file::of_fd(Typed::current_task(), fd), Lane::ENTER) {
-        if row.traits.has(Traits::TRANSFERS) {
-            let transfer = Transfer { offset, buffer, length };
-            set_transfer(request, &transfer, row.traits, thread, Lane::ENTER);
-        }
-        request::begin(key, request);
-    }
-    true
+    let counts = opcode < OPCODES as u64 && row.shape != Shape::NONE;
+    counts.then_some((row, (head >> 32) as i32, Transfer { offset, buffer, length }))
 }
+
+global!(
+    /// Returns whether the `iocb` is of a kind that counts.
+    fn prepare(thread: &mut Thread, iocb: u64) -> bool {
+        count_unseen(key(thread, iocb), Lane::ENTER);
+        let (Some((row, fd, _)), Some(scratch)) = (read_iocb(iocb), Lane::ENTER.scratch()) else {
+            return false;
+        };
+        let call = Call { index: row.index, actor: thread.call.actor, fd, ..Call::default() };
+        scratch.request = Request { call, ..Request::default() };
+        true
+    }
+);
+
+global!(
+    fn start(thread: &mut Thread, iocb: u64) {
+        let (Some((row, _, transfer)), Some(scratch)) = (read_iocb(iocb), Lane::ENTER.scratch())
+        else {
+            return;
+        };
+        if row.traits.has(Traits::TRANSFERS) {
+            set_transfer(&mut scratch.request, &transfer, row.traits, thread, Lane::ENTER);
+        }
+        request::begin(key(thread, iocb), &mut scratch.request);
+    }
+);
 
 global!(
     /// `io_submit` or `io_getevents` has returned `ret`.
