@@ -1,6 +1,6 @@
 //! Reads the settings that the loader wrote.
 
-use iortop_abi::{Config, Row};
+use iortop_abi::{Config, Row, SETTING_PLACEHOLDER};
 
 // SAFETY: `Config` is plain data, for which zeros are valid.
 #[unsafe(no_mangle)]
@@ -13,8 +13,37 @@ pub fn fresh<T: Copy>(value: &T) -> T {
     unsafe { core::ptr::read_volatile(value) }
 }
 
-/// The value of a setting.
+/// The 32 bits at `OFFSET` in the settings. The loader writes them into the instruction itself: the
+/// probe runs right after the barrier of a syscall's entry, where each dependent load shows.
+#[inline(always)]
+pub fn immediate<const OFFSET: usize>() -> u32 {
+    let value: u32;
+    // SAFETY: it only sets a register.
+    unsafe {
+        core::arch::asm!("{} = {}", out(wreg) value, const SETTING_PLACEHOLDER + OFFSET as u32, options(nomem, nostack));
+    }
+    value
+}
+
+/// The value of a setting that is a `u32`.
 macro_rules! setting {
+    ($($path:tt)+) => {{
+        const _: fn(&iortop_abi::Config) -> u32 = |config| config.$($path)+;
+        $crate::config::immediate::<{ core::mem::offset_of!(iortop_abi::Config, $($path)+) }>()
+    }};
+}
+
+/// The offset in the saved registers of one argument of one ABI.
+macro_rules! argument_at {
+    ($abi:literal, $arg:literal) => {
+        $crate::config::immediate::<
+            { core::mem::offset_of!(iortop_abi::Config, registers.args) + 4 * (6 * $abi + $arg) },
+        >()
+    };
+}
+
+/// The value of any other setting.
+macro_rules! stored {
     ($($path:tt)+) => {
         $crate::config::fresh(&$crate::config::CONFIG.$($path)+)
     };

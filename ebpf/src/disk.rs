@@ -78,7 +78,7 @@ fn dirtied(mapping: Address) -> Option<()> {
         return None;
     }
     (owner.inode, owner.inode_generation) = identity(mapping);
-    owner.index = setting!(writeback);
+    owner.index = stored!(writeback);
     owner.generation = maps::control()?.generation as u16;
     if maps::value(OWNERS.get_ptr_mut(mapping.0)).is_none_or(|known| *known != owner) {
         let note =
@@ -117,7 +117,7 @@ global!(
             }
         }
 
-        let (generation, index) = (control.generation as u32, setting!(fault));
+        let (generation, index) = (control.generation as u32, stored!(fault));
         let is_fresh =
             |claim: &Claim, mapping| claim.mapping == mapping && claim.generation == generation;
         let mut claim = *thread.claim(mapping.0);

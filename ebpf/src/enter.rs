@@ -33,7 +33,7 @@ fn enter(registers: Typed, number: u64) -> Option<()> {
         if !row.traits.has(Traits::EXEC) {
             return None;
         }
-        *scope::place(task.get(at!(task_tid)))? = Verdict::IN;
+        *scope::place(task.get(at!(task_tid))) = Verdict::IN;
     }
     // An exec is judged when it returns, under the name that it gives.
     if !scope::matches_now(task) && !row.traits.has(Traits::EXEC) {

@@ -82,11 +82,7 @@ fn exit(registers: Typed, ret: i64) -> Option<()> {
 #[inline(always)]
 fn paths_moved(task: Typed, registers: Typed, row: &Row) {
     if row.traits.has(Traits::UNLINKAT) {
-        let third = if is_32_bit(task) {
-            setting!(registers.args[1][2])
-        } else {
-            setting!(registers.args[0][2])
-        };
+        let third = if is_32_bit(task) { argument_at!(1, 2) } else { argument_at!(0, 2) };
         if registers.address().get::<u64>(third) & AT_REMOVEDIR == 0 {
             return;
         }

@@ -41,5 +41,5 @@ pub fn words<const N: usize>(words: [u64; N]) -> u64 {
         sum = sum.wrapping_add(word.wrapping_mul(odd));
     }
     const { assert!(N <= ODD.len()) };
-    mix(setting!(seed), sum)
+    mix(stored!(seed), sum)
 }

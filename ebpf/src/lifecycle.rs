@@ -34,9 +34,7 @@ pub fn task_born(context: BtfTracePointContext) -> u32 {
         Verdict::IN if is_thread || on!(follow) => Verdict::IN,
         _ => Verdict::OUT,
     };
-    if let Some(place) = scope::place(tid) {
-        *place = verdict;
-    }
+    *scope::place(tid) = verdict;
     if scope::is_in(verdict) && !is_thread {
         announce(child.address(), TaskEvent::FORKED, Lane::BIRTH);
     }
@@ -48,12 +46,8 @@ pub fn task_execed(context: BtfTracePointContext) -> u32 {
     let arguments = Typed::arguments(&context);
     let (task, old_tid) = (arguments.follow(0), arguments.get::<u64>(8) as u32);
     // A thread that is not the leader takes over the leader's tid.
-    let (Some(old), Some(new)) = (scope::place(old_tid), scope::place(task.get(at!(task_tid))))
-    else {
-        return 0;
-    };
-    let verdict = core::mem::take(old);
-    *new = verdict;
+    let verdict = core::mem::take(scope::place(old_tid));
+    *scope::place(task.get(at!(task_tid))) = verdict;
     if scope::is_in(verdict) {
         announce(task.address(), TaskEvent::EXECED, Lane::EXEC);
     }
@@ -72,9 +66,7 @@ pub fn task_exited(context: BtfTracePointContext) -> u32 {
         let event = if is_last { TaskEvent::PROCESS_EXITED } else { TaskEvent::THREAD_EXITED };
         announce(task.address(), event, Lane::DEATH);
     }
-    if let Some(place) = scope::place(task.get(at!(task_tid))) {
-        *place = Verdict::UNKNOWN;
-    }
+    *scope::place(task.get(at!(task_tid))) = Verdict::UNKNOWN;
     0
 }
 

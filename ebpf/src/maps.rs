@@ -19,8 +19,6 @@ use crate::thread::Thread;
 
 const SHARED: usize = BPF_F_MMAPABLE as usize;
 pub const CACHE_ENTRIES: usize = 1 << 16;
-/// The kernel's `PID_MAX_LIMIT`.
-pub const TIDS: usize = 1 << 22;
 
 #[btf_map]
 pub static CONTROL: Array<Control, 1, SHARED> = Array::new();
@@ -43,9 +41,6 @@ pub static OWNERS: LruHashMap<u64, Owner, 1> = LruHashMap::new();
 pub static ROOTS: HashMap<u32, Verdict, 1> = HashMap::new();
 #[btf_map]
 pub static CGROUPS: CgroupArray<{ CGROUPS_MAX as usize }> = CgroupArray::new();
-/// A byte for each tid of the machine: all that a thread outside the scope ever looks at.
-#[btf_map]
-pub static VERDICTS: Array<[Verdict; 8], { TIDS / 8 }> = Array::new();
 
 /// From a hash of a dentry to its path's id, as `[hash ^ id, id]`, so a torn entry is a miss.
 #[btf_map]

@@ -9,21 +9,27 @@ use crate::config::{CONFIG, fresh};
 use crate::kernel::{
     Address, PF_EXITING, PF_KTHREAD, Pointer, Step, Typed, below, publish, repeat,
 };
-use crate::maps::{self, CGROUPS, ROOTS, TIDS, VERDICTS};
+use crate::maps::{self, CGROUPS, ROOTS};
 
 const ANCESTORS_MAX: u32 = 4096;
+/// The kernel's `PID_MAX_LIMIT`.
+const TIDS: usize = 1 << 22;
+
+/// A byte for each tid of the machine: all that a thread outside the scope ever looks at.
+#[unsafe(no_mangle)]
+static mut VERDICTS: [Verdict; TIDS] = [Verdict::UNKNOWN; TIDS];
 
 /// Where the verdict of the thread with this machine-wide tid is kept.
 #[inline(always)]
-pub fn place(tid: u32) -> Option<&'static mut Verdict> {
-    let eight = maps::value(VERDICTS.get_ptr_mut((tid & (TIDS as u32 - 1)) / 8))?;
-    Some(&mut eight[below::<8>(tid.into())])
+pub fn place(tid: u32) -> &'static mut Verdict {
+    // SAFETY: a byte is read and written whole.
+    unsafe { &mut VERDICTS[below::<TIDS>(tid.into())] }
 }
 
 /// The verdict as it stands, which may be unknown.
 #[inline(always)]
 pub fn known_verdict(task: Typed) -> Verdict {
-    place(task.get(at!(task_tid))).map_or(Verdict::OUT, |verdict| fresh(verdict))
+    fresh(place(task.get(at!(task_tid))))
 }
 
 #[inline(always)]
@@ -84,7 +90,7 @@ fn has_user_and_name(task: Typed) -> bool {
     if on!(has_comm) {
         // The kernel pads a name with zeros.
         let [low, high] = name_of(task.follow(at!(task_leader)));
-        if low != setting!(comm[0]) || high != setting!(comm[1]) {
+        if low != stored!(comm[0]) || high != stored!(comm[1]) {
             return false;
         }
     }
@@ -114,10 +120,8 @@ global!(
         }
         let verdict = decide(task);
         // The tid of an exiting thread may be another's before anything could clear its verdict.
-        if task.get::<u32>(at!(task_flags)) & PF_EXITING == 0
-            && let Some(place) = place(task.get(at!(task_tid)))
-        {
-            *place = verdict;
+        if task.get::<u32>(at!(task_flags)) & PF_EXITING == 0 {
+            *place(task.get(at!(task_tid))) = verdict;
         }
         verdict
     }
@@ -159,7 +163,7 @@ impl Step for Climb<'_> {
     fn step(&mut self, round: u32) -> bool {
         let parent = self.0.follow(at!(task_parent)).follow(at!(task_leader));
         let pid = pid_of(parent);
-        let known = place(parent.get(at!(task_tid))).map_or(Verdict::OUT, |verdict| *verdict);
+        let known = *place(parent.get(at!(task_tid)));
         let found = known == Verdict::IN
             || known == Verdict::UNKNOWN && root(pid, false) == Some(Verdict::IN);
         let go_on = !found && pid != 0 && known != Verdict::OUT && round + 1 < ANCESTORS_MAX;

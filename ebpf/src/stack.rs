@@ -87,7 +87,7 @@ pub fn code_mapped(context: BtfTracePointContext) -> u32 {
         send_mapping(task.follow(at!(task_mm)).get(at!(mm_start_code)));
         send_mapping(registers.get(setting!(registers.ip)));
     } else if row.traits.has(Traits::MMAP)
-        && registers.get::<u64>(setting!(registers.args[0][2])) & PROT_EXEC != 0
+        && registers.get::<u64>(argument_at!(0, 2)) & PROT_EXEC != 0
     {
         send_mapping(ret as u64);
     }

@@ -25,14 +25,15 @@ pub fn row_of(task: Typed, number: u32) -> Option<&'static Row> {
 #[inline(always)]
 pub fn read_arguments(task: Typed, registers: Typed, args: &mut [u64; 8]) {
     // Each offset must be a constant to the verifier, so the two ABIs cannot share these loads.
+    macro_rules! read {
+        ($abi:literal, $width:ty: $($arg:literal)*) => {{
+            $(args[$arg] = registers.get::<$width>(argument_at!($abi, $arg)).into();)*
+        }};
+    }
     if is_32_bit(task) {
-        for (i, arg) in args[..6].iter_mut().enumerate() {
-            *arg = registers.get::<u32>(setting!(registers.args[1][i])).into();
-        }
+        read!(1, u32: 0 1 2 3 4 5);
     } else {
-        for (i, arg) in args[..6].iter_mut().enumerate() {
-            *arg = registers.get(setting!(registers.args[0][i]));
-        }
+        read!(0, u64: 0 1 2 3 4 5);
     }
     args[NO_ARG as usize] = AT_FDCWD as u64;
 }

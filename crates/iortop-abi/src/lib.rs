@@ -44,6 +44,9 @@ pub const RING_SLACK: u64 = 256;
 /// probe calls this and the loader rewrites the instruction.
 pub const CAST_PLACEHOLDER: u32 = 0x0ca5_7ca5;
 
+/// Plus an offset in [`Config`], the constant that the loader replaces with the 32 bits there.
+pub const SETTING_PLACEHOLDER: u32 = 0x0ca6_0000;
+
 /// Defines a set of named values over an integer. An enum could not be read from raw memory.
 macro_rules! codes {
     ($(#[$doc:meta])* $name:ident: $int:ty { $($(#[$about:meta])* $code:ident = $value:expr,)* }) => {

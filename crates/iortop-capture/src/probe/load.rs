@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use aya::maps::{CgroupArray, HashMap, Map, MapData, RingBuf};
 use aya::{Btf, Ebpf, EbpfLoader, Endianness};
 use bytemuck::Zeroable;
-use iortop_abi::{ABSENT, CAST_PLACEHOLDER, Config, Layout, Need};
+use iortop_abi::{ABSENT, Config, Layout, Need};
 use iortop_profile::Bytes;
 
+use super::link::{CAST, link};
 use super::programs::{CODE_MAPPED, Outcome, PROGRAMS, Program, has_loaded, load_all};
 use super::table::Table;
 use super::{KernelTypes, Probe, Rings, Sizes, with_causes};
@@ -17,9 +18,6 @@ use crate::scope::Resolved;
 use crate::table::{Architecture, Kinds};
 use crate::{Error, Options, Scope};
 
-static OBJECT: &[u8] = include_bytes!("../../probe.bpf.o");
-/// Gives a pointer a type, after which its members are plain loads and not calls of a helper.
-const CAST: &str = "bpf_rdonly_cast";
 const KERNEL_BTF: &str = "/sys/kernel/btf/vmlinux";
 
 /// The probe in the kernel, not yet attached.
@@ -93,7 +91,7 @@ impl Loaded {
                 .map_max_entries("OWNERS", sizes.owners)
                 .map_max_entries("ROOTS", scope.roots.len().max(1) as u32)
                 .map_max_entries("STACK_SCRATCH", if options.stacks { sizes.cpus } else { 1 })
-                .load(bytemuck::cast_slice(&link(&types)))
+                .load(bytemuck::cast_slice(&link(&config, &types)))
                 .map_err(failed)?;
             fill_scope(&mut ebpf, scope)?;
 
@@ -158,22 +156,6 @@ impl Loaded {
         }
         Ok(Probe { ebpf, rings, notes, requests, totals })
     }
-}
-
-/// The object, aligned, with its calls of [`CAST`] filled in. Without that function they are dead code.
-fn link(types: &KernelTypes) -> Vec<u64> {
-    const CALL: u64 = 0x85;
-    const OF_KERNEL_FUNCTION: u64 = 2 << 12;
-    let mut words = vec![0; OBJECT.len().div_ceil(8)];
-    bytemuck::cast_slice_mut(&mut words)[..OBJECT.len()].copy_from_slice(OBJECT);
-    if let Some(id) = types.function(CAST) {
-        for word in
-            words.iter_mut().filter(|word| **word == u64::from(CAST_PLACEHOLDER) << 32 | CALL)
-        {
-            *word = u64::from(id) << 32 | OF_KERNEL_FUNCTION | CALL;
-        }
-    }
-    words
 }
 
 fn take(ebpf: &mut Ebpf, name: &str) -> Result<Map, Error> {

@@ -1,6 +1,7 @@
 //! Loading the probe into the kernel, and reading what it gives.
 
 mod btf;
+mod link;
 mod load;
 mod programs;
 mod rings;

@@ -57,15 +57,16 @@ impl Trial {
                 start_up,
                 cpu_nanos_per_step: (cpu - cpu_before).as_nanos() as f64 / steps as f64,
                 peak_mebibytes,
-                miscount: miscount(rig, workload, steps)?,
+                miscount: miscount(rig, workload, tracer, steps)?,
             })
         };
         Ok(Self { nanos_per_step, iortop: tracer.is_iortop().then(own).transpose()? })
     }
 }
 
-fn miscount(rig: &Rig, workload: Workload, steps: u64) -> Result<Option<String>> {
-    if let Some((syscall, made)) = workload.expected(steps) {
+fn miscount(rig: &Rig, workload: Workload, tracer: Tracer, steps: u64) -> Result<Option<String>> {
+    let is_unseen = tracer == Tracer::Core && workload == Workload::Uring;
+    if let Some((syscall, made)) = workload.expected(steps).filter(|_| !is_unseen) {
         let counted = rig.counted(syscall)?;
         if counted != made {
             return Ok(Some(format!("{counted} calls of {syscall} counted, {made} expected")));
