@@ -22,6 +22,7 @@ mod lockdown;
 mod mounts;
 mod namespaces;
 mod naming;
+mod processes;
 mod refusals;
 mod scope;
 mod stacks;

@@ -1,0 +1,34 @@
+//! The lifetime and CPU time of processes.
+
+use std::time::Instant;
+
+use crate::support::{Scratch, needs, shell};
+
+const TICK_NS: u64 = 10_000_000;
+
+#[test]
+fn a_process_has_its_lifetime_and_cpu_time_however_short_its_life() {
+    needs!(Root);
+    let dir = Scratch::new();
+    // The shell computes until the kernel has charged it 10 ticks, which is its own account.
+    let script = "env true; sleep 0.3; ticks=0
+        while [ $ticks -lt 10 ]; do
+            read -r stat < /proc/$$/stat; set -- $stat; ticks=$((${14} + ${15}))
+        done; echo $ticks > ticks";
+    let start = Instant::now();
+    let report = dir.record(&[], &shell(script)).report();
+    let elapsed = start.elapsed().as_nanos() as u64;
+    let ticks: u64 = std::fs::read_to_string(dir.join("ticks")).unwrap().trim().parse().unwrap();
+
+    let figures = |comm: &str| {
+        let processes = report["processes"].as_array().unwrap();
+        let process = processes.iter().find(|process| process["comm"] == comm).expect(comm);
+        ["life_ns", "cpu_ns"].map(|figure| process[figure].as_u64().expect(figure))
+    };
+    let ([life, cpu], [slept, sleepers_cpu]) = (figures("sh"), figures("sleep"));
+    assert!((300_000_000..life).contains(&slept) && life < elapsed, "{slept} {life} {elapsed}");
+    assert!((ticks * TICK_NS..elapsed - 300_000_000).contains(&cpu), "{cpu} {elapsed}");
+    assert!((1..slept).contains(&sleepers_cpu), "{sleepers_cpu}");
+    let [brief_life, brief_cpu] = figures("true");
+    assert!((1..life - slept).contains(&brief_life) && brief_cpu > 0, "{brief_life} {brief_cpu}");
+}
