@@ -102,7 +102,8 @@ function fullName(frame) {
   return name;
 }
 
-function describe(frame) {
+// With no frame under the pointer, the one that is zoomed to is described.
+function describe(frame = zoomed === root ? null : zoomed) {
   $("details").className = frame ? "" : "quiet";
   $("details").textContent = frame
     ? `${fullName(frame)}   ${format(weight(frame), metric().unit)}   ${percent(weight(frame), weight(root))} of ${metric().name}`
@@ -176,6 +177,7 @@ function choose(index) {
 function zoom(frame) {
   zoomed = frame;
   drawFlame();
+  describe();
 }
 
 document.title = ["iortop", ...data.context].join(" · ");
