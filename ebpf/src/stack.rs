@@ -52,12 +52,16 @@ global!(
         scratch.note.lr = registers.get(setting!(registers.lr));
         scratch.note.call = *call;
 
-        // A copy fails whole if it runs off the end of the stack, so go page by page. A page between
-        // two others can be missing too, where a large buffer was never touched.
+        // A copy fails whole where a page is missing, as one is in a large buffer that was never
+        // touched, so go page by page.
+        let depth = depth_of_stack(sp);
         let (mut from, mut len) = (0, 0);
         for _ in 0..STACK_MAX / PAGE {
             let size = PAGE - below::<PAGE>(sp.wrapping_add(from as u64));
             let start = below::<STACK_MAX>(from as u64);
+            if start as u64 >= depth {
+                break;
+            }
             from += size;
             // SAFETY: there is a spare page after any `start`.
             let to = unsafe { scratch.bytes.get_unchecked_mut(start..start + size) };
@@ -65,9 +69,21 @@ global!(
                 len = from;
             }
         }
-        let len =
-            size_of::<StackNote>() + below::<STACK_MAX>((len as u64).min(STACK_MAX as u64 - 8));
+        let len = size_of::<StackNote>() + below::<STACK_MAX>((len as u64).min(depth));
         emit::note(scratch, len)
+    }
+);
+
+global!(
+    /// How much of the stack to copy. Above the main thread's first frame lies the environment, and
+    /// above another thread's stack some other mapping.
+    fn depth_of_stack(sp: u64) -> u64 {
+        let first_frame: u64 =
+            Typed::current_task().follow(at!(task_mm)).address().get(at!(mm_start_stack));
+        let mapping_end: u64 = find_vma(sp).get(at!(vma_end));
+        // An end that is unknown, or below `sp`, wraps to a great distance.
+        let depth = first_frame.wrapping_add(64).wrapping_sub(sp).min(mapping_end.wrapping_sub(sp));
+        depth.min(STACK_MAX as u64 - 8)
     }
 );
 

@@ -164,6 +164,7 @@ layout! {
         vma_start: "vm_area_struct.vm_start",
         vma_end: "vm_area_struct.vm_end",
         vma_page_offset: "vm_area_struct.vm_pgoff",
+        mm_start_stack: "mm_struct.start_stack",
         mm_start_code: "mm_struct.start_code",
     }
 }

@@ -62,7 +62,7 @@ impl Loaded {
         })?;
         let cpus = aya::util::nr_cpus().map_err(|(_, error)| failed(error))?;
         let online = aya::util::online_cpus().map_or(cpus, |online| online.len());
-        let sizes = Sizes::new(options.memory, cpus as u32, online as u32);
+        let sizes = Sizes::new(options.memory, options.stacks, cpus as u32, online as u32);
 
         let bytes =
             std::fs::read(KERNEL_BTF).map_err(|error| failure(format!("{KERNEL_BTF}: {error}")))?;

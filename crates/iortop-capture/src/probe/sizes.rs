@@ -28,7 +28,7 @@ impl Sizes {
     const FEWEST_SLOTS: u32 = 2048;
 
     /// `cpus` is how many the machine can ever have, and `online` how many it has.
-    pub fn new(memory: Bytes, cpus: u32, online: u32) -> Self {
+    pub fn new(memory: Bytes, stacks: bool, cpus: u32, online: u32) -> Self {
         let memory = memory.0.clamp(16 * MIB, 512 * MIB);
         let power_below = |amount: u64| 1u32 << amount.ilog2();
         let slots = power_below(memory / 4 / size_of::<Slot>() as u64);
@@ -37,7 +37,7 @@ impl Sizes {
             cpus,
             rings,
             ring_slots: slots / rings,
-            note_bytes: power_below(memory / 8),
+            note_bytes: power_below(memory / if stacks { 4 } else { 8 }),
             totals: (memory / 2048) as u32,
             requests: (memory / 4096) as u32,
             owners: (memory / 2048) as u32,
@@ -55,7 +55,7 @@ mod tests {
     #[test]
     fn the_rings_keep_to_their_share_on_any_machine() {
         for (mebibytes, cpus) in [(0, 1), (16, 3), (64, 2), (64, 384), (100, 24), (1 << 20, 4096)] {
-            let sizes = Sizes::new(Bytes(mebibytes * MIB), cpus, cpus);
+            let sizes = Sizes::new(Bytes(mebibytes * MIB), false, cpus, cpus);
             assert!(sizes.rings.is_power_of_two() && sizes.ring_slots.is_power_of_two());
             assert!(u64::from(sizes.ring_slots) >= 8 * iortop_abi::RING_SLACK);
             let bytes = u64::from(sizes.rings * sizes.ring_slots) * size_of::<Slot>() as u64;
