@@ -11,6 +11,9 @@ use ratatui::backend::CrosstermBackend;
 /// screen; bracketed paste.
 const ENTER: &[u8] = b"\x1b[?1049h\x1b[2J\x1b[?1000h\x1b[?1006h\x1b[?2004h";
 const LEAVE: &[u8] = b"\x1b[?2004l\x1b[?1006l\x1b[?1000l\x1b[0m\x1b[?1049l\x1b[?25h";
+/// A synchronised update: a terminal that knows them shows nothing of a frame until it has all.
+const FRAME_BEGINS: &[u8] = b"\x1b[?2026h";
+const FRAME_ENDS: &[u8] = b"\x1b[?2026l";
 
 /// Leaving twice would move the cursor back over whatever was printed in between.
 static TAKEN: AtomicBool = AtomicBool::new(false);
@@ -26,8 +29,9 @@ impl Write for Frames {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        send(&self.0);
-        self.0.clear();
+        if !self.0.is_empty() {
+            send(&[FRAME_BEGINS, &mem::take(&mut self.0), FRAME_ENDS].concat());
+        }
         Ok(())
     }
 }

@@ -37,6 +37,14 @@ fn size(cols: u16, rows: u16) -> PtySize {
     PtySize { rows, cols, pixel_width: 0, pixel_height: 0 }
 }
 
+/// How much of `bytes` comes before an unfinished synchronised update. A pseudo-terminal hands a
+/// frame over in pieces, and a test must not look at half of one.
+fn whole_frames(bytes: &[u8]) -> usize {
+    let last = |mark: &[u8]| bytes.windows(mark.len()).rposition(|window| window == mark);
+    let begin = last(b"\x1b[?2026h");
+    begin.filter(|_| begin > last(b"\x1b[?2026l")).unwrap_or(bytes.len())
+}
+
 impl Pty {
     pub fn spawn(command: &Command, cols: u16, rows: u16) -> Self {
         let mut builder = CommandBuilder::new(command.get_program());
@@ -60,10 +68,12 @@ impl Pty {
         let output = Arc::new((Mutex::new(output), Condvar::new()));
         let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), output.clone());
         thread::spawn(move || {
-            let mut chunk = [0; 1 << 16];
+            let (mut chunk, mut unshown) = ([0; 1 << 16], Vec::new());
             while let Ok(length @ 1..) = reader.read(&mut chunk) {
                 let mut output = shared.0.lock().unwrap();
-                output.parser.process(&chunk[..length]);
+                unshown.extend(&chunk[..length]);
+                let whole = whole_frames(&unshown);
+                output.parser.process(unshown.drain(..whole).as_slice());
                 output.bytes.extend(&chunk[..length]);
                 shared.1.notify_all();
             }
