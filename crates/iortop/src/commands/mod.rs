@@ -42,6 +42,7 @@ pub enum Command {
 pub fn run(Cli { command, watch, common }: Cli) -> Result<ExitCode> {
     // With a handler, passing `ulimit -f` is a failed write like any other, and no sudden death.
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+    return_freed_memory();
     let done = |()| ExitCode::SUCCESS;
     match command {
         None => watch::run(&watch, common).map(done),
@@ -54,5 +55,15 @@ pub fn run(Cli { command, watch, common }: Cli) -> Result<ExitCode> {
         Some(Command::Doctor) => doctor::run(common),
         Some(Command::Completions { shell }) => manual::completions(shell).map(done),
         Some(Command::Man) => manual::man().map(done),
+    }
+}
+
+/// glibc learns to keep large blocks that were freed, for each thread apart. Those of past queries
+/// and compactions would take iortop well past `--max-memory`. Setting the threshold stops that.
+fn return_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes two numbers, and no other thread is allocating yet.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
     }
 }
