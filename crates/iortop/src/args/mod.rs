@@ -132,6 +132,12 @@ impl Common {
         Bytes(self.max_memory.0 / 5 * 2)
     }
 
+    /// The share for the screen's segments. It holds one result while it works out the next, and a
+    /// flame graph of ever new files takes three times what their segments do.
+    pub fn screen_memory(self) -> Bytes {
+        Bytes(self.max_memory.0 / 4)
+    }
+
     /// Whether standard output gets colour.
     pub fn color(self) -> bool {
         match self.color {

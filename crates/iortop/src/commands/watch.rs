@@ -48,7 +48,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
         span: None,
         top: view.top,
         output: output.clone(),
-        max_memory: common.profile_memory(),
+        max_memory: common.screen_memory(),
         color: common.color(),
     };
     if replay.is_empty() {
@@ -57,7 +57,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
         return screen::live(|sink| Session::start_for_screen(&plan, sink), settings);
     }
     // What is wrong with a file is the more useful news, so it is read first.
-    let loaded = Loaded::read(replay, common.profile_memory())?;
+    let loaded = Loaded::read(replay, common.screen_memory())?;
     settings.span = view.span(&loaded.profile)?;
     screen::require_terminal()?;
     screen::replay(loaded.profile, loaded.view, loaded.warnings, settings)
