@@ -12,6 +12,7 @@ use crate::shell::{self, Run};
 
 /// Seconds after which a guest has surely hung.
 const PATIENCE: u32 = 3600;
+const ATTEMPTS: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub enum Accelerator {
@@ -69,7 +70,27 @@ fn machine(kernel: &Kernel, accelerator: Accelerator, seconds: u32) -> Command {
     qemu
 }
 
+/// Runs the job, and again if the emulator itself spoils it. A job that fails is never repeated.
 pub fn boot(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<()> {
+    for _ in 0..ATTEMPTS {
+        match boot_once(kernel, disks, accelerator)? {
+            Ending::Passed => return Ok(()),
+            Ending::StaleBreakpoint => {
+                shell::say("QEMU ran code that the kernel had already replaced")
+            }
+        }
+    }
+    bail!("QEMU crashed the guest {ATTEMPTS} times\n  try: a newer QEMU, or a machine with KVM")
+}
+
+enum Ending {
+    Passed,
+    /// To switch a tracepoint on, the kernel puts a breakpoint in its code for a moment. With a thread
+    /// for each CPU, QEMU 7.2 now and then goes on running its translation of that.
+    StaleBreakpoint,
+}
+
+fn boot_once(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<Ending> {
     let work = tempfile::tempdir_in(super::home()?)?;
     let mut qemu = machine(kernel, accelerator, PATIENCE);
     qemu.current_dir(&work).env("TMPDIR", work.path());
@@ -96,9 +117,14 @@ pub fn boot(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<
 
     let read = |name| fs::read(work.path().join(name)).unwrap_or_default();
     match String::from_utf8_lossy(&read("status")).trim() {
-        "0" => ran,
+        "0" => ran.map(|()| Ending::Passed),
         "" => {
-            eprintln!("{}", String::from_utf8_lossy(&read("console")));
+            let console = String::from_utf8_lossy(&read("console")).into_owned();
+            eprintln!("{console}");
+            // The first oops of a boot is numbered 1; Linux 6.1 leaves "Oops: " out.
+            if matches!(accelerator, Accelerator::Tcg) && console.contains("int3: 0000 [#1]") {
+                return Ok(Ending::StaleBreakpoint);
+            }
             ran.context("the guest did not finish")?;
             bail!("the guest stopped before its job did; its console is above")
         }
