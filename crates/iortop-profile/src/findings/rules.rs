@@ -188,8 +188,8 @@ impl Judge<'_, '_> {
     }
 
     fn cache_miss(&mut self) -> Option<Suspicion> {
-        /// No device answers sooner.
-        const QUICKEST_DISK: Nanos = Nanos(20_000);
+        /// No device answers sooner; a virtual disk that its host has cached takes about 12 µs.
+        const QUICKEST_DISK: Nanos = Nanos(8_000);
         let (mut suspicion, mut files) = (self.suspect(Id::CacheMiss), Set::default());
         let is = |it: Kind| it.did(Op::Read) && !it.has(OpenFlags::DIRECT);
         for file in self.process.notable_files() {
