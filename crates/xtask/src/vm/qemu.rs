@@ -12,7 +12,6 @@ use crate::shell::{self, Run};
 
 /// Seconds after which a guest has surely hung.
 const PATIENCE: u32 = 3600;
-const ATTEMPTS: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub enum Accelerator {
@@ -58,11 +57,17 @@ fn machine(kernel: &Kernel, accelerator: Accelerator, seconds: u32) -> Command {
         (Accelerator::Tcg, Arch::Amd64) => "qemu64",
         (Accelerator::Tcg, Arch::Arm64) => "cortex-a72",
     };
+    // To switch a tracepoint on, the kernel puts a breakpoint in its code for a moment. With a thread
+    // for each CPU, QEMU 7.2 goes on running its translation of that, and the guest crashes.
+    let accel = match accelerator {
+        Accelerator::Kvm => "kvm",
+        Accelerator::Tcg => "tcg,thread=single",
+    };
     let mut qemu = shell::command("timeout");
     qemu.args(["--foreground", &seconds.to_string()])
         .arg(format!("qemu-system-{}", kernel.arch.machine()))
         .args((kernel.arch == Arch::Arm64).then_some(["-machine", "virt"]).iter().flatten())
-        .args(["-accel", accelerator.name(), "-cpu", cpu, "-smp", "2", "-m", "2G"])
+        .args(["-accel", accel, "-cpu", cpu, "-smp", "2", "-m", "2G"])
         .args(["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"])
         .arg("-kernel")
         .arg(kernel.image())
@@ -70,27 +75,7 @@ fn machine(kernel: &Kernel, accelerator: Accelerator, seconds: u32) -> Command {
     qemu
 }
 
-/// Runs the job, and again if the emulator itself spoils it. A job that fails is never repeated.
 pub fn boot(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<()> {
-    for _ in 0..ATTEMPTS {
-        match boot_once(kernel, disks, accelerator)? {
-            Ending::Passed => return Ok(()),
-            Ending::StaleBreakpoint => {
-                shell::say("QEMU ran code that the kernel had already replaced")
-            }
-        }
-    }
-    bail!("QEMU crashed the guest {ATTEMPTS} times\n  try: a newer QEMU, or a machine with KVM")
-}
-
-enum Ending {
-    Passed,
-    /// To switch a tracepoint on, the kernel puts a breakpoint in its code for a moment. With a thread
-    /// for each CPU, QEMU 7.2 now and then goes on running its translation of that.
-    StaleBreakpoint,
-}
-
-fn boot_once(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<Ending> {
     let work = tempfile::tempdir_in(super::home()?)?;
     let mut qemu = machine(kernel, accelerator, PATIENCE);
     qemu.current_dir(&work).env("TMPDIR", work.path());
@@ -117,14 +102,9 @@ fn boot_once(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result
 
     let read = |name| fs::read(work.path().join(name)).unwrap_or_default();
     match String::from_utf8_lossy(&read("status")).trim() {
-        "0" => ran.map(|()| Ending::Passed),
+        "0" => ran,
         "" => {
-            let console = String::from_utf8_lossy(&read("console")).into_owned();
-            eprintln!("{console}");
-            // The first oops of a boot is numbered 1; Linux 6.1 leaves "Oops: " out.
-            if matches!(accelerator, Accelerator::Tcg) && console.contains("int3: 0000 [#1]") {
-                return Ok(Ending::StaleBreakpoint);
-            }
+            eprintln!("{}", String::from_utf8_lossy(&read("console")));
             ran.context("the guest did not finish")?;
             bail!("the guest stopped before its job did; its console is above")
         }
