@@ -9,8 +9,10 @@ mod message;
 mod output;
 mod screen;
 mod session;
+mod signals;
 mod text;
 
 fn main() -> std::process::ExitCode {
+    signals::Ignored::at_start();
     commands::run(args::Cli::from_environment()).unwrap_or_else(|error| message::fail(&error))
 }

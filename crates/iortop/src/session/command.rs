@@ -18,6 +18,7 @@ use rustix::fs::{Access, AtFlags, CWD};
 
 use crate::caller::{Caller, as_caller};
 use crate::message::{failure, quoted, reason};
+use crate::signals::Ignored;
 
 /// A child that has done everything but `exec`. If this is dropped, or iortop dies, the child
 /// exits and the command never runs.
@@ -50,10 +51,11 @@ impl Held {
         }
 
         let (mut gate, far_side) = UnixStream::pair().map_err(explain)?;
-        let near_side = gate.as_raw_fd();
+        let (near_side, ignored) = (gate.as_raw_fd(), Ignored::at_start());
         let prepare = move || {
             // SAFETY: this is the child's own copy of the descriptor, which nothing there uses.
             unsafe { rustix::io::close(near_side) };
+            ignored.restore();
             if detach {
                 rustix::process::setsid()?;
             }

@@ -10,7 +10,7 @@ use std::process::{ExitCode, ExitStatus};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
-use std::{mem, panic, ptr, thread};
+use std::{panic, thread};
 
 use anyhow::{Context, Result};
 use iortop_capture::Event;
@@ -22,6 +22,7 @@ use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::{Attached, Plan, Session};
 use crate::message::{say, warn};
+use crate::signals::Ignored;
 
 /// Takes in what a capture yields, on a thread of its own.
 pub trait Consumer: Send + 'static {
@@ -99,7 +100,8 @@ impl Drop for SendOnDrop {
 }
 
 fn forward_signals(stops: Sender<Stop>) -> Result<()> {
-    let wanted = [SIGINT, SIGTERM].into_iter().chain((!under_nohup()).then_some(SIGHUP));
+    let under_nohup = Ignored::at_start().includes(SIGHUP);
+    let wanted = [SIGINT, SIGTERM].into_iter().chain((!under_nohup).then_some(SIGHUP));
     let mut signals = SignalsInfo::<WithRawSiginfo>::new(wanted).context("cannot catch signals")?;
     thread::spawn(move || {
         for signal in signals.forever() {
@@ -108,15 +110,6 @@ fn forward_signals(stops: Sender<Stop>) -> Result<()> {
         }
     });
     Ok(())
-}
-
-fn under_nohup() -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only fills it in.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        libc::sigaction(SIGHUP, ptr::null(), &mut action);
-        action.sa_sigaction == libc::SIG_IGN
-    }
 }
 
 /// A pipe that nobody reads can block the last write for ever. Signals in the first seconds do

@@ -34,7 +34,10 @@ fn the_command_inherits_no_descriptor_and_no_signal_setting_of_iortops() {
     needs!(Root);
     let dir = Scratch::new();
     for probe in ["ls /proc/self/fd", "grep -E 'Sig(Ign|Blk)' /proc/self/status"] {
-        assert_eq!(output(&dir, &format!("iortop record -o a -- {probe}")), output(&dir, probe));
+        for before in ["", "trap '' INT TERM XFSZ;"] {
+            let traced = output(&dir, &format!("{before} iortop record -o a -- {probe}"));
+            assert_eq!(traced, output(&dir, &format!("{before} {probe}")), "{before}");
+        }
     }
 }
 
