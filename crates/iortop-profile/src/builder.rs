@@ -1,5 +1,6 @@
 //! The live tree: rows grow here until they are sealed into a segment.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use crate::row::Shape;
@@ -20,9 +21,11 @@ pub struct Builder {
     actors: Interner<Arc<Actor>>,
     processes: Vec<Process>,
     process_at: Map<ProcessKey, usize>,
-    shapes: Interner<Shape>,
-    /// The shape of the last row asked for, which is likely that of the next.
-    last_shape: u32,
+    /// The stack of each shape, and the rest of it.
+    shapes: Pairs,
+    stackless: Interner<Shape>,
+    /// That of the last row asked for, which is likely that of the next.
+    last_stackless: u32,
     /// The path and the shape of each row, and its figures.
     rows: Pairs,
     slots: Vec<Slot>,
@@ -57,7 +60,7 @@ impl Builder {
 
     /// Makes room for this many more nodes, which is quicker than growing.
     pub fn reserve_paths(&mut self, nodes: usize) {
-        self.paths.index_all(nodes);
+        self.paths.reserve(nodes);
     }
 
     /// The stack in which `caller` calls `function`.
@@ -111,11 +114,11 @@ impl Builder {
             shape.syscall = self.syscall(b"");
         }
         shape.mount.take_if(|mount| mount.0 as usize >= self.mounts.values().len());
-        shape.stack = StackId(within(shape.stack.0, self.frames.len()));
-        if self.shapes.values().get(self.last_shape as usize) != Some(&shape) {
-            self.last_shape = self.shapes.intern(&shape);
+        let stack = within(take(&mut shape.stack).0, self.frames.len());
+        if self.stackless.values().get(self.last_stackless as usize) != Some(&shape) {
+            self.last_stackless = self.stackless.intern(&shape);
         }
-        self.last_shape
+        self.shapes.intern(stack, self.last_stackless)
     }
 
     /// Counts one call. This is the hot path of a capture.
@@ -178,22 +181,28 @@ impl Builder {
     /// The memory that it holds, in bytes.
     pub fn memory(&self) -> usize {
         let names = self.paths.memory() + self.frames.memory() + self.syscalls.memory();
-        let actors = self.mounts.memory() + self.actors.memory() + self.shapes.memory();
-        let rows = self.rows.memory() + heap(&self.slots);
+        let actors = self.mounts.memory() + self.actors.memory() + self.stackless.memory();
+        let rows = self.shapes.memory() + self.rows.memory() + heap(&self.slots);
         let figures = self.packed.memory() + heap(&self.open);
         names + actors + rows + figures + self.process_at.allocation_size() + self.scattered
     }
 
     pub fn seal(mut self, source: Arc<Source>, span: Span) -> Segment {
-        let (packed, open) = (std::mem::take(&mut self.packed), std::mem::take(&mut self.open));
-        let mut figures = Packed::default();
-        let rows =
-            std::mem::take(&mut self.rows).into_values().zip(std::mem::take(&mut self.slots));
+        let (mut packed, open) = (take(&mut self.packed), take(&mut self.open));
+        // In a file that is read, each row comes once, so its figures lie as they should already.
+        let mut last = None;
+        let is_tidy = self.slots.iter().all(|slot| match *slot {
+            Slot::Packed(at) => last.replace(at) < Some(at),
+            _ => false,
+        });
+        let mut figures = if is_tidy { take(&mut packed) } else { Packed::default() };
+        let rows = take(&mut self.rows).into_values().zip(take(&mut self.slots));
         let rows = rows.map(|((path, shape), slot)| StoredRow {
             path,
             shape,
             figures: match slot {
                 Slot::Empty => figures.push(&Figures::default()),
+                Slot::Packed(at) if is_tidy => at,
                 Slot::Packed(at) => figures.copy(&packed, at),
                 Slot::Open(at) => figures.push(&open[at as usize]),
             },
@@ -212,13 +221,15 @@ impl Builder {
         figures: Packed,
     ) -> Segment {
         self.processes.shrink_to_fit();
+        let stackless = self.stackless.values();
+        let shape = |(stack, rest)| Shape { stack: StackId(stack), ..stackless[rest as usize] };
         let names = Names {
             paths: self.paths.into_labels(),
             frames: self.frames.into_labels(),
             syscalls: self.syscalls.into_values(),
             mounts: self.mounts.into_values(),
             actors: self.actors.into_values(),
-            shapes: self.shapes.into_values(),
+            shapes: self.shapes.into_values().map(shape).collect(),
             processes: self.processes,
             calls: self.calls,
         };

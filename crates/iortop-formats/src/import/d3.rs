@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::io::{self, Read};
+use std::ops::Range;
 
 use iortop_profile::{Name, StackId};
 use serde::Deserialize;
@@ -26,7 +27,7 @@ pub(crate) fn begins(head: &[u8]) -> bool {
 }
 
 pub(crate) fn read(input: Input<'_>, room: Room) -> Result<Imported, ReadError> {
-    let mut graph = Graph { frames: Vec::new(), held: 0, room, refusal: None };
+    let mut graph = Graph { frames: Vec::new(), names: Vec::new(), room, refusal: None };
     let mut json = serde_json::Deserializer::from_reader(JsonText::new(input));
     json.disable_recursion_limit();
     let root = Nested { graph: &mut graph, parent: 0, depth: 0 };
@@ -54,9 +55,11 @@ fn explain(error: serde_json::Error, refusal: Option<ReadError>) -> ReadError {
 
 #[derive(Default)]
 struct Frame {
-    parent: usize,
-    name: Option<Name>,
-    value: Option<Weight>,
+    parent: u32,
+    /// Where its name is in [`Graph::names`].
+    name: Range<u32>,
+    has_value: bool,
+    value: Weight,
     /// The sum of its children's values.
     below: Weight,
 }
@@ -64,7 +67,7 @@ struct Frame {
 /// The frames, each before its children. The first is the root.
 struct Graph {
     frames: Vec<Frame>,
-    held: usize,
+    names: Vec<u8>,
     room: Room,
     /// serde carries only text, so an error of ours waits here.
     refusal: Option<ReadError>,
@@ -76,22 +79,39 @@ impl Graph {
         E::custom("refused")
     }
 
-    fn hold<E: de::Error>(&mut self, bytes: usize) -> Result<(), E> {
-        self.held += bytes;
-        self.room.check(self.held).map_err(|error| self.refuse(error))
+    /// Checks that there is room for what it holds, and gives `index` in 32 bits.
+    fn within_room<E: de::Error>(&mut self, index: usize) -> Result<u32, E> {
+        let held = 2 * size_of_val(&*self.frames) + self.names.len();
+        self.room.check(held).map_err(|error| self.refuse(error))?;
+        u32::try_from(index).map_err(|_| self.refuse(Problem::TooLarge))
+    }
+
+    fn add_name<E: de::Error>(&mut self, text: &[u8]) -> Result<Range<u32>, E> {
+        let start = self.within_room(self.names.len())?;
+        if text.contains(&b'\\') {
+            self.names.extend_from_slice(&Name::unescape(text));
+        } else {
+            self.names.extend_from_slice(text);
+        }
+        Ok(start..self.within_room(self.names.len())?)
+    }
+
+    fn name(&self, frame: &Frame) -> &[u8] {
+        &self.names[frame.name.start as usize..frame.name.end as usize]
     }
 
     fn finish(mut self) -> Result<Imported, ReadError> {
         for index in (1..self.frames.len()).rev() {
-            let Frame { parent, value, below, .. } = self.frames[index];
-            self.frames[parent].below = self.frames[parent].below + value.unwrap_or(below);
+            let Frame { parent, has_value, value, below, .. } = self.frames[index];
+            let parent = &mut self.frames[parent as usize];
+            parent.below = parent.below + if has_value { value } else { below };
         }
-        let covers = |frame: &Frame| frame.value.is_none_or(|value| value.covers(frame.below));
-        let short = self.frames.iter().position(|frame| !covers(frame));
+        let is_short = |frame: &Frame| frame.has_value && !frame.value.covers(frame.below);
+        let short = self.frames.iter().position(is_short);
         if let Some(index @ 1..) = short
-            && self.frames[0].value > Some(Weight::default())
+            && self.frames[0].value > Weight::default()
         {
-            let name = self.frames[index].name.clone().unwrap_or_default();
+            let name = Name::from(self.name(&self.frames[index]));
             return Err(Problem::Syntax(format!(
                 "the root's value includes its children, but \"{name:.60}\" weighs less than its own"
             ))
@@ -101,11 +121,10 @@ impl Graph {
         let (mut stacks, mut rounding) = (Stacks::new(), Rounding::default());
         let mut ids = Vec::with_capacity(self.frames.len());
         for frame in &self.frames {
-            let name = frame.name.as_deref().unwrap_or_default();
-            let value = frame.value.unwrap_or_default();
+            let (name, value) = (self.name(frame), frame.value);
             let own = if short.is_none() { value.minus(frame.below) } else { value };
             let own = rounding.round(own);
-            if let Some(&caller) = ids.get(frame.parent) {
+            if let Some(&caller) = ids.get(frame.parent as usize) {
                 let stack = stacks.rows.frame(caller, name);
                 stacks.add(stack, own);
                 ids.push(stack);
@@ -139,7 +158,7 @@ enum Key {
 /// A frame below `parent`.
 struct Nested<'a> {
     graph: &'a mut Graph,
-    parent: usize,
+    parent: u32,
     depth: usize,
 }
 
@@ -164,28 +183,29 @@ impl<'de> Visitor<'de> for Nested<'_> {
         let Self { graph, parent, depth } = self;
         let index = graph.frames.len();
         graph.frames.push(Frame { parent, ..Frame::default() });
-        graph.hold(2 * size_of::<Frame>())?;
+        let (itself, mut is_named) = (graph.within_room(index)?, false);
         while let Some(key) = map.next_key()? {
             match key {
                 Key::Name => {
-                    let name = Name::unescape(map.next_value::<String>()?.as_bytes());
-                    graph.hold(name.len())?;
-                    graph.frames[index].name = Some(name);
+                    let name = graph.add_name(map.next_value::<String>()?.as_bytes())?;
+                    (graph.frames[index].name, is_named) = (name, true);
                 }
-                Key::Value => graph.frames[index].value = map.next_value::<Value>()?.0,
+                Key::Value => {
+                    let (frame, Value(value)) = (&mut graph.frames[index], map.next_value()?);
+                    (frame.has_value, frame.value) = (value.is_some(), value.unwrap_or_default());
+                }
                 Key::Children => {
                     map.next_value_seed(Children(Nested {
                         graph,
-                        parent: index,
+                        parent: itself,
                         depth: depth + 1,
                     }))?;
                 }
                 Key::Other => drop(map.next_value::<IgnoredAny>()?),
             }
         }
-        let frame = &graph.frames[index];
-        let weighed = frame.value.is_some() || graph.frames.len() > index + 1;
-        match (frame.name.is_some(), weighed) {
+        let weighed = graph.frames[index].has_value || graph.frames.len() > index + 1;
+        match (is_named, weighed) {
             (true, true) => Ok(()),
             _ if depth == 0 => Err(graph.refuse(Problem::OtherKind("JSON of another shape"))),
             (false, _) => Err(de::Error::custom("this frame has no name")),

@@ -34,7 +34,7 @@ impl Directories {
             let mut import = crate::query::Import::default();
             paths.iter().for_each(|(parent, _)| _ = import.copy_into(paths, parent, &mut tree));
         }
-        tree.index_all(0);
+        tree.index_all();
         let (mut heat, mut costs) = (vec![0.0; tree.len()], vec![0; tree.len()]);
         let scale = Scale::of(segments.clone());
         for segment in segments {

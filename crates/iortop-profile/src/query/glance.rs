@@ -46,7 +46,7 @@ impl Profile {
             Some(groups.group(at, segment, row))
         })?;
         groups.close();
-        groups.dictionaries.iter_mut().for_each(|it| it.values.index_all(0));
+        groups.dictionaries.iter_mut().for_each(|it| it.values.index_all());
         let (owners, mut assigned) = (Owners::new(&groups, keys, below), assigned.into_iter());
         let mut glances =
             vec![Glance { trend: vec![0; spans.len()], ..Glance::default() }; keys.len()];

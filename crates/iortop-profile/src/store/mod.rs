@@ -2,15 +2,17 @@
 
 mod buckets;
 mod interner;
+mod labels;
 mod packed;
 mod pairs;
 mod trie;
 
 pub(crate) use buckets::Buckets;
 pub(crate) use interner::Interner;
+pub(crate) use labels::Labels;
 pub(crate) use packed::{Packed, PackedAt};
 pub(crate) use pairs::Pairs;
-pub(crate) use trie::{Labels, Trie};
+pub(crate) use trie::Trie;
 
 pub(crate) type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::RandomState>;
 pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::RandomState>;

@@ -7,7 +7,7 @@ use super::{heap, narrow};
 use crate::{Bytes, Figures, Histogram, Nanos, Op, Totals};
 
 /// Where a record starts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct PackedAt(u32);
 
 /// Records, one after the other.

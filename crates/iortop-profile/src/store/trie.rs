@@ -1,130 +1,57 @@
-//! Trees of labels: paths, stacks, and (one level deep) plain names.
+//! Finds the nodes of a tree by their labels.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
-use super::{Buckets, heap, narrow};
+use super::{Labels, heap, narrow};
 
-/// A flat tree. Node 0 is the root, and a parent comes before its children.
-#[derive(Debug, Default, PartialEq)]
-pub(crate) struct Labels {
-    /// For nodes 1, 2, …: the parent, and where the label ends in `text`.
-    nodes: Vec<(u32, u32)>,
-    text: Vec<u8>,
-}
-
-impl Labels {
-    /// The number of nodes, the root included.
-    pub fn len(&self) -> usize {
-        self.nodes.len() + 1
-    }
-
-    fn push(&mut self, parent: u32, label: &[u8]) -> u32 {
-        self.text.extend_from_slice(label);
-        self.nodes.push((parent, narrow(self.text.len())));
-        narrow(self.nodes.len())
-    }
-
-    /// The root is its own parent.
-    pub fn parent(&self, node: u32) -> u32 {
-        node.checked_sub(1).map_or(0, |at| self.nodes[at as usize].0)
-    }
-
-    pub fn label(&self, node: u32) -> &[u8] {
-        let end = |node: u32| node.checked_sub(1).map_or(0, |at| self.nodes[at as usize].1);
-        &self.text[end(node.saturating_sub(1)) as usize..end(node) as usize]
-    }
-
-    /// The parent and label of nodes 1, 2, ….
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, &[u8])> {
-        (1..narrow(self.len())).map(|node| (self.parent(node), self.label(node)))
-    }
-
-    /// `node`, its parent and so on, short of the root.
-    pub fn ancestors(&self, node: u32) -> impl Iterator<Item = u32> + '_ {
-        std::iter::successors(Some(node), |&node| Some(self.parent(node))).take_while(|&n| n != 0)
-    }
-
-    /// The labels from the root down to `node`.
-    pub fn trail(&self, node: u32) -> Vec<&[u8]> {
-        let mut trail: Vec<_> = self.ancestors(node).map(|node| self.label(node)).collect();
-        trail.reverse();
-        trail
-    }
-
-    /// Replaces `text` by the labels from the root down to `node`, put together.
-    pub fn spell_into(&self, node: u32, text: &mut Vec<u8>) {
-        let mut end = self.ancestors(node).map(|node| self.label(node).len()).sum();
-        text.resize(end, 0);
-        for label in self.ancestors(node).map(|node| self.label(node)) {
-            text[end - label.len()..end].copy_from_slice(label);
-            end -= label.len();
-        }
-    }
-
-    pub fn spell(&self, node: u32) -> Vec<u8> {
-        let mut text = Vec::new();
-        self.spell_into(node, &mut text);
-        text
-    }
-
-    /// Each node's place in a walk that takes parents first and children by label.
-    pub fn ranks(&self) -> Vec<u32> {
-        let mut ranks = vec![Buckets::NONE];
-        ranks.extend(self.nodes.iter().map(|node| node.0));
-        let mut children = Buckets::new(&ranks, self.len());
-        children.sort_by_label(|node| self.label(node));
-        let (mut pending, mut next) = (vec![0], 0);
-        while let Some(node) = pending.pop() {
-            ranks[node as usize] = next;
-            next += 1;
-            pending.extend(children.of(node).iter().rev());
-        }
-        ranks
-    }
-
-    pub fn memory(&self) -> usize {
-        heap(&self.nodes) + heap(&self.text)
-    }
-}
+/// How many children of one node are chained before they get a table.
+const CHAIN: usize = 4;
+/// Marks a head that is the number of a table, and not of a node.
+const TABLE: u32 = 1 << 31;
 
 /// [`Labels`] that can be looked up and added to.
+///
+/// Each node indexes its own children. Files mostly come a directory at a time, so the index in use
+/// stays in the cache, where one table of a million nodes misses it every time.
 #[derive(Debug, Default)]
 pub(crate) struct Trie {
     labels: Labels,
     /// The first nodes. The rest were pushed, and are indexed only when that is needed.
-    index: HashTable<u32>,
+    links: Vec<Links>,
+    /// Each child with its hash, so that growing reads no label.
+    tables: Vec<HashTable<(u32, u32)>>,
+    /// The memory that the tables hold.
+    in_tables: usize,
     hasher: RandomState,
 }
 
-fn hash(hasher: &RandomState, parent: u32, label: &[u8]) -> u64 {
-    let mut hasher = hasher.build_hasher();
-    hasher.write_u32(parent);
-    hasher.write(label);
-    hasher.finish()
+/// The root is nobody's child, so 0 ends a chain.
+#[derive(Clone, Copy, Debug, Default)]
+struct Links {
+    /// The latest child, or a table.
+    head: u32,
+    elder_sibling: u32,
+}
+
+/// A table takes its buckets from the low bits of a hash, and its tags from the high ones.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 impl Trie {
     /// It searches through the nodes that are not indexed.
     pub fn find(&self, parent: u32, label: &[u8]) -> Option<u32> {
         let is = |&node: &u32| self.parent(node) == parent && self.label(node) == label;
-        let indexed = self.index.find(hash(&self.hasher, parent, label), is).copied();
-        indexed.or_else(|| (narrow(self.index.len()).max(parent) + 1..narrow(self.len())).find(is))
+        let mut pushed = narrow(self.links.len()).max(parent + 1)..narrow(self.len());
+        self.find_indexed(parent, label).or_else(|| pushed.find(is))
     }
 
     pub fn child(&mut self, parent: u32, label: &[u8]) -> u32 {
-        if self.index.len() < self.nodes.len() || self.index.len() == self.index.capacity() {
-            self.index_all(1);
-        }
-        let Self { labels, index, hasher } = self;
-        let entry = index.entry(
-            hash(hasher, parent, label),
-            |&node| labels.label(node) == label && labels.parent(node) == parent,
-            |&node| hash(hasher, labels.parent(node), labels.label(node)),
-        );
-        *entry.or_insert_with(|| labels.push(parent, label)).get()
+        self.index_all();
+        self.find_indexed(parent, label).unwrap_or_else(|| self.push(parent, label))
     }
 
     /// Adds a node that is known to be new.
@@ -132,27 +59,75 @@ impl Trie {
         self.labels.push(parent, label)
     }
 
-    /// Indexes every node, with room for `more`.
-    pub fn index_all(&mut self, more: usize) {
-        let Self { labels, index, hasher } = self;
-        // The table's own growth would visit the labels in random order.
-        if index.capacity() < labels.nodes.len() + more {
-            *index = HashTable::with_capacity(labels.len() + more);
-        }
-        let hash_of = |&node: &u32| hash(hasher, labels.parent(node), labels.label(node));
-        for node in narrow(index.len() + 1)..narrow(labels.len()) {
-            index.insert_unique(hash_of(&node), node, hash_of);
+    pub fn index_all(&mut self) {
+        for node in narrow(self.links.len())..narrow(self.len()) {
+            self.links.push(Links::default());
+            if node != 0 {
+                self.index(node);
+            }
         }
     }
 
+    /// Makes room for this many more nodes.
+    pub fn reserve(&mut self, more: usize) {
+        self.links.reserve(more);
+    }
+
+    fn find_indexed(&self, parent: u32, label: &[u8]) -> Option<u32> {
+        let head = self.links.get(parent as usize)?.head;
+        if head & TABLE == 0 {
+            return self.chain(head).find(|&node| self.label(node) == label);
+        }
+        let hash = self.hash(label);
+        let is = |&(node, its): &(u32, u32)| its == hash && self.label(node) == label;
+        self.tables[(head ^ TABLE) as usize].find(widen(hash), is).map(|&(node, _)| node)
+    }
+
+    fn index(&mut self, node: u32) {
+        assert!(node < TABLE, "a tree holds fewer than 2^31 nodes");
+        let parent = self.parent(node) as usize;
+        let head = self.links[parent].head;
+        if head & TABLE != 0 {
+            return self.add_to_table(head ^ TABLE, node);
+        }
+        self.links[node as usize].elder_sibling = head;
+        self.links[parent].head = node;
+        if self.chain(node).count() > CHAIN {
+            let table = narrow(self.tables.len());
+            self.tables.push(HashTable::new());
+            self.links[parent].head = table | TABLE;
+            let mut child = node;
+            while child != 0 {
+                self.add_to_table(table, child);
+                child = self.links[child as usize].elder_sibling;
+            }
+        }
+    }
+
+    fn add_to_table(&mut self, table: u32, node: u32) {
+        let hash = self.hash(self.label(node));
+        let table = &mut self.tables[table as usize];
+        let before = table.allocation_size();
+        table.insert_unique(widen(hash), (node, hash), |&(_, hash)| widen(hash));
+        self.in_tables += table.allocation_size() - before;
+    }
+
+    fn chain(&self, head: u32) -> impl Iterator<Item = u32> + '_ {
+        let elder = |&node: &u32| Some(self.links[node as usize].elder_sibling);
+        std::iter::successors(Some(head), elder).take_while(|&node| node != 0)
+    }
+
+    fn hash(&self, label: &[u8]) -> u32 {
+        self.hasher.hash_one(label) as u32
+    }
+
     pub fn into_labels(mut self) -> Labels {
-        self.labels.nodes.shrink_to_fit();
-        self.labels.text.shrink_to_fit();
+        self.labels.shrink();
         self.labels
     }
 
     pub fn memory(&self) -> usize {
-        self.labels.memory() + self.index.allocation_size()
+        self.labels.memory() + heap(&self.links) + heap(&self.tables) + self.in_tables
     }
 }
 
@@ -160,5 +135,38 @@ impl std::ops::Deref for Trie {
     type Target = Labels;
     fn deref(&self) -> &Labels {
         &self.labels
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    #[test]
+    fn a_node_is_found_again_whether_it_is_chained_in_a_table_or_only_pushed() {
+        let (mut trie, mut expected) = (Trie::default(), HashMap::new());
+        let mut state = 1u64;
+        let mut roll = |sides: usize| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (state >> 33) as usize % sides
+        };
+        for _ in 0..5000 {
+            // Early nodes get many children, and late ones few.
+            let most = roll(trie.len()) + 1;
+            let parents = roll(most) + 1;
+            let (parent, label) = (narrow(roll(parents)), roll(40).to_string().into_bytes());
+            let known = expected.get(&(parent, label.clone())).copied();
+            assert_eq!(trie.find(parent, &label), known);
+            let new = narrow(trie.len());
+            let node = match known {
+                None if roll(2) == 0 => trie.push(parent, &label),
+                _ => trie.child(parent, &label),
+            };
+            assert_eq!(node, known.unwrap_or(new));
+            expected.insert((parent, label), node);
+        }
+        assert!(trie.tables.len() > 10);
     }
 }
