@@ -10,9 +10,9 @@ use crate::scratch::{Lane, Scratch};
 use crate::thread::Thread;
 use crate::{hash, maps};
 
-/// The id of a task as it is now.
+/// All that can change in a thread's life and makes it another actor.
 #[inline(always)]
-pub fn id_of(task: Typed) -> ActorId {
+fn traits_of(task: Typed) -> u64 {
     let [own_low, own_high] = name_of(task);
     let [low, high] = name_of(task.follow(at!(task_leader)));
     let uid = task.follow(at!(task_cred)).get::<u32>(at!(cred_euid));
@@ -21,19 +21,32 @@ pub fn id_of(task: Typed) -> ActorId {
     } else {
         Address::NULL
     };
-    let ids = u64::from(uid) << 32 | u64::from(task.get::<u32>(at!(task_tid)));
-    let (born, execs) = (task.get(at!(task_born)), task.get(at!(task_execs)));
-    ActorId(hash::words([ids, born, execs, cgroup.0, own_low, own_high, low, high]))
+    let counts = task.get::<u64>(at!(task_execs)) << 32 | u64::from(uid);
+    hash::fingerprint([counts, cgroup.0, own_low, own_high, low, high])
 }
 
-/// The id of the current task. Its note is sent when it is new.
+#[inline(always)]
+fn id_with(task: Typed, traits: u64) -> ActorId {
+    let (tid, born) = (task.get::<u32>(at!(task_tid)), task.get(at!(task_born)));
+    ActorId(hash::mix(hash::words([tid.into(), born]), traits))
+}
+
+/// The id of a task as it is now.
+#[inline(always)]
+pub fn id_of(task: Typed) -> ActorId {
+    id_with(task, traits_of(task))
+}
+
+/// The id of the current task. Its note is sent when it is new, and again in each generation.
 #[inline(always)]
 pub fn identify(task: Typed, thread: &mut Thread, generation: u64, lane: Lane) -> ActorId {
-    let id = id_of(task);
-    if (id != thread.actor || generation as u32 != thread.actor_generation)
-        && define_actor(id, lane)
-    {
-        thread.actor = id;
+    let traits = traits_of(task);
+    if traits == thread.actor_traits && generation as u32 == thread.actor_generation {
+        return thread.actor;
+    }
+    let id = id_with(task, traits);
+    if define_actor(id, lane) {
+        (thread.actor, thread.actor_traits) = (id, traits);
         thread.actor_generation = generation as u32;
     }
     id

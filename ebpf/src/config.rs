@@ -33,12 +33,19 @@ macro_rules! setting {
     }};
 }
 
+/// The offset of one of the saved registers.
+macro_rules! register {
+    ($name:ident) => {
+        $crate::offset::Member::<{ core::mem::offset_of!(iortop_abi::Config, registers.$name) }>
+    };
+}
+
 /// The offset in the saved registers of one argument of one ABI.
 macro_rules! argument_at {
     ($abi:literal, $arg:literal) => {
-        $crate::config::immediate::<
+        $crate::offset::Member::<
             { core::mem::offset_of!(iortop_abi::Config, registers.args) + 4 * (6 * $abi + $arg) },
-        >()
+        >
     };
 }
 
@@ -59,14 +66,14 @@ macro_rules! on {
 /// The offset of a member of a kernel struct.
 macro_rules! at {
     ($member:ident) => {
-        setting!(layout.$member)
+        $crate::offset::Member::<{ core::mem::offset_of!(iortop_abi::Config, layout.$member) }>
     };
 }
 
 /// Whether this kernel has a member.
 macro_rules! has {
     ($member:ident) => {
-        (at!($member) != iortop_abi::ABSENT)
+        (setting!(layout.$member) != iortop_abi::ABSENT)
     };
 }
 

@@ -26,7 +26,7 @@ fn registers(task: Typed) -> Typed {
 /// The row of the syscall in which another task sleeps.
 #[inline(always)]
 fn sleeps_in(task: Typed) -> Option<&'static Row> {
-    let number = registers(task).get(setting!(registers.number));
+    let number = registers(task).get(register!(number));
     let row = syscall::row_of(task, number).filter(|row| row.shape != Shape::NONE)?;
     (task.get::<u32>(at!(task_state)) & ASLEEP != 0).then_some(row)
 }

@@ -75,16 +75,10 @@ fn begin_on_fd(task: Typed, thread: &mut Thread, row: &Row, control: &Control) -
         return None;
     }
     thread.call.fd = thread.arg(row.fd) as i32;
-    let file = file::of_fd(task, thread.call.fd);
-    thread.file = file;
-    if file.is_null() {
-        thread.call.actor = actor::current_actor(thread, Lane::ENTER);
-        thread.call.path = PathId::NO_FILE;
-        return (!on!(path_len)).then_some(());
-    }
-    match setting!(file_type) {
-        0 => begin_on_file(task, thread, row, control, file),
-        type_id => begin_on_file(task, thread, row, control, file.cast(type_id)),
+    let slot = file::slot_of_fd(task, thread.call.fd);
+    match setting!(file_slot_type) {
+        0 => begin_on_file(task, thread, row, control, slot.follow(0)),
+        type_id => begin_on_file(task, thread, row, control, slot.cast(type_id).follow(0)),
     }
 }
 
@@ -96,6 +90,12 @@ fn begin_on_file(
     control: &Control,
     file: impl Pointer,
 ) -> Option<()> {
+    thread.file = file.address();
+    if thread.file.is_null() {
+        thread.call.actor = actor::current_actor(thread, Lane::ENTER);
+        thread.call.path = PathId::NO_FILE;
+        return (!on!(path_len)).then_some(());
+    }
     let inode = file.follow(at!(file_inode));
     if !file::may_count(inode) {
         return None;

@@ -25,7 +25,7 @@ pub fn call_returned(context: BtfTracePointContext) -> u32 {
 #[inline(always)]
 fn exit(registers: Typed, ret: i64) -> Option<()> {
     let task = Typed::current_task();
-    let row = row_of(task, registers.get(setting!(registers.number)))?;
+    let row = row_of(task, registers.get(register!(number)))?;
     if row.traits.has(Traits::MOVES_PATHS) && ret >= 0 {
         paths_moved(task, registers, row);
     }
@@ -82,8 +82,11 @@ fn exit(registers: Typed, ret: i64) -> Option<()> {
 #[inline(always)]
 fn paths_moved(task: Typed, registers: Typed, row: &Row) {
     if row.traits.has(Traits::UNLINKAT) {
-        let third = if is_32_bit(task) { argument_at!(1, 2) } else { argument_at!(0, 2) };
-        if registers.address().get::<u64>(third) & AT_REMOVEDIR == 0 {
+        let third: u64 = match is_32_bit(task) {
+            true => registers.get(argument_at!(1, 2)),
+            false => registers.get(argument_at!(0, 2)),
+        };
+        if third & AT_REMOVEDIR == 0 {
             return;
         }
     }

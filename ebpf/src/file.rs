@@ -6,7 +6,8 @@ use iortop_abi::{Control, PathId};
 use crate::config::fresh;
 use crate::hash;
 use crate::kernel::{Address, Pointer, Typed, below};
-use crate::maps::{self, CACHE_ENTRIES, PATHS};
+use crate::maps::{self, CACHE_ENTRIES};
+use crate::offset::{Member, Offset};
 use crate::scratch::Lane;
 use crate::walk::walk_path;
 
@@ -33,16 +34,19 @@ pub struct Location {
 
 impl Location {
     #[inline(always)]
-    pub fn read(from: Address, offset: u32) -> Self {
+    pub fn read(from: Address, offset: impl Offset) -> Self {
         let [mount, dentry] = from.get::<[u64; 2]>(offset);
         Self { mount: Address(mount), dentry: Address(dentry) }
     }
 
     /// The root or the working directory of a task.
     #[inline(always)]
-    pub fn of_task(task: Typed, offset: u32) -> Self {
+    pub fn of_task<const SETTING: usize>(task: Typed, member: Member<SETTING>) -> Self {
         let fs = task.follow(at!(task_fs));
-        Self { mount: fs.follow(offset).address(), dentry: fs.follow(offset + 8).address() }
+        Self {
+            mount: fs.follow(member).address(),
+            dentry: fs.follow(member.second_word()).address(),
+        }
     }
 }
 
@@ -55,14 +59,24 @@ pub enum Purpose {
     Base,
 }
 
-/// The `struct file` of an fd of the current task, or null.
+/// Where a task's table has the `struct file` of an fd; null if the table ends before that.
 #[inline(always)]
-pub fn of_fd(task: Typed, fd: i32) -> Address {
+pub fn slot_of_fd(task: Typed, fd: i32) -> Address {
     let table = task.follow(at!(task_files)).follow(at!(files_table));
     if fd as u32 >= table.get::<u32>(at!(table_size)) {
         return Address::NULL;
     }
-    table.follow(at!(table_files)).address().element(fd as u32)
+    Address(table.follow(at!(table_files)).address().0.wrapping_add(u64::from(fd as u32) * 8))
+}
+
+/// The `struct file` of an fd of a task, or null.
+#[inline(always)]
+pub fn of_fd(task: Typed, fd: i32) -> Address {
+    let slot = slot_of_fd(task, fd);
+    match setting!(file_slot_type) {
+        0 => slot.follow(0),
+        type_id => slot.cast(type_id).follow(0).address(),
+    }
 }
 
 /// Whether an inode of this mode can be storage: a file, a directory, a link or a block device.
@@ -81,7 +95,8 @@ pub fn may_count(inode: impl Pointer) -> bool {
 /// The id of an open file's path, as the current task sees it.
 #[inline(always)]
 pub fn path_id(task: Typed, control: &Control, file: impl Pointer, lane: Lane) -> PathId {
-    let (mount, dentry) = (file.follow(at!(file_path)).address(), file.follow(at!(file_path) + 8));
+    let (mount, dentry) =
+        (file.follow(at!(file_path)).address(), file.follow(at!(file_path).second_word()));
     cached(cache_key(task, control, mount, dentry, Purpose::File))
         .unwrap_or_else(|| path_at(mount, dentry.address(), Purpose::File, lane))
 }
@@ -102,23 +117,26 @@ global!(
             };
         }
         // The file may have moved meanwhile.
-        if key == key_at(mount, dentry, purpose)
-            && let Some(entry) = cache_entry(key)
-        {
-            *entry = [key ^ id.0, id.0];
+        if key == key_at(mount, dentry, purpose) {
+            *cache_entry(key) = [key ^ id.0, id.0];
         }
         id
     }
 );
 
+/// From a hash of a dentry to its path's id, as `[hash ^ id, id]`, so a torn entry is a miss.
+#[unsafe(no_mangle)]
+static mut PATHS: [[u64; 2]; CACHE_ENTRIES] = [[0; 2]; CACHE_ENTRIES];
+
 #[inline(always)]
-fn cache_entry(key: u64) -> Option<&'static mut [u64; 2]> {
-    maps::value(PATHS.get_ptr_mut(below::<CACHE_ENTRIES>(key >> 32) as u32))
+fn cache_entry(key: u64) -> &'static mut [u64; 2] {
+    // SAFETY: its readers check what they find.
+    unsafe { &mut PATHS[below::<CACHE_ENTRIES>(key >> 48)] }
 }
 
 #[inline(always)]
 fn cached(key: u64) -> Option<PathId> {
-    let entry = cache_entry(key)?;
+    let entry = cache_entry(key);
     let id = fresh(&entry[1]);
     (fresh(&entry[0]) ^ id == key).then_some(PathId(id))
 }
@@ -136,7 +154,7 @@ fn cache_key(
     let inode = dentry.follow(at!(dentry_inode));
     let is_unlinked = dentry.follow(at!(dentry_hashed)).address().is_null();
     let root = Location::of_task(task, at!(fs_root));
-    hash::words([
+    hash::fingerprint([
         dentry.address().0,
         mount.0,
         inode.address().0,

@@ -33,13 +33,20 @@ pub fn mix_text(hash: u64, words: [u64; 4]) -> u64 {
     sum ^ sum >> 29
 }
 
-/// Hashes a few words that the kernel chose. The multiplications do not wait for each other.
+/// Tells a few words that the kernel chose from others. Its high bits depend on all of them, and the
+/// multiplications do not wait for each other.
 #[inline(always)]
-pub fn words<const N: usize>(words: [u64; N]) -> u64 {
+pub fn fingerprint<const N: usize>(words: [u64; N]) -> u64 {
     let mut sum = 0u64;
     for (word, odd) in words.into_iter().zip(ODD) {
         sum = sum.wrapping_add(word.wrapping_mul(odd));
     }
     const { assert!(N <= ODD.len()) };
-    mix(stored!(seed), sum)
+    sum
+}
+
+/// A [`fingerprint`] that is fit to leave the kernel.
+#[inline(always)]
+pub fn words<const N: usize>(words: [u64; N]) -> u64 {
+    mix(stored!(seed), fingerprint(words))
 }

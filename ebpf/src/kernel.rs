@@ -12,6 +12,8 @@ use aya_ebpf::programs::BtfTracePointContext;
 use bytemuck::Pod;
 use iortop_abi::CAST_PLACEHOLDER;
 
+use crate::offset::Offset;
+
 pub const PF_EXITING: u32 = 0x4;
 pub const PF_IO_WORKER: u32 = 0x10;
 pub const PF_KTHREAD: u32 = 0x20_0000;
@@ -52,13 +54,15 @@ impl Typed {
 
 impl Pointer for Typed {
     #[inline(always)]
-    fn get<T: Pod>(self, offset: u32) -> T {
+    fn get<T: Pod>(self, offset: impl Offset) -> T {
         // SAFETY: the verifier checks the offset against the type, and a load that faults gives 0.
-        unsafe { self.0.add(offset as usize).cast::<T>().read_volatile() }
+        let word = unsafe { offset.load(self.0, size_of::<T>()) };
+        const { assert!(size_of::<T>() <= 8) };
+        bytemuck::pod_read_unaligned(&word.to_le_bytes()[..size_of::<T>()])
     }
 
     #[inline(always)]
-    fn follow(self, offset: u32) -> Self {
+    fn follow(self, offset: impl Offset) -> Self {
         Self(self.get::<u64>(offset) as *const u8)
     }
 
@@ -80,14 +84,14 @@ impl Address {
     pub const NULL: Self = Self(0);
 
     #[inline(always)]
-    pub fn plus(self, offset: u32) -> Self {
-        Self(self.0.wrapping_add(offset.into()))
+    pub fn plus(self, offset: impl Offset) -> Self {
+        Self(self.0.wrapping_add(offset.value().into()))
     }
 
     /// The struct that has this as its member at `offset`.
     #[inline(always)]
-    pub fn container(self, offset: u32) -> Self {
-        Self(self.0.wrapping_sub(offset.into()))
+    pub fn container(self, offset: impl Offset) -> Self {
+        Self(self.0.wrapping_sub(offset.value().into()))
     }
 
     /// Tells the verifier the type, by its id in the kernel's BTF. Linux 6.1 cannot be told.
@@ -123,7 +127,7 @@ impl Address {
 
 impl Pointer for Address {
     #[inline(always)]
-    fn get<T: Pod>(self, offset: u32) -> T {
+    fn get<T: Pod>(self, offset: impl Offset) -> T {
         let mut value = MaybeUninit::<T>::uninit();
         let from = self.plus(offset).0 as *const c_void;
         // SAFETY: the helper fills all of `value`, with zeros if it fails.
@@ -134,7 +138,7 @@ impl Pointer for Address {
     }
 
     #[inline(always)]
-    fn follow(self, offset: u32) -> Self {
+    fn follow(self, offset: impl Offset) -> Self {
         Self(self.get(offset))
     }
 
@@ -146,8 +150,8 @@ impl Pointer for Address {
 
 /// Either kind of kernel pointer.
 pub trait Pointer: Copy {
-    fn get<T: Pod>(self, offset: u32) -> T;
-    fn follow(self, offset: u32) -> Self;
+    fn get<T: Pod>(self, offset: impl Offset) -> T;
+    fn follow(self, offset: impl Offset) -> Self;
     /// The same pointer as a number, which can be hashed or given to a global function.
     fn address(self) -> Address;
 }

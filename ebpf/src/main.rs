@@ -26,6 +26,7 @@ mod lifecycle;
 mod mapped;
 mod maps;
 mod object;
+mod offset;
 mod request;
 mod scope;
 mod scratch;

@@ -42,9 +42,6 @@ pub static ROOTS: HashMap<u32, Verdict, 1> = HashMap::new();
 #[btf_map]
 pub static CGROUPS: CgroupArray<{ CGROUPS_MAX as usize }> = CgroupArray::new();
 
-/// From a hash of a dentry to its path's id, as `[hash ^ id, id]`, so a torn entry is a miss.
-#[btf_map]
-pub static PATHS: Array<[u64; 2], CACHE_ENTRIES> = Array::new();
 /// The ids whose notes have been sent, each mixed with its generation.
 #[btf_map]
 pub static SENT: Array<u64, CACHE_ENTRIES> = Array::new();

@@ -10,6 +10,7 @@ use crate::kernel::{
     Address, PF_EXITING, PF_KTHREAD, Pointer, Step, Typed, below, publish, repeat,
 };
 use crate::maps::{self, CGROUPS, ROOTS};
+use crate::offset::Offset;
 
 const ANCESTORS_MAX: u32 = 4096;
 /// The kernel's `PID_MAX_LIMIT`.
@@ -62,15 +63,15 @@ pub fn matches_now(task: Typed) -> bool {
 pub fn other_matches_now(task: Typed) -> bool {
     let mut node = cgroup_node(task.address());
     if on!(cgroups) {
-        repeat(ANCESTORS_MAX, ClimbCgroups(&mut node));
+        repeat(ANCESTORS_MAX, FindCgroup(&mut node));
     }
     has_user_and_name(task) && (!on!(cgroups) || !node.is_null())
 }
 
 /// Stops at a cgroup of the scope, or at null.
-struct ClimbCgroups<'a>(&'a mut Address);
+struct FindCgroup<'a>(&'a mut Address);
 
-impl Step for ClimbCgroups<'_> {
+impl Step for FindCgroup<'_> {
     #[inline(always)]
     fn step(&mut self, _: u32) -> bool {
         let id: u64 = self.0.get(at!(node_id));
@@ -105,7 +106,7 @@ fn is_under_cgroup(index: u32) -> bool {
 
 #[inline(always)]
 pub fn name_of(task: Typed) -> [u64; 2] {
-    [task.get(at!(task_comm)), task.get(at!(task_comm) + 8)]
+    [task.get(at!(task_comm)), task.get(at!(task_comm).second_word())]
 }
 
 global!(
@@ -188,7 +189,7 @@ global!(
 
 #[inline(always)]
 fn number_at(pids: Address, level: u32) -> Address {
-    pids.plus(at!(pid_numbers) + level * at!(upid_size))
+    pids.plus(at!(pid_numbers).value() + level * at!(upid_size).value())
 }
 
 /// If `task` is iortop, notes its namespaces and its root.
@@ -202,7 +203,7 @@ fn recognise_iortop(task: Address, control: &mut Control) {
         && namespace.get::<u32>(at!(pid_namespace_inode)) == setting!(own_pid_namespace)
     {
         control.pid_level = level.into();
-        control.root = task.follow(at!(task_fs)).get(at!(fs_root) + 8);
+        control.root = task.follow(at!(task_fs)).get(at!(fs_root).second_word());
         let cgroups = task.follow(at!(task_namespaces)).follow(at!(namespaces_cgroup));
         let cgroup = cgroups.follow(at!(cgroup_namespace_root)).follow(at!(cgroups_unified));
         control.cgroup_root = cgroup.get(at!(cgroup_node));

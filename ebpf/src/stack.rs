@@ -43,13 +43,13 @@ global!(
                 control.next_stack.max(call.ended.saturating_sub(BURST * INTERVAL)) + INTERVAL;
         }
 
-        let sp = registers.get(setting!(registers.sp));
+        let sp = registers.get(register!(sp));
         scratch.note.kind = NoteKind::STACK;
         scratch.note.pid = pid_of(task.follow(at!(task_leader)).address());
-        scratch.note.ip = registers.get(setting!(registers.ip));
+        scratch.note.ip = registers.get(register!(ip));
         scratch.note.sp = sp;
-        scratch.note.fp = registers.get(setting!(registers.fp));
-        scratch.note.lr = registers.get(setting!(registers.lr));
+        scratch.note.fp = registers.get(register!(fp));
+        scratch.note.lr = registers.get(register!(lr));
         scratch.note.call = *call;
 
         // A copy fails whole where a page is missing, as one is in a large buffer that was never
@@ -95,13 +95,13 @@ pub fn code_mapped(context: BtfTracePointContext) -> u32 {
     if ret < 0 || !scope::is_in(scope::known_verdict(task)) || syscall::is_32_bit(task) {
         return 0;
     }
-    let Some(row) = syscall::row_of(task, registers.get(setting!(registers.number))) else {
+    let Some(row) = syscall::row_of(task, registers.get(register!(number))) else {
         return 0;
     };
     if row.traits.has(Traits::EXEC) {
         // The kernel has mapped the program and its interpreter, which is about to run.
         send_mapping(task.follow(at!(task_mm)).get(at!(mm_start_code)));
-        send_mapping(registers.get(setting!(registers.ip)));
+        send_mapping(registers.get(register!(ip)));
     } else if row.traits.has(Traits::MMAP)
         && registers.get::<u64>(argument_at!(0, 2)) & PROT_EXEC != 0
     {

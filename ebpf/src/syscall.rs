@@ -13,7 +13,7 @@ const MAP_ANONYMOUS: u64 = 0x20;
 
 #[inline(always)]
 pub fn is_32_bit(task: Typed) -> bool {
-    task.get::<u32>(setting!(registers.compat_word)) & setting!(registers.compat_bit) != 0
+    task.get::<u32>(register!(compat_word)) & setting!(registers.compat_bit) != 0
 }
 
 #[inline(always)]

@@ -40,6 +40,8 @@ pub struct Thread {
     /// The generation in which `actor` was last defined.
     pub actor_generation: u32,
     pub actor: ActorId,
+    /// What `actor` was made from.
+    pub actor_traits: u64,
     pub last_ended: u64,
     /// The task's count of bytes fetched, when `call` began.
     pub disk_before: u64,

@@ -10,6 +10,7 @@ use crate::config::{self, CONFIG};
 use crate::emit::{self, emit_call};
 use crate::exit::{advance_epoch, opened};
 use crate::kernel::{Address, Pointer, Typed};
+use crate::offset::Offset;
 use crate::request::{self, Transfer, count_unseen, set_file, set_transfer};
 use crate::scratch::Lane;
 use crate::thread::Thread;
@@ -57,9 +58,9 @@ fn submitted(source: Address) -> Option<()> {
 
     if row.shape == Shape::FD {
         // The request gets its own reference to the file only when it is issued.
-        let fd = source.get(if row.fd == NO_ARG { at!(request_fd) } else { row.fd.into() });
+        let fd = source.get(if row.fd == NO_ARG { at!(request_fd).value() } else { row.fd.into() });
         // A close gives a registered file as its slot, counted from 1.
-        let slot = if row.extra == NO_ARG { 0 } else { source.get::<u32>(row.extra.into()) };
+        let slot = if row.extra == NO_ARG { 0 } else { source.get::<u32>(u32::from(row.extra)) };
         let file = if slot != 0 {
             registered_file(source, slot - 1)
         } else if flags & REQ_F_FIXED_FILE != 0 {
@@ -85,7 +86,7 @@ fn submitted(source: Address) -> Option<()> {
             request.call.other = name(source, row.fd2, row.name2);
         }
         if row.shape == Shape::OPEN {
-            request.call.flags = source.get(row.extra.into());
+            request.call.flags = source.get(u32::from(row.extra));
             request.call.marks = Marks::HAS_FLAGS;
         } else if request.call.path == PathId::NONE {
             return None;
@@ -97,9 +98,9 @@ fn submitted(source: Address) -> Option<()> {
 
 #[inline(always)]
 fn name(source: Address, dirfd: u8, filename: u8) -> PathId {
-    let filename = source.follow(filename.into());
+    let filename = source.follow(u32::from(filename));
     let text = if filename.is_null() { 0 } else { filename.get(at!(filename_text)) };
-    name_argument(source.get(dirfd.into()), text, Memory::Kernel, Lane::SUBMIT)
+    name_argument(source.get(u32::from(dirfd)), text, Memory::Kernel, Lane::SUBMIT)
 }
 
 #[inline(always)]

@@ -76,8 +76,9 @@ pub struct Config {
 
     pub fault: CallIndex,
     pub writeback: CallIndex,
-    /// The ids of two structs in the kernel's BTF; 0 where pointers cannot be cast to them.
-    pub file_type: u32,
+    /// The ids of two structs in the kernel's BTF; 0 where pointers cannot be cast to them. The
+    /// first starts with a pointer to a file, and so passes for a slot in a table of fds.
+    pub file_slot_type: u32,
     pub dentry_type: u32,
     pub padding: u32,
     /// The native table, then the 32-bit one.

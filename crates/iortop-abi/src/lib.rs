@@ -47,6 +47,10 @@ pub const CAST_PLACEHOLDER: u32 = 0x0ca5_7ca5;
 /// Plus an offset in [`Config`], the constant that the loader replaces with the 32 bits there.
 pub const SETTING_PLACEHOLDER: u32 = 0x0ca6_0000;
 
+/// Plus an offset in [`Config`], the displacement of a load that the loader replaces with the value
+/// there. Its lowest bit asks for a word more. No other load reaches so far back.
+pub const OFFSET_PLACEHOLDER: i16 = -0x7000;
+
 /// Defines a set of named values over an integer. An enum could not be read from raw memory.
 macro_rules! codes {
     ($(#[$doc:meta])* $name:ident: $int:ty { $($(#[$about:meta])* $code:ident = $value:expr,)* }) => {

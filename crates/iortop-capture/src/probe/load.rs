@@ -79,6 +79,7 @@ impl Loaded {
             scope.configure(&mut config);
             let kinds = Kinds::install(&mut config, architecture, &types);
 
+            let object = link(&config, &types).map_err(failed)?;
             let mut ebpf = loader
                 .btf(None)
                 .allow_unsupported_maps()
@@ -91,7 +92,7 @@ impl Loaded {
                 .map_max_entries("OWNERS", sizes.owners)
                 .map_max_entries("ROOTS", scope.roots.len().max(1) as u32)
                 .map_max_entries("STACK_SCRATCH", if options.stacks { sizes.cpus } else { 1 })
-                .load(bytemuck::cast_slice(&link(&config, &types)))
+                .load(bytemuck::cast_slice(&object))
                 .map_err(failed)?;
             fill_scope(&mut ebpf, scope)?;
 
@@ -185,7 +186,8 @@ fn describe_kernel(
         return Err(unfamiliar(member));
     }
     if types.function(CAST).is_some() {
-        config.file_type = types.struct_id("file").unwrap_or_default();
+        let is_like_a_slot = types.offset("kiocb.ki_filp") == Some(0);
+        config.file_slot_type = types.struct_id("kiocb").filter(|_| is_like_a_slot).unwrap_or(0);
         config.dentry_type = types.struct_id("dentry").unwrap_or_default();
     }
     config.registers = architecture.registers(types).ok_or_else(|| unfamiliar("pt_regs"))?;
