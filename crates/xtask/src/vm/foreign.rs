@@ -13,6 +13,7 @@ use crate::shell::{self, Run};
 /// The packages of what a native guest gets from the host.
 const PACKAGES: &[&str] = &[
     "busybox-static",
+    "coreutils",
     "dash",
     "fio",
     "gcc",
