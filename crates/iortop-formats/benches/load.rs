@@ -9,7 +9,7 @@ use iortop_profile::{Bytes, Profile};
 use rustix::time::{ClockId, clock_gettime};
 
 const ROWS: [u64; 3] = [10_000, 100_000, 1_000_000];
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 9;
 const MOST_GROWTH: f64 = 12.0;
 
 type Make = fn(u64) -> Vec<u8>;
@@ -55,7 +55,7 @@ fn riot(rows: u64) -> Vec<u8> {
 }
 
 /// Processor time, which other work on the machine disturbs less than the clock's. A small file is
-/// loaded many times, and all of it kept, so that it too pays for fresh memory.
+/// loaded many times, and all of it kept, so that each size is timed for as long and needs as much.
 fn load(file: &[u8], times: u32) -> Duration {
     let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
     let (mut profiles, start) = (vec![Profile::default(); times as usize], now());
@@ -66,6 +66,13 @@ fn load(file: &[u8], times: u32) -> Duration {
 }
 
 fn main() {
+    // As the binary has it. Otherwise glibc keeps the blocks of small files for their next load, and
+    // only the largest file pays for fresh pages.
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes two numbers, and there is no other thread.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
+    }
     println!("### Loading files\n");
     println!(
         "Processor time, the least of {ROUNDS} rounds. In brackets: against a tenth of the rows.\n"
@@ -75,7 +82,7 @@ fn main() {
     for (name, make) in FILES {
         let (files, mut least) = (ROWS.map(make), [Duration::MAX; 3]);
         for _ in 0..ROUNDS {
-            for ((least, file), times) in least.iter_mut().zip(&files).zip([20, 4, 1]) {
+            for ((least, file), times) in least.iter_mut().zip(&files).zip([100, 10, 1]) {
                 *least = load(file, times).min(*least);
             }
         }
