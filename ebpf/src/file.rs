@@ -66,7 +66,7 @@ pub fn slot_of_fd(task: Typed, fd: i32) -> Address {
     if fd as u32 >= table.get::<u32>(at!(table_size)) {
         return Address::NULL;
     }
-    Address(table.follow(at!(table_files)).address().0.wrapping_add(u64::from(fd as u32) * 8))
+    table.follow(at!(table_files)).address().slot(fd as u32)
 }
 
 /// The `struct file` of an fd of a task, or null.

@@ -103,10 +103,10 @@ impl Address {
         Typed(cast(self.0, type_id))
     }
 
-    /// An element of an array of pointers.
+    /// The place of an element in an array of pointers.
     #[inline(always)]
-    pub fn element(self, index: u32) -> Self {
-        Self(self.0.wrapping_add(u64::from(index) * 8)).follow(0)
+    pub fn slot(self, index: u32) -> Self {
+        Self(self.0.wrapping_add(u64::from(index) * 8))
     }
 
     #[inline(always)]

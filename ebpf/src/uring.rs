@@ -109,7 +109,7 @@ fn registered_file(source: Address, slot: u32) -> Address {
     if slot >= ring.get(at!(ring_file_count)) {
         return Address::NULL;
     }
-    let entry = ring.follow(at!(ring_files)).element(slot);
+    let entry = ring.follow(at!(ring_files)).slot(slot).follow(0);
     let tagged = if has!(node_file) { entry.follow(at!(node_file)) } else { entry };
     Address(tagged.0 & !7)
 }
