@@ -1,5 +1,6 @@
 //! Names stay bytes until they are shown. Escaping and its inverse live here and nowhere else.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -36,7 +37,15 @@ impl Name {
     }
 
     /// The inverse of escaping. A backslash that starts no escape stands for itself.
-    pub fn unescape(mut text: &[u8]) -> Self {
+    pub fn unescape(text: &[u8]) -> Self {
+        Self(Self::unescaped_bytes(text).into())
+    }
+
+    /// The bytes of [`Name::unescape`], which are `text` itself where it has no backslash.
+    pub fn unescaped_bytes(mut text: &[u8]) -> Cow<'_, [u8]> {
+        if !text.contains(&b'\\') {
+            return text.into();
+        }
         let digit = |byte: &u8| char::from(*byte).to_digit(16);
         let mut bytes = Vec::with_capacity(text.len());
         while let [first, rest @ ..] = text {
@@ -51,7 +60,7 @@ impl Name {
             bytes.push(byte);
             text = rest;
         }
-        Self(bytes.into())
+        bytes.into()
     }
 }
 

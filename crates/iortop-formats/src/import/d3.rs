@@ -88,11 +88,7 @@ impl Graph {
 
     fn add_name<E: de::Error>(&mut self, text: &[u8]) -> Result<Range<u32>, E> {
         let start = self.within_room(self.names.len())?;
-        if text.contains(&b'\\') {
-            self.names.extend_from_slice(&Name::unescape(text));
-        } else {
-            self.names.extend_from_slice(text);
-        }
+        self.names.extend_from_slice(&Name::unescaped_bytes(text));
         Ok(start..self.within_room(self.names.len())?)
     }
 

@@ -122,11 +122,7 @@ fn add(stacks: &mut Stacks, frames: &[u8], count: u64, room: Room) -> Result<(),
     let frames = frames.trim_ascii_start();
     let frames = frames.split(|&byte| byte == b';').filter(|_| !frames.is_empty());
     let stack = frames.fold(StackId::default(), |caller, frame| {
-        if frame.contains(&b'\\') {
-            stacks.rows.frame(caller, &Name::unescape(frame))
-        } else {
-            stacks.rows.frame(caller, frame)
-        }
+        stacks.rows.frame(caller, &Name::unescaped_bytes(frame))
     });
     stacks.add(stack, count);
     room.check(stacks.rows.memory())
