@@ -53,7 +53,6 @@ fn record(rows: u64) {
 /// What a reader of a snapshot does with a segment's parts.
 fn rebuild(segment: &Segment) -> Segment {
     let mut builder = Builder::default();
-    builder.reserve_paths(segment.paths().len());
     segment.paths().for_each(|(parent, component)| _ = builder.child(parent, component));
     segment.syscalls().iter().for_each(|name| _ = builder.syscall(name));
     segment.actors().iter().for_each(|actor| _ = builder.actor(actor));

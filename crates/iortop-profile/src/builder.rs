@@ -58,11 +58,6 @@ impl Builder {
         PathId(self.paths.child(within(parent.0, self.paths.len()), component))
     }
 
-    /// Makes room for this many more nodes, which is quicker than growing.
-    pub fn reserve_paths(&mut self, nodes: usize) {
-        self.paths.reserve(nodes);
-    }
-
     /// The stack in which `caller` calls `function`.
     pub fn frame(&mut self, caller: StackId, function: &[u8]) -> StackId {
         StackId(self.frames.child(within(caller.0, self.frames.len()), function))

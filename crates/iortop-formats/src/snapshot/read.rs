@@ -168,9 +168,6 @@ struct Parts<'a, 'b> {
 
 impl Parts<'_, '_> {
     fn names(&mut self) -> Result<Ids> {
-        // An index that need not grow saves a third of the time. A false claim costs a few MiB.
-        let (paths, _) = self.items.peek::<u64>()?;
-        self.builder.reserve_paths(paths.min(1 << 20) as usize);
         Ok(Ids {
             paths: self.tree::<PathId>("path", Builder::child)?,
             stacks: self.tree::<StackId>("stack", Builder::frame)?,

@@ -68,11 +68,6 @@ impl Trie {
         }
     }
 
-    /// Makes room for this many more nodes.
-    pub fn reserve(&mut self, more: usize) {
-        self.links.reserve(more);
-    }
-
     fn find_indexed(&self, parent: u32, label: &[u8]) -> Option<u32> {
         let head = self.links.get(parent as usize)?.head;
         if head & TABLE == 0 {
