@@ -1,4 +1,4 @@
-//! Debian 12's archive, which has both guest kernels, whichever release the host runs.
+//! Debian's archive, for the guests' kernels and programs, whichever release the host runs.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,7 +10,14 @@ use anyhow::{Context, Result, ensure};
 use crate::install;
 use crate::shell::{self, Run};
 
-const RELEASE: &str = "bookworm";
+/// A part of the archive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Suite {
+    /// Debian 12, with its security updates.
+    Bookworm,
+    /// Newer packages for Debian 13.
+    TrixieBackports,
+}
 
 /// apt with the host's mirrors and keys, but with lists of its own, so that it needs no root.
 pub struct Archive {
@@ -20,11 +27,11 @@ pub struct Archive {
 
 impl Archive {
     /// Fetches today's lists into `dir`.
-    pub fn open(dir: &Path, architecture: &'static str) -> Result<Self> {
-        let mut sources = host_sources()?;
+    pub fn open(dir: &Path, suite: Suite, architecture: &'static str) -> Result<Self> {
+        let mut sources = host_sources(suite)?;
         if sources.is_empty() {
             install::refresh_debian_lists()?;
-            sources = host_sources()?;
+            sources = host_sources(suite)?;
         }
         ensure!(
             !sources.is_empty(),
@@ -89,14 +96,19 @@ impl Archive {
     }
 }
 
-/// The host's main and security mirrors, as lines of a `sources.list` for [`RELEASE`].
-fn host_sources() -> Result<BTreeSet<String>> {
+/// The host's main and security mirrors, as lines of a `sources.list` for `suite`.
+fn host_sources(suite: Suite) -> Result<BTreeSet<String>> {
     let mut apt = shell::command("apt-get");
     apt.args(["indextargets", "--format", "$(LABEL)|$(REPO_URI)", "Origin: Debian"]);
-    let source = |line: &str| match line.split_once('|')? {
-        ("Debian", mirror) => Some(format!("deb {mirror} {RELEASE} main\n")),
-        ("Debian-Security", mirror) => Some(format!("deb {mirror} {RELEASE}-security main\n")),
-        _ => None,
+    let source = |line: &str| {
+        let (label, mirror) = line.split_once('|')?;
+        let name = match (label, suite) {
+            ("Debian", Suite::Bookworm) => "bookworm",
+            ("Debian-Security", Suite::Bookworm) => "bookworm-security",
+            ("Debian", Suite::TrixieBackports) => "trixie-backports",
+            _ => return None,
+        };
+        Some(format!("deb {mirror} {name} main\n"))
     };
     Ok(apt.read()?.lines().filter_map(source).collect())
 }

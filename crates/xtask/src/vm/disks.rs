@@ -33,8 +33,11 @@ const DIRECTORIES: &[&str] = &[
     "var/tmp",
 ];
 
-/// The images, in that order.
-pub struct Disks(pub [PathBuf; 3]);
+pub struct Disks {
+    /// The root, the ext4 and the XFS.
+    pub images: [PathBuf; 3],
+    work: PathBuf,
+}
 
 impl Disks {
     pub fn make(
@@ -57,9 +60,10 @@ impl Disks {
         for kernel in kernels {
             for module in fs::read_dir(kernel.modules())? {
                 let module = module?;
-                let place = Path::new("modules").join(&kernel.release).join(module.file_name());
-                tree.add(&module.path(), place)?;
+                let place = Path::new("usr/lib/modules").join(&kernel.release);
+                tree.add(&module.path(), place.join(module.file_name()))?;
             }
+            make_initramfs(kernel, &tree.0.join("busybox/busybox"), work)?;
         }
 
         let images = ["root", "ext4", "xfs"].map(|name| work.join(name).with_extension("img"));
@@ -72,8 +76,31 @@ impl Disks {
         shell::command("mke2fs").args(mke2fs).arg("-d").arg(&tree.0).arg(root).run()?;
         shell::command("mke2fs").args(mke2fs).arg(ext4).run()?;
         shell::command("mkfs.xfs").arg("-q").arg(xfs).run()?;
-        Ok(Self(images))
+        Ok(Self { images, work: work.to_owned() })
     }
+
+    pub fn initramfs(&self, kernel: &Kernel) -> PathBuf {
+        initramfs_path(kernel, &self.work)
+    }
+}
+
+fn initramfs_path(kernel: &Kernel, work: &Path) -> PathBuf {
+    work.join(format!("initramfs-{}.cpio", kernel.series))
+}
+
+/// Not every kernel has the drivers for the root disk built in.
+fn make_initramfs(kernel: &Kernel, busybox: &Path, work: &Path) -> Result<()> {
+    let dir = tempfile::tempdir_in(work)?;
+    let tree = Tree(dir.path().to_owned());
+    tree.add(busybox, "busybox")?;
+    tree.add_script("init", include_str!("initramfs.sh"))?;
+    for module in fs::read_dir(kernel.boot_modules())? {
+        let module = module?;
+        tree.add(&module.path(), Path::new("modules").join(module.file_name()))?;
+    }
+    let mut pack = shell::command("sh");
+    pack.args(["-c", "find . | busybox cpio -o -H newc 2>/dev/null"]).current_dir(&dir);
+    pack.stdout(File::create(initramfs_path(kernel, work))?).run()
 }
 
 fn host_program(name: &str) -> Result<PathBuf> {
@@ -96,9 +123,13 @@ impl Tree {
         fs::write(self.0.join("etc/passwd"), users)?;
         fs::write(self.0.join("etc/group"), "root:x:0:\nnogroup:x:65534:\n")?;
         fs::write(self.0.join("job"), job)?;
-        fs::write(self.0.join("init"), include_str!("init.sh"))?;
-        fs::set_permissions(self.0.join("init"), Permissions::from_mode(0o755))?;
+        self.add_script("init", include_str!("init.sh"))?;
         Ok(fs::set_permissions(self.0.join("var/tmp"), Permissions::from_mode(0o1777))?)
+    }
+
+    fn add_script(&self, place: &str, text: &str) -> Result<()> {
+        fs::write(self.0.join(place), text)?;
+        Ok(fs::set_permissions(self.0.join(place), Permissions::from_mode(0o755))?)
     }
 
     fn add_host_programs(&self) -> Result<()> {

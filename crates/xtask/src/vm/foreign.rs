@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::archive::Archive;
+use super::archive::{Archive, Suite};
 use crate::arch::Arch;
 use crate::shell::{self, Run};
 
@@ -47,7 +47,7 @@ fn download(arch: Arch, kept: &Path) -> Result<()> {
         kept.display()
     ));
     let work = tempfile::tempdir_in(super::home()?)?;
-    let archive = Archive::open(&work.path().join("apt"), arch.debian())?;
+    let archive = Archive::open(&work.path().join("apt"), Suite::Bookworm, arch.debian())?;
     let tree = work.path().join("tree");
     // A guest has all its programs in `/usr/bin`.
     for (link, directory) in [("bin", "usr/bin"), ("sbin", "usr/bin"), ("lib", "usr/lib")] {

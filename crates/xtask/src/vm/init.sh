@@ -16,9 +16,7 @@ mount -t tmpfs tmpfs /tmp
 mount -t securityfs securityfs /sys/kernel/security
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 hostname guest
-for module in /modules/"$(uname -r)"/*; do
-    insmod "$module"
-done
+echo /busybox/modprobe >/proc/sys/kernel/modprobe
 mount -t ext4 -o noinit_itable /dev/vda /mnt/ext4
 mount -t xfs /dev/vdb /mnt/xfs
 

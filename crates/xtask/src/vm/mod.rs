@@ -8,14 +8,15 @@ mod build;
 mod disks;
 mod foreign;
 mod kernel;
+mod modules;
 mod qemu;
+mod type_tags;
 
 use std::fs;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use clap::ValueEnum;
 
 use crate::arch::Arch;
 use crate::{install, shell};
@@ -34,6 +35,7 @@ const PACKAGES: &[&str] = &[
     "strace",
     "xfsprogs",
     "xz-utils",
+    "zstd",
 ];
 
 #[derive(Debug, Default, clap::Args)]
@@ -71,7 +73,7 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<()> {
     install::debian(&[PACKAGES, &[qemu::package(args.arch)]].concat())?;
-    let series = args.kernel.as_ref().map_or(Series::value_variants(), std::slice::from_ref);
+    let series = args.kernel.as_ref().map_or(Series::USUAL, std::slice::from_ref);
     let kernels = series
         .iter()
         .map(|series| Kernel::fetch(*series, args.arch))

@@ -84,18 +84,20 @@ pub fn boot(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<
         qemu.args(["-chardev", &format!("{end},id=port{id}")]);
         qemu.args(["-device", &format!("{port},chardev=port{id}")]);
     }
-    // Only NVMe's driver is built into both kernels, and several NVMe disks get names in any order.
+    // Several NVMe disks would get their names in any order.
     let devices = ["nvme,serial=root", "virtio-blk-pci", "virtio-blk-pci"];
-    for (id, (image, device)) in disks.0.iter().zip(devices).enumerate() {
+    for (id, (image, device)) in disks.images.iter().zip(devices).enumerate() {
         let image = image.to_string_lossy().replace(',', ",,");
         let drive = format!("file={image},id=disk{id},if=none,format=raw,snapshot=on");
         qemu.args(["-drive", &drive, "-device", &format!("{device},drive=disk{id}")]);
     }
     // Without `tsc=reliable`, an emulated guest reads a slow timer device twice for each traced call.
     // A word that the kernel does not know becomes a variable of process 1.
+    qemu.arg("-initrd").arg(disks.initramfs(kernel));
     qemu.arg("-append").arg(format!(
-        "root=/dev/nvme0n1 rootwait rw init=/init console=ttyS0 loglevel=5 panic=-1 oops=panic \
-         mitigations=off init_on_alloc=0 tsc=reliable no_timer_check IORTOP_TEST_GUEST={}",
+        "console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off init_on_alloc=0 \
+         tsc=reliable no_timer_check cryptomgr.notests {} IORTOP_TEST_GUEST={}",
+        kernel.series.parameters(),
         accelerator.name()
     ));
     let ran = qemu.run();
