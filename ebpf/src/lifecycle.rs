@@ -14,6 +14,8 @@ use crate::{emit, scope};
 const SA_RESTART: u64 = 0x1000_0000;
 const ERESTARTSYS: i64 = -512;
 const ERESTARTNOINTR: i64 = -513;
+/// `CLONE_UNTRACED | CLONE_VFORK`, with which iortop starts a process for file work that may hang.
+const OWN_HELPER: u64 = 0x80_4000;
 
 #[inline(always)]
 fn announce(task: Address, event: TaskEvent, lane: Lane) {
@@ -25,11 +27,13 @@ fn announce(task: Address, event: TaskEvent, lane: Lane) {
 /// Unlike `sched_process_fork`, this also fires for io_uring's threads.
 #[btf_tracepoint(function = "task_newtask")]
 pub fn task_born(context: BtfTracePointContext) -> u32 {
-    let child = Typed::arguments(&context).follow(0);
+    let arguments = Typed::arguments(&context);
+    let (child, clone_flags) = (arguments.follow(0), arguments.get::<u64>(8));
     let tid: u32 = child.get(at!(task_tid));
     let is_thread = tid != child.get::<u32>(at!(task_tgid));
     let verdict = match scope::verdict(Typed::current_task()) {
         Verdict::UNKNOWN => Verdict::UNKNOWN,
+        Verdict::OUT if clone_flags & OWN_HELPER == OWN_HELPER => Verdict::OUT,
         _ if !on!(has_roots) => scope::judge(child.address()),
         Verdict::IN if is_thread || on!(follow) => Verdict::IN,
         _ => Verdict::OUT,
