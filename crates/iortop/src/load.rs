@@ -1,7 +1,7 @@
 //! Reading saved and imported files into one profile.
 
 use std::fs::{File, Metadata};
-use std::io::{self, ErrorKind, IsTerminal, Read, Write};
+use std::io::{self, ErrorKind, IsTerminal, Read, Seek, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,6 @@ use anyhow::Result;
 use iortop_formats::SavedView;
 use iortop_profile::{Bytes, Name, Profile};
 
-use crate::caller::as_caller;
 use crate::message::{failure, reason, shown, usage, warn};
 use crate::output::Target;
 
@@ -30,42 +29,37 @@ pub struct Loaded {
 impl Loaded {
     /// Reads `paths` in turn, folding detail away where they would not fit in `budget`.
     pub fn read(paths: &[PathBuf], budget: Bytes) -> Result<Self> {
-        Self::read_with(paths, budget, open)
-    }
-
-    /// Reads back a file of the caller's, who could have swapped it for a link to one of root's.
-    pub fn read_as_caller(path: &Path, budget: Bytes) -> Result<Self> {
-        let open =
-            |path: &Path| as_caller(|| File::open(path)).map_err(|error| unreadable(path, &error));
-        Self::read_with(&[path.to_owned()], budget, open)
-    }
-
-    fn read_with(
-        paths: &[PathBuf],
-        budget: Bytes,
-        open: fn(&Path) -> Result<File>,
-    ) -> Result<Self> {
         require_one_stdin(paths)?;
         // A mistake in the last name should not cost the time that the others take to load.
         let total = paths.iter().map(|path| size(path)).sum::<Result<Option<u64>>>()?;
         let mut progress = Progress::new(total);
         let mut loaded = Self::default();
         for path in paths {
-            let input = Counted { file: open(path)?, progress: &mut progress };
-            let extras =
-                iortop_formats::read(input, &mut loaded.profile, budget).map_err(|error| {
-                    failure(format!("cannot read {}: {error}", label(path)), error.remedy())
-                })?;
-            let warnings = extras.warnings.iter().map(|text| format!("{}: {text}", label(path)));
-            loaded.warnings.extend(warnings);
-            loaded.before = extras.before;
-            if loaded.view.is_empty() {
-                loaded.view = extras.view;
-            }
+            loaded.add(Counted { file: open(path)?, progress: &mut progress }, path, budget)?;
         }
         drop(progress);
         loaded.warnings.iter().for_each(warn);
         Ok(loaded)
+    }
+
+    /// Reads a file that iortop has just written. By now its name, `path`, could lead elsewhere.
+    pub fn read_back(mut file: File, path: &Path, budget: Bytes) -> Result<Self> {
+        file.rewind().map_err(|error| unreadable(path, &error))?;
+        let mut loaded = Self::default();
+        loaded.add(file, path, budget)?;
+        Ok(loaded)
+    }
+
+    fn add(&mut self, input: impl Read, path: &Path, budget: Bytes) -> Result<()> {
+        let extras = iortop_formats::read(input, &mut self.profile, budget).map_err(|error| {
+            failure(format!("cannot read {}: {error}", label(path)), error.remedy())
+        })?;
+        self.warnings.extend(extras.warnings.iter().map(|text| format!("{}: {text}", label(path))));
+        self.before = extras.before;
+        if self.view.is_empty() {
+            self.view = extras.view;
+        }
+        Ok(())
     }
 }
 

@@ -1,19 +1,25 @@
 //! Output that appears whole or not at all, and belongs to the user who called `sudo`.
+//!
+//! Everything that iortop writes is opened by [`Output`], for every command and key.
 
+mod draft;
 mod names;
-mod place;
+mod resolve;
+mod trust;
 
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Result, anyhow};
 
+use self::draft::Draft;
 pub use self::names::{snapshot_name, stamped_name};
-use self::place::Draft;
+pub use self::resolve::NewDirectories;
+use self::resolve::{Destination, Entry};
+use self::trust::Refusal;
 use crate::caller::{Caller, as_caller};
 use crate::message::{failure, reason, shown, usage, warn};
 
@@ -53,10 +59,11 @@ impl Target {
 
     /// Fails now if writing is sure to fail later.
     pub fn check(&self) -> Result<()> {
+        let is_stream =
+            |path| matches!(as_caller(|| resolve::destination(path)), Ok(Destination::Stream(_)));
         match self {
             // Opening a FIFO to try it would show its reader an early end.
-            Self::Stdout => Ok(()),
-            Self::Named(path) if as_caller(|| place::is_special(path)).unwrap_or(false) => Ok(()),
+            Self::Named(path) if is_stream(path) => Ok(()),
             _ => Output::create(self).map(drop),
         }
     }
@@ -68,7 +75,9 @@ impl Target {
             _ => shown(self.path()),
         };
         let caller = Caller::get().map(|caller| shown(Path::new(&caller.name)));
+        let refusal = error.get_ref().and_then(|inner| inner.downcast_ref::<Refusal>());
         let remedy = match (error.kind(), caller) {
+            _ if let Some(refusal) = refusal => refusal.remedy().into(),
             (ErrorKind::PermissionDenied, Some(user)) => format!(
                 "a place where {user} may write: under sudo, files are made as the user who \
                  called it (unset SUDO_UID to write as root)"
@@ -104,9 +113,11 @@ pub fn write(
 }
 
 /// Makes a directory for output, and its parents.
-pub fn make_directory(path: &Path) -> Result<()> {
-    as_caller(|| std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path))
-        .map_err(|error| Target::Named(path.to_owned()).explain(&error))
+pub fn make_directory(path: &Path) -> Result<NewDirectories> {
+    let mut made = NewDirectories::default();
+    as_caller(|| NewDirectories::make(path, &mut made))
+        .map_err(|error| Target::Named(path.to_owned()).explain(&error))?;
+    Ok(made)
 }
 
 /// Makes a file that is meant to be read as it grows, under `path` or a numbered name beside it.
@@ -114,8 +125,7 @@ pub fn create_log(path: &Path) -> Result<(File, PathBuf)> {
     let target = Target::Fresh(path.to_owned());
     // A descriptor that was opened without a name would stay nameless in the trace.
     let output = Output::open(&target, Draft::partial)?;
-    let file = output.file.try_clone().map_err(|error| target.explain(&error))?;
-    Ok((file, output.finish()?))
+    Ok((output.duplicate()?, output.finish()?))
 }
 
 /// Output under way, unbuffered. Dropped before [`Output::finish`], it leaves nothing behind.
@@ -146,14 +156,21 @@ impl Output {
         Ok(output)
     }
 
-    fn open(target: &Target, begin: fn(&Path) -> io::Result<(File, Draft)>) -> Result<Self> {
-        let opened = as_caller(|| match target {
-            Target::Stdout => Ok((io::stdout().as_fd().try_clone_to_owned()?.into(), None)),
-            Target::Named(path) if place::is_special(path)? => {
-                Ok((place::open_special(path)?, None))
-            }
-            Target::Named(path) | Target::Fresh(path) => {
-                begin(path).map(|(file, draft)| (file, Some(draft)))
+    fn open(target: &Target, begin: fn(Entry, &Path) -> io::Result<(File, Draft)>) -> Result<Self> {
+        let opened = as_caller(|| {
+            let destination = match target {
+                Target::Stdout => {
+                    trust::require_no_disk(&rustix::fs::fstat(io::stdout())?)?;
+                    return Ok((io::stdout().as_fd().try_clone_to_owned()?.into(), None));
+                }
+                Target::Named(path) => resolve::destination(path)?,
+                Target::Fresh(path) => Destination::File(resolve::entry(path)?),
+            };
+            match destination {
+                Destination::Stream(stream) => Ok((stream.open()?, None)),
+                Destination::File(entry) => {
+                    begin(entry, target.path()).map(|(file, draft)| (file, Some(draft)))
+                }
             }
         });
         let (file, draft) = opened.map_err(|error| target.explain(&error))?;
@@ -163,6 +180,11 @@ impl Output {
     /// Whether it becomes a file that can be read again, and is no stream or device.
     pub fn is_file(&self) -> bool {
         self.draft.is_some()
+    }
+
+    /// Another descriptor for it, which shares its position. That of a `.partial` can be read.
+    pub fn duplicate(&self) -> Result<File> {
+        self.file.try_clone().map_err(|error| self.target.explain(&error))
     }
 
     pub fn is_terminal(&self) -> bool {

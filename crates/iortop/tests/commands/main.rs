@@ -6,6 +6,7 @@ mod fixture;
 mod inputs;
 mod manual;
 mod outputs;
+mod planted;
 mod record;
 mod report;
 mod stopping;

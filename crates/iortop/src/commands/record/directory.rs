@@ -1,5 +1,6 @@
 //! `--output-dir`: everything that a ticket needs, in one place.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use iortop_profile::{Bytes, Metric};
 use crate::commands::{export, report};
 use crate::load::Loaded;
 use crate::message::{say, shown};
-use crate::output::{self, Target};
+use crate::output::{self, NewDirectories, Target};
 
 const REPORT: &str = "report.txt";
 const GRAPHS: [(&str, ExportFormat, Metric); 4] = [
@@ -28,14 +29,15 @@ fn names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Makes the directory, and checks that each file can be written.
-pub fn prepare(directory: &Path) -> Result<()> {
-    output::make_directory(directory)?;
-    names().try_for_each(|name| Target::Named(directory.join(name)).check())
+pub fn prepare(directory: &Path) -> Result<NewDirectories> {
+    let made = output::make_directory(directory)?;
+    names().try_for_each(|name| Target::Named(directory.join(name)).check())?;
+    Ok(made)
 }
 
-/// Makes the other files from the snapshot. Reading that back spares the recording its memory.
-pub fn fill(directory: &Path, memory: Bytes) -> Result<()> {
-    let loaded = Loaded::read_as_caller(&snapshot(directory), memory)?;
+/// Makes the other files from the `saved` snapshot. Reading that back spares the recording its memory.
+pub fn fill(directory: &Path, saved: File, memory: Bytes) -> Result<()> {
+    let loaded = Loaded::read_back(saved, &snapshot(directory), memory)?;
     report::write_plain(&Target::Named(directory.join(REPORT)), &loaded)?;
     for (name, format, metric) in GRAPHS {
         let graph = Export { format, metric: Some(metric), ..Export::default() };

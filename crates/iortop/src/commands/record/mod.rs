@@ -84,7 +84,7 @@ impl Args {
 pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
     let targets = args.targets();
     targets.iter().try_for_each(|target| target.require_binary("a snapshot"))?;
-    args.output_dir.as_deref().map(directory::prepare).transpose()?;
+    let _made = args.output_dir.as_deref().map(directory::prepare).transpose()?;
     let outputs = targets.iter().map(Output::create_partial).collect::<Result<_>>()?;
 
     // While the disk is slow the sink waits, and the kernel's totals keep the figures exact.
@@ -114,13 +114,14 @@ impl Consumer for Recorder {
             Err((output, _)) if output.reader_left() => return Ok(()),
             Err((output, error)) => return Err(output.abandon(&error)),
         };
+        let saved = self.outputs[0].duplicate()?;
         let mut files = Vec::new();
         for output in self.outputs {
             let is_file = output.is_file();
             files.extend(Some(output.finish()?).filter(|_| is_file));
         }
         summary.tell(&files);
-        self.directory.map_or(Ok(()), |dir| directory::fill(&dir, self.memory))
+        self.directory.map_or(Ok(()), |dir| directory::fill(&dir, saved, self.memory))
     }
 }
 

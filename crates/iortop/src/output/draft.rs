@@ -1,60 +1,17 @@
 //! The system calls behind atomic output. The parent module calls them with the caller's rights.
 
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::names::numbered;
+use super::resolve::Entry;
 use crate::caller::as_caller;
-
-/// Whether `path` is a device, a FIFO or one of this process's descriptors: a rename would
-/// destroy it.
-pub fn is_special(path: &Path) -> io::Result<bool> {
-    match fs::metadata(path) {
-        Ok(file) if file.is_dir() => Err(Errno::ISDIR.into()),
-        Ok(file) if !file.is_file() || is_descriptor(path) => Ok(true),
-        Ok(_) => may_replace(path).map(|()| false),
-        Err(error) if error.kind() == io::ErrorKind::InvalidFilename => Err(error),
-        Err(_) => Ok(false),
-    }
-}
-
-fn is_descriptor(path: &Path) -> bool {
-    ["/dev/fd", "/dev/stderr", "/dev/stdin", "/proc/self/fd"]
-        .iter()
-        .any(|dir| path.starts_with(dir))
-}
-
-/// In a sticky directory such as `/tmp`, only the last step would fail on another user's file.
-fn may_replace(path: &Path) -> io::Result<()> {
-    let (file, directory) = (path.symlink_metadata()?, parent(path).metadata()?);
-    let me = rustix::process::geteuid().as_raw();
-    if directory.mode() & 0o1000 != 0 && ![0, file.uid(), directory.uid()].contains(&me) {
-        return Err(Errno::PERM.into());
-    }
-    Ok(())
-}
-
-pub fn open_special(path: &Path) -> io::Result<File> {
-    let append = if is_descriptor(path) { OFlags::APPEND } else { OFlags::empty() };
-    let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC | append;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
-    if file.metadata()?.is_file() && !is_descriptor(path) {
-        return Err(io::Error::other("it was swapped for a regular file"));
-    }
-    Ok(file)
-}
-
-fn parent(path: &Path) -> &Path {
-    path.parent().filter(|dir| !dir.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
 
 /// A file that has yet to get its final name. Its directory is held open, so moving that, or
 /// swapping it for a link, cannot send the file elsewhere.
@@ -70,8 +27,8 @@ pub struct Draft {
 const PRIVATE: Mode = Mode::RUSR.union(Mode::WUSR);
 
 impl Draft {
-    pub fn hidden(wanted: &Path) -> io::Result<(File, Self)> {
-        let mut draft = Self::beside(wanted)?;
+    pub fn hidden(entry: Entry, wanted: &Path) -> io::Result<(File, Self)> {
+        let mut draft = Self::beside(entry, wanted);
         let flags = OFlags::WRONLY | OFlags::TMPFILE | OFlags::CLOEXEC;
         // Not every filesystem has nameless files, and naming one takes `/proc`.
         let file = match rustix::fs::openat(&draft.directory, ".", flags, PRIVATE) {
@@ -82,8 +39,8 @@ impl Draft {
     }
 
     /// An earlier `.partial` is all that is left of a recording, so it is never reused.
-    pub fn partial(wanted: &Path) -> io::Result<(File, Self)> {
-        let mut draft = Self::beside(wanted)?;
+    pub fn partial(entry: Entry, wanted: &Path) -> io::Result<(File, Self)> {
+        let mut draft = Self::beside(entry, wanted);
         let file =
             draft.create(wanted.with_added_extension("partial").file_name().unwrap_or_default())?;
         // A full disk can still make an empty file. Where no space can be reserved, a write tells.
@@ -95,18 +52,12 @@ impl Draft {
         Ok((file, draft))
     }
 
-    fn beside(wanted: &Path) -> io::Result<Self> {
-        let whole = wanted.as_os_str().as_bytes();
-        if !wanted.file_name().is_some_and(|name| whole.ends_with(name.as_bytes())) {
-            return Err(Errno::ISDIR.into());
-        }
-        let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let directory = rustix::fs::open(parent(wanted), flags, Mode::empty())?;
-        Ok(Self { directory, wanted: wanted.to_owned(), name: None, keep: false })
+    fn beside(entry: Entry, wanted: &Path) -> Self {
+        Self { directory: entry.directory, wanted: wanted.to_owned(), name: None, keep: false }
     }
 
     fn create(&mut self, name: &OsStr) -> io::Result<File> {
-        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::NOFOLLOW;
+        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::EXCL | OFlags::NOFOLLOW;
         let (file, name) = first_free(name, |name| {
             rustix::fs::openat(&self.directory, name, flags | OFlags::CLOEXEC, PRIVATE)
         })?;
