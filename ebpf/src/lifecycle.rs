@@ -14,8 +14,8 @@ use crate::{emit, scope};
 const SA_RESTART: u64 = 0x1000_0000;
 const ERESTARTSYS: i64 = -512;
 const ERESTARTNOINTR: i64 = -513;
-/// `CLONE_UNTRACED | CLONE_VFORK`, with which iortop starts a process for file work that may hang.
-const OWN_HELPER: u64 = 0x80_4000;
+/// `CLONE_DETACHED`, which the kernel ignores. It marks iortop's processes for file work that may hang.
+const OWN_CHILD: u64 = 0x40_0000;
 
 #[inline(always)]
 fn announce(task: Address, event: TaskEvent, lane: Lane) {
@@ -33,7 +33,7 @@ pub fn task_born(context: BtfTracePointContext) -> u32 {
     let is_thread = tid != child.get::<u32>(at!(task_tgid));
     let verdict = match scope::verdict(Typed::current_task()) {
         Verdict::UNKNOWN => Verdict::UNKNOWN,
-        Verdict::OUT if clone_flags & OWN_HELPER == OWN_HELPER => Verdict::OUT,
+        Verdict::OUT if clone_flags & OWN_CHILD != 0 => Verdict::OUT,
         _ if !on!(has_roots) => scope::judge(child.address()),
         Verdict::IN if is_thread || on!(follow) => Verdict::IN,
         _ => Verdict::OUT,
