@@ -5,8 +5,9 @@ use iortop_abi::{ActorId, CMDLINE_MAX, CgroupNote, NoteKind, TEXT_MAX, TaskEvent
 use crate::config::fresh;
 use crate::emit::{self, Receipt};
 use crate::kernel::{Address, Pointer, Step, Typed, User, below, now, repeat};
-use crate::scope::{name_of, pid_of};
+use crate::scope::{name_of, pid_of, uid_of};
 use crate::scratch::{Lane, Scratch};
+use crate::share::{Room, room_for_note};
 use crate::thread::Thread;
 use crate::{hash, maps};
 
@@ -15,13 +16,9 @@ use crate::{hash, maps};
 fn traits_of(task: Typed) -> u64 {
     let [own_low, own_high] = name_of(task);
     let [low, high] = name_of(task.follow(at!(task_leader)));
-    let uid = task.follow(at!(task_cred)).get::<u32>(at!(cred_euid));
-    let cgroup = if has!(task_cgroups) {
-        task.follow(at!(task_cgroups)).follow(at!(cgroups_unified)).address()
-    } else {
-        Address::NULL
-    };
-    let counts = task.get::<u64>(at!(task_execs)) << 32 | u64::from(uid);
+    let cgroups = task.follow_rcu(at!(task_cgroups));
+    let cgroup = cgroups.map_or(Address::NULL, |all| all.follow(at!(cgroups_unified)).address());
+    let counts = task.get::<u64>(at!(task_execs)) << 32 | u64::from(uid_of(task));
     hash::fingerprint([counts, cgroup.0, own_low, own_high, low, high])
 }
 
@@ -44,8 +41,8 @@ pub fn identify(task: Typed, thread: &mut Thread, generation: u64, lane: Lane) -
     if traits == thread.actor_traits && generation as u32 == thread.actor_generation {
         return thread.actor;
     }
-    let id = id_with(task, traits);
-    if define_actor(id, lane) {
+    let id = define_actor(id_with(task, traits), lane);
+    if id != ActorId::UNKNOWN {
         (thread.actor, thread.actor_traits) = (id, traits);
         thread.actor_generation = generation as u32;
     }
@@ -61,12 +58,38 @@ global!(
 );
 
 global!(
-    pub fn define_actor(id: ActorId, lane: Lane) -> bool {
-        let Some(scratch) = lane.scratch() else { return false };
-        let task = scratch.task_address();
+    /// Returns the id that user space now knows: `id`, or that of the process if it has little room.
+    pub fn define_actor(id: ActorId, lane: Lane) -> ActorId {
+        let (Some(scratch), Some(control)) = (lane.scratch(), maps::control()) else {
+            return ActorId::UNKNOWN;
+        };
+        let (task, room) = (scratch.task_address(), room_for_note(size_of::<TaskNote>() as u64));
+        let id = if room == Room::Enough { id } else { process_id(task) };
+        let receipt = Receipt::of(id.0, control).filter(|_| room != Room::Enough);
+        if receipt.as_ref().is_some_and(Receipt::is_signed) {
+            return id;
+        }
+        if room == Room::None {
+            return ActorId::UNKNOWN;
+        }
         define_cgroup(cgroup_node(task), scratch);
-        scratch.task.actor = id;
-        send_task(&mut scratch.task, task, TaskEvent::CALLED)
+        (scratch.task.actor, scratch.task.coarse) = (id, (room == Room::Little).into());
+        if !send_task(&mut scratch.task, task, TaskEvent::CALLED) {
+            return ActorId::UNKNOWN;
+        }
+        receipt.into_iter().for_each(Receipt::sign);
+        id
+    }
+);
+
+global!(
+    /// The id that all threads of a process share for as long as they have one program, user and
+    /// cgroup.
+    fn process_id(task: Address) -> ActorId {
+        let born = task.follow(at!(task_leader)).get(at!(task_born));
+        let uid = task.follow(at!(task_cred)).get::<u32>(at!(cred_euid));
+        let who = u64::from(task.get::<u32>(at!(task_tgid))) << 32 | u64::from(uid);
+        ActorId(hash::words([born, who, task.get(at!(task_execs)), cgroup_id(task)]))
     }
 );
 
@@ -96,24 +119,36 @@ global!(
         leader.plus(at!(task_comm)).copy_string(&mut note.comm);
         task.plus(at!(task_comm)).copy_string(&mut note.thread_name);
 
-        let mm = task.follow(at!(task_mm));
-        let start: u64 = mm.get(at!(mm_arg_start));
-        let len = mm.get::<u64>(at!(mm_arg_end)).wrapping_sub(start).min(CMDLINE_MAX as u64);
         // Only the current task's memory can be read, of which a new child has a copy.
         let is_readable = event == TaskEvent::FORKED || task == Typed::current_task().address();
-        let wanted = on!(cmdline) && is_readable && event.0 <= TaskEvent::EXECED.0 && len > 0;
-        let len = below::<CMDLINE_MAX>(len.wrapping_sub(1)) + 1;
-        let copied = wanted && User(start).copy(&mut note.cmdline[..len]);
-        note.cmdline_len = if copied { len as u64 } else { 0 };
-        emit::note(note, size_of::<TaskNote>() - CMDLINE_MAX + if copied { len } else { 0 })
+        let is_wanted = on!(cmdline) && is_readable && event.0 <= TaskEvent::EXECED.0;
+        let len = if is_wanted { copy_cmdline(note, task.follow(at!(task_mm))) } else { 0 };
+        note.cmdline_len = len as u16;
+        let len = below::<{ 2 * CMDLINE_MAX }>(len).min(CMDLINE_MAX);
+        emit::note(note, size_of::<TaskNote>() - CMDLINE_MAX + len)
     }
 );
 
+/// Copies what `/proc/PID/cmdline` would give, and returns its length.
+#[inline(always)]
+fn copy_cmdline(note: &mut TaskNote, mm: Address) -> u64 {
+    let (start, end): (u64, u64) = (mm.get(at!(mm_arg_start)), mm.get(at!(mm_arg_end)));
+    if start == 0 || end <= start {
+        return 0;
+    }
+    let len = below::<CMDLINE_MAX>((end - start).min(CMDLINE_MAX as u64) - 1) + 1;
+    note.arguments_len = len as u16;
+    if User(end - 1).get::<u8>(0).is_none_or(|last| last == 0) {
+        return if User(start).copy(&mut note.cmdline[..len]) { len as u64 } else { 0 };
+    }
+    // A title has taken the place of the last argument's zero, and ends at its own.
+    let has_environment = mm.get::<u64>(at!(mm_env_start)) == end;
+    let limit = if has_environment { end.max(mm.get(at!(mm_env_end))) } else { end };
+    User(start).copy_string(&mut note.cmdline).min(limit - start)
+}
+
 #[inline(always)]
 pub fn cgroup_node(task: Address) -> Address {
-    if !has!(task_cgroups) {
-        return Address::NULL;
-    }
     task.follow(at!(task_cgroups)).follow(at!(cgroups_unified)).follow(at!(cgroup_node))
 }
 

@@ -31,7 +31,7 @@ pub extern "C" fn census(context: *const c_void) -> u32 {
         earlier::adopt(task);
     }
     let leader = task.follow(at!(task_leader));
-    let parent = leader.follow(at!(task_parent)).follow(at!(task_leader));
+    let parent = leader.address().follow(at!(task_parent)).follow(at!(task_leader));
     let sighting = &mut scratch.sighting;
     *sighting = Sighting {
         thread: thread_key(task.address()),
@@ -39,12 +39,15 @@ pub extern "C" fn census(context: *const c_void) -> u32 {
         born: leader.get(at!(task_born)),
         parent_born: parent.get(at!(task_born)),
         pid: pid_of(leader.address()),
-        ppid: pid_of(parent.address()),
+        ppid: pid_of(parent),
         ..Sighting::default()
     };
     leader.address().plus(at!(task_comm)).copy_string(&mut sighting.comm);
     if let Some(thread) = Thread::find(task) {
-        if thread.phase == Phase::CALLING || thread.phase == Phase::INTERRUPTED {
+        // If the exit of its call was skipped, it may have moved on to another.
+        let is_there = || earlier::last_row(task).is_some_and(|row| row.index == thread.call.index);
+        let is_calling = thread.phase == Phase::CALLING && (!on!(may_skip) || is_there());
+        if is_calling || thread.phase == Phase::INTERRUPTED {
             sighting.call = thread.call;
             if sighting.call.path == PathId::DEFERRED {
                 sighting.call.path = earlier::named(task, thread.opens.0, thread.opens.1);

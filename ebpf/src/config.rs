@@ -49,6 +49,15 @@ macro_rules! argument_at {
     };
 }
 
+/// The offset in a kprobe's registers of one of a tracepoint's arguments.
+macro_rules! parameter_at {
+    ($index:literal) => {
+        $crate::offset::Member::<
+            { core::mem::offset_of!(iortop_abi::Config, registers.parameters) + 4 * $index },
+        >
+    };
+}
+
 /// The value of any other setting.
 macro_rules! stored {
     ($($path:tt)+) => {

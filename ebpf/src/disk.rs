@@ -1,8 +1,6 @@
 //! Disk bytes that no synchronous call accounts for: writeback, faults, and buffered asynchronous
 //! reads. What a call fetches itself is in the task's own counter, and direct I/O is its own size.
 
-use aya_ebpf::macros::btf_tracepoint;
-use aya_ebpf::programs::BtfTracePointContext;
 use iortop_abi::{ActorId, Call, CallIndex, Marks, NoteKind, OwnerNote, PathId};
 
 use crate::actor::current_actor;
@@ -42,14 +40,8 @@ fn identity(mapping: Address) -> (u64, u32) {
     (inode.get(at!(inode_number)), inode.get(at!(inode_generation)))
 }
 
-#[btf_tracepoint(function = "writeback_dirty_folio")]
-pub fn folio_dirtied(context: BtfTracePointContext) -> u32 {
-    dirtied(Typed::arguments(&context).follow(8).address());
-    0
-}
-
 #[inline(always)]
-fn dirtied(mapping: Address) -> Option<()> {
+pub fn dirtied(mapping: Address) -> Option<()> {
     let task = Typed::current_task();
     // Writeback itself dirties pages again that it cannot write yet.
     if mapping.is_null() || task.get::<u32>(at!(task_flags)) & PF_KTHREAD != 0 {
@@ -138,14 +130,8 @@ global!(
     }
 );
 
-#[btf_tracepoint(function = "block_bio_queue")]
-pub fn bio_queued(context: BtfTracePointContext) -> u32 {
-    queued(Typed::arguments(&context).follow(0));
-    0
-}
-
 #[inline(always)]
-fn queued(bio: Typed) -> Option<()> {
+pub fn queued(bio: impl Pointer) -> Option<()> {
     let size: u32 = bio.get(at!(bio_size));
     // Device-mapper and RAID pass a bio on as clones.
     if size == 0 || bio.get::<u16>(at!(bio_flags)) & BIO_CLONED != 0 {
@@ -193,7 +179,7 @@ fn queued(bio: Typed) -> Option<()> {
 
 /// The file whose cached pages a bio carries. The pages of direct I/O are the caller's own memory.
 #[inline(always)]
-fn mapping_of(bio: Typed) -> Option<Address> {
+fn mapping_of(bio: impl Pointer) -> Option<Address> {
     let page = bio.follow(at!(bio_vectors)).address().follow(at!(vector_page));
     let head = match page.get::<u64>(at!(page_head)) {
         info if info & 1 == 0 => page,

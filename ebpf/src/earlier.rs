@@ -3,7 +3,6 @@
 //! They show as in flight, with the capture's start for their own, and never count: their latency is
 //! not known.
 
-use aya_ebpf::helpers::generated as helper;
 use iortop_abi::{Call, CallIndex, Marks, NO_ARG, PathId, Row, Shape};
 
 use crate::argument::{Memory, copy_argument, define_argument};
@@ -17,18 +16,17 @@ use crate::{actor, maps, scope, syscall};
 /// `TASK_INTERRUPTIBLE` and `TASK_UNINTERRUPTIBLE`.
 const ASLEEP: u32 = 3;
 
+/// The row of the syscall that another task has made last.
 #[inline(always)]
-fn registers(task: Typed) -> Typed {
-    // SAFETY: it is a task.
-    Typed::new(unsafe { helper::bpf_task_pt_regs(task.as_ptr()) } as *const _)
+pub fn last_row(task: Typed) -> Option<&'static Row> {
+    let number = task.saved_registers().get(register!(number));
+    syscall::row_of(task, number).filter(|row| row.shape != Shape::NONE)
 }
 
 /// The row of the syscall in which another task sleeps.
 #[inline(always)]
 fn sleeps_in(task: Typed) -> Option<&'static Row> {
-    let number = registers(task).get(register!(number));
-    let row = syscall::row_of(task, number).filter(|row| row.shape != Shape::NONE)?;
-    (task.get::<u32>(at!(task_state)) & ASLEEP != 0).then_some(row)
+    last_row(task).filter(|_| task.get::<u32>(at!(task_state)) & ASLEEP != 0)
 }
 
 /// Whether the task is still in the call that [`adopt`] found.
@@ -47,7 +45,7 @@ pub fn adopt(task: Typed) -> Option<()> {
     }
     let (scratch, control) = (Lane::CENSUS.scratch()?, maps::control()?);
     let args = scratch.pending.first_chunk_mut()?;
-    syscall::read_arguments(task, registers(task), args);
+    syscall::read_arguments(task, task.saved_registers(), args);
     let arg = |position: u8| args[crate::kernel::below::<8>(position.into())];
 
     let call = &mut scratch.request.call;
@@ -69,8 +67,7 @@ pub fn adopt(task: Typed) -> Option<()> {
     if call.path == PathId::NONE {
         return None;
     }
-    call.actor = actor::id_of(task);
-    actor::define_actor(call.actor, Lane::CENSUS);
+    call.actor = actor::define_actor(actor::id_of(task), Lane::CENSUS);
     Thread::find_or_add(task)?.earlier = *call;
     Some(())
 }

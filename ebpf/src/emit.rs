@@ -6,13 +6,14 @@ use core::ffi::c_void;
 use aya_ebpf::bindings::{BPF_NOEXIST, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
 use aya_ebpf::helpers::generated as helper;
 use iortop_abi::{
-    ActorId, Call, Control, Cursor, Marks, NoteKind, PathId, RING_SLACK, Total, TotalKey,
+    ActorId, Call, Control, Cursor, Lost, Marks, NoteKind, PathId, RING_SLACK, Total, TotalKey,
     latency_bucket,
 };
 
 use crate::config::fresh;
-use crate::kernel::{Pointer, Typed, below, fetch_add, publish};
+use crate::kernel::{Typed, below, fetch_add, publish};
 use crate::maps::{self, CACHE_ENTRIES, CURSORS, NOTES, SENT, SLOTS, TOTALS};
+use crate::share::{self, Share};
 
 // SAFETY: `Total` is plain data, for which zeros are valid.
 static EMPTY: Total = unsafe { core::mem::zeroed() };
@@ -20,13 +21,12 @@ static EMPTY: Total = unsafe { core::mem::zeroed() };
 /// Counts a call, one way or another.
 #[inline(always)]
 pub fn call_of(task: Typed, call: &Call) -> Option<()> {
-    let ring = task.get::<u32>(at!(task_cpu)) & setting!(ring_mask);
+    let ring = task.cpu() & setting!(ring_mask);
     let cursor = maps::value(CURSORS.get_ptr_mut(ring))?;
     let slots = setting!(ring_slots);
     // The tail is read second and may have passed the head that was read first.
     let used = fresh(&cursor.head).wrapping_sub(fresh(&cursor.tail)) as i64;
-    if used >= (u64::from(slots) - RING_SLACK) as i64 {
-        add_to_totals(call, cursor);
+    if used >= i64::from(slots / 4 * 3) && overflows(call, cursor, used) {
         return None;
     }
     let position = fetch_add(&mut cursor.head, 1);
@@ -47,10 +47,14 @@ global!(
 );
 
 global!(
-    fn add_to_totals(call: &Call, cursor: &mut Cursor) {
-        let Some(control) = maps::control() else {
-            return;
-        };
+    /// Adds a call to the totals, unless its process can have one of the last slots of the ring.
+    fn overflows(call: &Call, cursor: &mut Cursor, used: i64) -> bool {
+        let Some(control) = maps::control() else { return true };
+        let (share, slots) = (Share::own(control), u64::from(setting!(ring_slots)) - RING_SLACK);
+        if i64::from(share.slots) < slots as i64 - used {
+            share.slots += 1;
+            return false;
+        }
         // User space takes the totals of a past generation once it has seen this at zero.
         fetch_add(&mut cursor.totalling, 1);
         let latency = call.ended.wrapping_sub(call.began);
@@ -63,13 +67,14 @@ global!(
             total.max = total.max.max(latency);
             total.file_size = total.file_size.max(call.file_size);
         } else if !call.marks.has(Marks::DISK_ONLY) {
-            fetch_add(&mut control.lost, 1);
+            lose(Lost::NoRoom);
         }
         fetch_add(&mut cursor.totalling, u64::MAX);
+        true
     }
 );
 
-/// The most exact total that exists or that there is room for.
+/// The most exact total that exists or that the process has room for.
 #[expect(clippy::needless_borrows_for_generic_args, reason = "a copy would take stack")]
 #[inline(always)]
 fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'static mut Total> {
@@ -86,26 +91,27 @@ fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'stat
         latency_bucket: latency_bucket(latency),
         padding: 0,
     };
-    let eighth = u64::from(setting!(totals_capacity) / 8);
+    let (share, free) = (Share::own(control), share::free_totals(control));
     let mut find_or_add = |key: &TotalKey, limit: u64| {
         let found = TOTALS.get_ptr_mut(key);
-        if found.is_some() || fresh(&control.totals) >= limit {
+        if found.is_some() || u64::from(share.totals) >= limit {
             return maps::value(found);
         }
         if TOTALS.insert(key, &EMPTY, BPF_NOEXIST.into()).is_ok() {
             fetch_add(&mut control.totals, 1);
+            share.totals += 1;
         }
         maps::value(TOTALS.get_ptr_mut(key))
     };
-    if let Some(total) = find_or_add(&key, 4 * eighth) {
+    if let Some(total) = find_or_add(&key, free) {
         return Some(total);
     }
     key.second = TotalKey::ANY_SECOND;
-    if let Some(total) = find_or_add(&key, 6 * eighth) {
+    if let Some(total) = find_or_add(&key, 2 * free) {
         return Some(total);
     }
     key.actor = ActorId::UNKNOWN;
-    if let Some(total) = find_or_add(&key, 7 * eighth) {
+    if let Some(total) = find_or_add(&key, 4 * free) {
         return Some(total);
     }
     key.path.0 = key.path.0.min(PathId::UNNAMED.0);
@@ -113,11 +119,11 @@ fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'stat
     find_or_add(&key, u64::MAX)
 }
 
-/// Notes that a call in scope could not even be followed.
+/// Notes that something in scope is in no figure.
 #[inline(always)]
-pub fn lose() {
+pub fn lose(why: Lost) {
     if let Some(control) = maps::control() {
-        fetch_add(&mut control.lost, 1);
+        fetch_add(&mut control.lost[why as usize], 1);
     }
 }
 
@@ -135,13 +141,6 @@ fn output<T>(note: *const T, len: usize, flags: u32) -> bool {
     let data = note.cast::<c_void>().cast_mut();
     // SAFETY: the verifier checks that `len` bytes can be read there.
     unsafe { helper::bpf_ringbuf_output(maps::handle(&NOTES), data, len as u64, flags.into()) == 0 }
-}
-
-/// Whether user space is so far behind that new names should be given up before figures are.
-#[inline(always)]
-pub fn is_crowded(control: &Control) -> bool {
-    maps::unread_notes() > u64::from(setting!(note_bytes) / 4 * 3)
-        || control.totals > u64::from(setting!(totals_capacity) / 4)
 }
 
 /// Remembers when an id's note was sent, or how often it has been held back. It is one word, so that

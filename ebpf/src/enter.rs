@@ -1,28 +1,21 @@
 //! Runs at the entry of every syscall on the machine: is it in scope, and which file does it mean?
 
-use aya_ebpf::macros::btf_tracepoint;
-use aya_ebpf::programs::BtfTracePointContext;
-use iortop_abi::{Call, Control, Marks, NO_ARG, PathId, Row, Shape, Traits, Verdict};
+use iortop_abi::{Call, Control, Lost, Marks, NO_ARG, PathId, Row, Shape, Traits, Verdict};
 
 use crate::config::{self, fresh};
 use crate::file::{self, Purpose};
 use crate::kernel::{Address, Pointer, Typed, User, find_vma, now};
 use crate::scratch::Lane;
-use crate::syscall::{is_left_out, read_arguments, read_names, row_of};
+use crate::syscall::{is_32_bit, is_left_out, read_arguments, read_names, row_of};
 use crate::thread::{Phase, Thread};
-use crate::{actor, aio, emit, maps, scope};
+use crate::{actor, aio, emit, maps, pairing, scope};
 
 const O_APPEND: u32 = 0o2000;
-
-#[btf_tracepoint(function = "sys_enter")]
-pub fn call_entered(context: BtfTracePointContext) -> u32 {
-    let arguments = Typed::arguments(&context);
-    enter(arguments.follow(0), arguments.get(8));
-    0
-}
+const RWF_APPEND: u64 = 0x10;
+const RWF_NOAPPEND: u64 = 0x20;
 
 #[inline(always)]
-fn enter(registers: Typed, number: u64) -> Option<()> {
+pub fn enter(registers: Typed, number: u64) -> Option<()> {
     let task = Typed::current_task();
     let verdict = scope::verdict(task);
     if verdict.0 <= Verdict::OUT.0 {
@@ -30,7 +23,7 @@ fn enter(registers: Typed, number: u64) -> Option<()> {
     }
     let row = row_of(task, number as u32).filter(|row| row.shape != Shape::NONE)?;
     if verdict == Verdict::WAITING {
-        if !row.traits.has(Traits::EXEC) {
+        if !row.traits.has(Traits::EXEC) && !scope::command_has_begun(task) {
             return None;
         }
         *scope::place(task.get(at!(task_tid))) = Verdict::IN;
@@ -40,13 +33,17 @@ fn enter(registers: Typed, number: u64) -> Option<()> {
         return None;
     }
     let Some(thread) = Thread::find_or_add(task) else {
-        emit::lose();
+        emit::lose(Lost::NoMemory);
         return None;
     };
     thread.settle(false);
     thread.phase = Phase::IDLE;
     read_arguments(task, registers, &mut thread.args);
     thread.call = Call { index: row.index, fd: -1, ..Call::default() };
+    thread.traits = row.traits;
+    if on!(may_skip) {
+        pairing::note_entry(task, thread, row);
+    }
 
     let control = maps::control()?;
     if row.shape == Shape::FD {
@@ -111,10 +108,10 @@ fn begin_on_file(
     thread.call.marks = Marks::HAS_FLAGS;
 
     if row.traits.has(Traits::TRANSFERS) {
-        let appends = row.traits.has(Traits::WRITES) && thread.call.flags & O_APPEND != 0;
-        // Both `NO_ARG` and the -1 that `preadv2` takes for "no offset" are negative.
-        let (offset, first) = match thread.arg(row.extra) as i64 {
-            _ if appends => (thread.call.file_size, 0),
+        let (writes, size) = (row.traits.has(Traits::WRITES), thread.call.file_size);
+        let appends = writes && appends(thread, row);
+        let (offset, first) = match offset_argument(task, thread, row) {
+            _ if appends => (size, 0),
             offset @ 0.. => (offset as u64, 0),
             _ => {
                 let position = file.get(at!(file_position));
@@ -122,11 +119,30 @@ fn begin_on_file(
             }
         };
         thread.offset = offset;
-        if appends || thread.continues(path, offset, first) {
+        let follows = |start| offset == first || offset == start;
+        let begins_in_order = || follows(if writes { size } else { file.get(at!(file_last_read)) });
+        if appends
+            || thread.positions.continues(path, offset, writes).unwrap_or_else(begins_in_order)
+        {
             thread.call.marks = Marks::HAS_FLAGS.and(Marks::SEQUENTIAL);
         }
     }
     Some(())
+}
+
+/// Whether a write goes to the end of its file, whatever its offset.
+#[inline(always)]
+fn appends(thread: &Thread, row: &Row) -> bool {
+    let flags = if row.traits.has(Traits::RW_FLAGS) { thread.args[5] } else { 0 };
+    flags & RWF_APPEND != 0 || thread.call.flags & O_APPEND != 0 && flags & RWF_NOAPPEND == 0
+}
+
+/// Negative for a call that takes no offset, and for the -1 that `preadv2` takes in place of one.
+#[inline(always)]
+fn offset_argument(task: Typed, thread: &Thread, row: &Row) -> i64 {
+    let low = thread.arg(row.extra) as i64;
+    // A 32-bit call gives the upper half in the next argument.
+    if low >= 0 && is_32_bit(task) { low | (thread.arg(row.extra + 1) << 32) as i64 } else { low }
 }
 
 global!(

@@ -1,7 +1,5 @@
 //! Runs at the exit of every syscall on the machine: pairs it with its entry, and emits the call.
 
-use aya_ebpf::macros::btf_tracepoint;
-use aya_ebpf::programs::BtfTracePointContext;
 use iortop_abi::{Call, Marks, PathId, Row, Shape, Traits};
 
 use crate::file::{self, Purpose};
@@ -9,21 +7,14 @@ use crate::kernel::{Address, Pointer, Typed, fetch_add, now};
 use crate::scratch::Lane;
 use crate::syscall::{is_32_bit, read_names, row_of};
 use crate::thread::{Phase, Thread};
-use crate::{actor, aio, config, emit, maps, scope, stack};
+use crate::{actor, aio, config, emit, maps, pairing, scope, stack};
 
 const O_TMPFILE: u32 = 0o2000_0000;
 const FMODE_CREATED: u32 = 0x10_0000;
 const AT_REMOVEDIR: u64 = 0x200;
 
-#[btf_tracepoint(function = "sys_exit")]
-pub fn call_returned(context: BtfTracePointContext) -> u32 {
-    let arguments = Typed::arguments(&context);
-    exit(arguments.follow(0), arguments.get(8));
-    0
-}
-
 #[inline(always)]
-fn exit(registers: Typed, ret: i64) -> Option<()> {
+pub fn exit(registers: Typed, ret: i64) -> Option<()> {
     let task = Typed::current_task();
     let row = row_of(task, registers.get(register!(number)))?;
     if row.traits.has(Traits::MOVES_PATHS) && ret >= 0 {
@@ -36,21 +27,23 @@ fn exit(registers: Typed, ret: i64) -> Option<()> {
     if thread.phase != Phase::CALLING {
         if thread.phase == Phase::ASYNCHRONOUS {
             thread.phase = Phase::IDLE;
-            aio::finish(thread, row.shape, ret);
+            if pairing::is_paired(task, thread, row) {
+                aio::finish(thread, row.shape, ret);
+            }
         }
         return None;
     }
     thread.call.ended = now();
     thread.phase = Phase::IDLE;
-    // A successful exec returns as the `execve` of the new program's ABI.
-    if thread.call.index != row.index && !row.traits.has(Traits::EXEC) {
+    if !pairing::is_paired(task, thread, row) {
         return None;
     }
     thread.call.ret = ret;
     if row.traits.has(Traits::TRANSFERS) {
         let end = thread.offset.wrapping_add(thread.call.moved());
-        thread.note_position(thread.call.path, end);
-        if row.traits.has(Traits::WRITES) && ret > 0 {
+        let writes = row.traits.has(Traits::WRITES);
+        thread.positions.note(thread.call.path, end, writes);
+        if writes && ret > 0 {
             thread.call.file_size = thread.call.file_size.max(end);
         }
     } else if row.shape != Shape::FD && !finish_otherwise(thread, &config::copy(row)) {

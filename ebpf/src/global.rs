@@ -11,6 +11,7 @@ use crate::argument::Memory;
 use crate::file::Purpose;
 use crate::kernel::Address;
 use crate::scratch::Lane;
+use crate::share::Room;
 
 /// Defines a global function, and converts its arguments and its result on both sides of the call.
 macro_rules! global {
@@ -91,6 +92,7 @@ words! {
     Memory: |memory| memory as u64, |word| if word == 0 { Self::User } else { Self::Kernel };
     PathId: |id| id.0, |word| Self(word);
     Purpose: |purpose| purpose as u64, |word| if word == 0 { Self::File } else { Self::Base };
+    Room: |room| room as u64, |word| match word { 0 => Self::Enough, 1 => Self::Little, _ => Self::None };
     Shape: |shape| shape.0.into(), |word| Self(word as u8);
     TaskEvent: |event| event.0.into(), |word| Self(word as u32);
     Traits: |traits| traits.0.into(), |word| Self(word as u16);

@@ -6,9 +6,7 @@ use core::ffi::c_void;
 use core::intrinsics::{self, AtomicOrdering};
 use core::mem::MaybeUninit;
 
-use aya_ebpf::EbpfContext;
 use aya_ebpf::helpers::generated as helper;
-use aya_ebpf::programs::BtfTracePointContext;
 use bytemuck::Pod;
 use iortop_abi::CAST_PLACEHOLDER;
 
@@ -35,10 +33,29 @@ impl Typed {
         Self(pointer.cast())
     }
 
-    /// The arguments of a tracepoint, 8 bytes each.
+    /// A task's registers, as it entered the kernel.
     #[inline(always)]
-    pub fn arguments(context: &BtfTracePointContext) -> Self {
-        Self::new(context.as_ptr())
+    pub fn saved_registers(self) -> Self {
+        // SAFETY: the verifier checks that it is a task.
+        Self(unsafe { helper::bpf_task_pt_regs(self.as_ptr()) } as *const u8)
+    }
+
+    /// The CPU that the current task is on.
+    #[inline(always)]
+    pub fn cpu(self) -> u32 {
+        // SAFETY: it takes no arguments.
+        if has!(task_cpu) {
+            self.get(at!(task_cpu))
+        } else {
+            unsafe { helper::bpf_get_smp_processor_id() }
+        }
+    }
+
+    /// Follows a pointer that the kernel declares `__rcu`. Where the compiler has kept that in the
+    /// BTF, as Clang does, the verifier wants it tested for null.
+    #[inline(always)]
+    pub fn follow_rcu(self, offset: impl Offset) -> Option<Self> {
+        Some(self.follow(offset)).filter(|pointer| !pointer.is_null())
     }
 
     #[inline(always)]
@@ -55,6 +72,9 @@ impl Typed {
 impl Pointer for Typed {
     #[inline(always)]
     fn get<T: Pod>(self, offset: impl Offset) -> T {
+        if offset.is_absent() {
+            return T::zeroed();
+        }
         // SAFETY: the verifier checks the offset against the type, and a load that faults gives 0.
         let word = unsafe { offset.load(self.0, size_of::<T>()) };
         const { assert!(size_of::<T>() <= 8) };
@@ -128,6 +148,9 @@ impl Address {
 impl Pointer for Address {
     #[inline(always)]
     fn get<T: Pod>(self, offset: impl Offset) -> T {
+        if offset.is_absent() {
+            return T::zeroed();
+        }
         let mut value = MaybeUninit::<T>::uninit();
         let from = self.plus(offset).0 as *const c_void;
         // SAFETY: the helper fills all of `value`, with zeros if it fails.

@@ -1,12 +1,18 @@
 //! The offsets of the members of kernel structs, which only the loader knows.
 
-use iortop_abi::OFFSET_PLACEHOLDER;
+use iortop_abi::{ABSENT, Config, Need, OFFSET_PLACEHOLDER, need_at};
 
 use crate::config::immediate;
 
 /// Where a member is in a kernel struct.
 pub trait Offset: Copy {
     fn value(self) -> u32;
+
+    /// Whether this kernel lacks the member, which then reads as 0.
+    #[inline(always)]
+    fn is_absent(self) -> bool {
+        false
+    }
 
     /// Loads the `size` bytes, at most 8, at this offset from `base`.
     ///
@@ -53,6 +59,15 @@ impl<const SETTING: usize, const WORDS: usize> Offset for Member<SETTING, WORDS>
     #[inline(always)]
     fn value(self) -> u32 {
         immediate::<SETTING>() + 8 * WORDS as u32
+    }
+
+    #[inline(always)]
+    fn is_absent(self) -> bool {
+        let is_certain = const {
+            let need = need_at(SETTING - core::mem::offset_of!(Config, layout));
+            matches!(need, Need::Core | Need::Records)
+        };
+        !is_certain && immediate::<SETTING>() == ABSENT
     }
 
     #[inline(always)]

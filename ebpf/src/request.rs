@@ -7,6 +7,7 @@ use crate::file::{self, Purpose};
 use crate::kernel::{Address, Pointer, Step, User, now, repeat};
 use crate::maps::{self, REQUESTS};
 use crate::scratch::{Lane, Scratch};
+use crate::share::{Share, hold_request, release_request};
 use crate::thread::{Claim, Thread};
 
 const IOV_MAX: u64 = 1024;
@@ -57,10 +58,13 @@ global!(
         }
         let call = &mut request.call;
         call.ret = scratch.result as i64;
-        if transfer.offset == u64::MAX || thread.continues(call.path, transfer.offset, 0) {
+        let (offset, writes) = (transfer.offset, traits.has(Traits::WRITES));
+        let is_first_in_order = offset == 0 || writes && offset == call.file_size;
+        let continues = thread.positions.continues(call.path, offset, writes);
+        if offset == u64::MAX || continues.unwrap_or(is_first_in_order) {
             call.marks = call.marks.and(Marks::SEQUENTIAL);
         }
-        thread.note_position(call.path, transfer.offset.wrapping_add(scratch.result));
+        thread.positions.note(call.path, offset.wrapping_add(scratch.result), writes);
         let (mapping, generation) = (request.mapping, control.generation as u32);
         *thread.claim(mapping) = Claim { mapping, path: call.path, generation, index: call.index };
     }
@@ -77,14 +81,17 @@ impl Step for SumVectors<'_> {
     }
 }
 
-/// Starts the clock. A request that finds the table full counts at once, for what it asks.
+/// Starts the clock. A request that gets no place in the table counts at once, for what it asks.
 #[expect(clippy::needless_borrows_for_generic_args, reason = "a copy would take stack")]
 #[inline(always)]
 pub fn begin(key: RequestKey, request: &mut Request) {
     request.call.began = now();
     request.call.ended = request.call.began;
     request.call.marks = request.call.marks.and(Marks::UNTIMED);
-    if REQUESTS.insert(key, &*request, 0).is_err() {
+    request.share = Share::own_place();
+    if !hold_request(request.share) || REQUESTS.insert(key, &*request, 0).is_err() {
+        release_request(request.share);
+        request.call.marks = request.call.marks.and(Marks::TURNED_AWAY);
         emit_call(&request.call);
     }
 }
@@ -96,7 +103,13 @@ pub fn take(key: RequestKey, lane: Lane) -> Option<&'static mut Request> {
     let found = maps::value(REQUESTS.get_ptr_mut(key))?;
     let request = &mut lane.scratch()?.request;
     *request = *found;
-    REQUESTS.remove(key).is_ok().then_some(request)
+    remove(key, request).then_some(request)
+}
+
+/// Returns whether the request was still there.
+#[inline(always)]
+pub fn remove(key: RequestKey, request: &Request) -> bool {
+    REQUESTS.remove(key).inspect(|()| release_request(request.share)).is_ok()
 }
 
 /// A key is being used again, so the request that had it has ended unseen.

@@ -85,7 +85,7 @@ impl Step for FindCgroup<'_> {
 
 #[inline(always)]
 fn has_user_and_name(task: Typed) -> bool {
-    if on!(has_uid) && task.follow(at!(task_cred)).get::<u32>(at!(cred_euid)) != setting!(uid) {
+    if on!(has_uid) && uid_of(task) != setting!(uid) {
         return false;
     }
     if on!(has_comm) {
@@ -105,6 +105,17 @@ fn is_under_cgroup(index: u32) -> bool {
 }
 
 #[inline(always)]
+pub fn uid_of(task: Typed) -> u32 {
+    task.follow_rcu(at!(task_cred)).map_or(u32::MAX, |cred| cred.get(at!(cred_euid)))
+}
+
+/// Whether the waiting command has run its program, and the probe has been kept from seeing that.
+#[inline(always)]
+pub fn command_has_begun(task: Typed) -> bool {
+    maps::control().is_some_and(|control| control.command_execs != task.get(at!(task_execs)))
+}
+
+#[inline(always)]
 pub fn name_of(task: Typed) -> [u64; 2] {
     [task.get(at!(task_comm)), task.get(at!(task_comm).second_word())]
 }
@@ -120,6 +131,9 @@ global!(
             return Verdict::UNKNOWN;
         }
         let verdict = decide(task);
+        if verdict == Verdict::WAITING {
+            control.command_execs = task.get(at!(task_execs));
+        }
         // The tid of an exiting thread may be another's before anything could clear its verdict.
         if task.get::<u32>(at!(task_flags)) & PF_EXITING == 0 {
             *place(task.get(at!(task_tid))) = verdict;

@@ -1,8 +1,6 @@
 //! `--stacks`: copies the top of the caller's stack for user space to unwind, and tells it where
 //! code is mapped, since the process may be gone before it could look.
 
-use aya_ebpf::macros::btf_tracepoint;
-use aya_ebpf::programs::BtfTracePointContext;
 use iortop_abi::{Call, MappingNote, NoteKind, STACK_MAX, StackNote, Traits};
 
 use crate::file::{self, Purpose};
@@ -30,7 +28,7 @@ global!(
     /// Sends `call` with its stack, unless the rate does not allow it.
     pub fn send(registers: Address, call: &Call) -> bool {
         let task = Typed::current_task();
-        let scratch = maps::value(STACK_SCRATCH.get_ptr_mut(task.get(at!(task_cpu))));
+        let scratch = maps::value(STACK_SCRATCH.get_ptr_mut(task.cpu()));
         let (Some(scratch), Some(control)) = (scratch, maps::control()) else { return false };
         let is_slow = call.ended.wrapping_sub(call.began) >= SLOW;
         // The rest of the ring is for names.
@@ -87,27 +85,23 @@ global!(
     }
 );
 
-#[btf_tracepoint(function = "sys_exit")]
-pub fn code_mapped(context: BtfTracePointContext) -> u32 {
-    let arguments = Typed::arguments(&context);
-    let (registers, ret) = (arguments.follow(0), arguments.get::<i64>(8));
+#[inline(always)]
+pub fn code_mapped(registers: Typed, ret: i64) -> Option<()> {
     let task = Typed::current_task();
     if ret < 0 || !scope::is_in(scope::known_verdict(task)) || syscall::is_32_bit(task) {
-        return 0;
+        return None;
     }
-    let Some(row) = syscall::row_of(task, registers.get(register!(number))) else {
-        return 0;
-    };
+    let row = syscall::row_of(task, registers.get(register!(number)))?;
     if row.traits.has(Traits::EXEC) {
         // The kernel has mapped the program and its interpreter, which is about to run.
-        send_mapping(task.follow(at!(task_mm)).get(at!(mm_start_code)));
+        send_mapping(task.follow(at!(task_mm)).address().get(at!(mm_start_code)));
         send_mapping(registers.get(register!(ip)));
     } else if row.traits.has(Traits::MMAP)
         && registers.get::<u64>(argument_at!(0, 2)) & PROT_EXEC != 0
     {
         send_mapping(ret as u64);
     }
-    0
+    Some(())
 }
 
 global!(

@@ -1,11 +1,13 @@
 //! What the probe keeps for each thread in scope.
 
 use aya_ebpf::helpers::generated as helper;
-use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId};
+use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId, Traits};
 
 use crate::emit::emit_call;
 use crate::kernel::{Address, Typed, below};
 use crate::maps::{self, THREADS};
+use crate::pairing::Entry;
+use crate::positions::Positions;
 
 const PLACES: usize = 16;
 
@@ -21,6 +23,8 @@ impl Phase {
     pub const INTERRUPTED: Self = Self(2);
     /// It is submitting or reaping AIO requests, which count in place of the call.
     pub const ASYNCHRONOUS: Self = Self(3);
+    /// User space knows that it has ended, and waits for its last CPU time.
+    pub const EXITED: Self = Self(4);
 }
 
 /// Who is to be charged for a file's pages.
@@ -53,8 +57,10 @@ pub struct Thread {
     pub args: [u64; 8],
     /// The directory and the name that `call` opens.
     pub opens: (i32, u64),
-    /// Where its last transfer ended in a few files, as `[path, offset]`.
-    positions: [[u64; 2]; PLACES],
+    /// Those of the row of `call`.
+    pub traits: Traits,
+    pub entry: Entry,
+    pub positions: Positions,
     /// The files of its latest asynchronous requests.
     claims: [Claim; PLACES],
     /// The call in which the probe found it asleep. Only the census uses this.
@@ -86,18 +92,6 @@ impl Thread {
     #[inline(always)]
     pub fn arg(&self, position: u8) -> u64 {
         self.args[below::<8>(position.into())]
-    }
-
-    /// Whether a transfer begins where the last one ended, or is the first and begins at `start`.
-    #[inline(always)]
-    pub fn continues(&self, path: PathId, offset: u64, start: u64) -> bool {
-        let [known, end] = self.positions[below::<PLACES>(path.0 >> 32)];
-        offset == if known == path.0 { end } else { start }
-    }
-
-    #[inline(always)]
-    pub fn note_position(&mut self, path: PathId, end: u64) {
-        self.positions[below::<PLACES>(path.0 >> 32)] = [path.0, end];
     }
 
     /// The place for a claim on `mapping`, which may hold another's.

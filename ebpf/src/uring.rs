@@ -1,8 +1,8 @@
 //! io_uring, from the submission of a request to its completion.
 
-use aya_ebpf::macros::btf_tracepoint;
-use aya_ebpf::programs::BtfTracePointContext;
-use iortop_abi::{Call, Marks, NO_ARG, OPCODES, PathId, Request, RequestKey, Row, Shape, Traits};
+use iortop_abi::{
+    Call, Lost, Marks, NO_ARG, OPCODES, PathId, Request, RequestKey, Row, Shape, Traits,
+};
 
 use crate::actor::current_actor;
 use crate::argument::{Memory, name_argument};
@@ -32,14 +32,8 @@ fn row_of(request: Address) -> Option<&'static Row> {
 }
 
 /// Runs in the submitting thread, or in the process's SQPOLL thread, which shares its files.
-#[btf_tracepoint(function = "io_uring_submit_req")]
-pub fn uring_submitted(context: BtfTracePointContext) -> u32 {
-    submitted(Typed::arguments(&context).follow(0).address());
-    0
-}
-
 #[inline(always)]
-fn submitted(source: Address) -> Option<()> {
+pub fn submitted(source: Address) -> Option<()> {
     let task = Typed::current_task();
     if !scope::includes(task) {
         return None;
@@ -47,14 +41,14 @@ fn submitted(source: Address) -> Option<()> {
     count_unseen(key(source), Lane::SUBMIT);
     let row = row_of(source)?;
     let Some(thread) = Thread::find_or_add(task) else {
-        emit::lose();
+        emit::lose(Lost::NoMemory);
         return None;
     };
     let flags: u32 = source.get(at!(request_flags));
     let actor = current_actor(thread, Lane::SUBMIT);
     let request = &mut Lane::SUBMIT.scratch()?.request;
     let call = Call { index: row.index, actor, fd: -1, ..Call::default() };
-    *request = Request { call, silent: (flags & REQ_F_CQE_SKIP).into(), ..Request::default() };
+    *request = Request { call, silent: flags & REQ_F_CQE_SKIP, ..Request::default() };
 
     if row.shape == Shape::FD {
         // The request gets its own reference to the file only when it is issued.
@@ -114,15 +108,8 @@ fn registered_file(source: Address, slot: u32) -> Address {
     Address(tagged.0 & !7)
 }
 
-/// Its arguments differ between kernels, but the request is always the second.
-#[btf_tracepoint(function = "io_uring_complete")]
-pub fn uring_completed(context: BtfTracePointContext) -> u32 {
-    completed(Typed::arguments(&context).follow(8).address());
-    0
-}
-
 #[inline(always)]
-fn completed(source: Address) -> Option<()> {
+pub fn completed(source: Address) -> Option<()> {
     // A message from another ring completes with no request.
     if source.is_null() {
         return None;

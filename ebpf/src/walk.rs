@@ -7,6 +7,7 @@ use crate::emit::{self, Receipt};
 use crate::file::{HASHED, Location, OVERLAYFS_MAGIC, Purpose, S_IFMT, STACKED, is_storage_mode};
 use crate::kernel::{Address, Pointer, Step, barrier, below, repeat};
 use crate::scratch::{Lane, Scratch};
+use crate::share::{self, Room};
 use crate::{actor, hash, maps};
 
 const UNSET: u64 = u64::MAX;
@@ -24,7 +25,7 @@ pub struct Walk {
 }
 
 global!(
-    /// Returns the path's id, having sent its note if need be. If user space is far behind, a new path
+    /// Returns the path's id, having sent its note if need be. If the process has little room, a new path
     /// is `UNNAMED`; the caller then asks for a `coarse` one, which is only the directory.
     pub fn walk_path(
         mount: Address,
@@ -74,7 +75,7 @@ global!(
 );
 
 /// Hashes the text in `scratch` and sends it, unless it has been sent. A path on which others depend
-/// `is_needed`, and is sent for as long as there is any room.
+/// `is_needed`, and is sent for as long as the process has any room.
 #[inline(always)]
 pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64, is_needed: bool) -> PathId {
     let Some(control) = maps::control() else { return PathId::UNNAMED };
@@ -83,7 +84,8 @@ pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64, is_needed: bool)
     if receipt.is_signed() {
         return PathId(id);
     }
-    if !is_needed && emit::is_crowded(control) && receipt.hold_back() {
+    let room = share::room_for_note(size_of::<PathNote>() as u64 + scratch.len);
+    if room == Room::None || room == Room::Little && !is_needed && receipt.hold_back() {
         return PathId::UNNAMED;
     }
     scratch.path.id = PathId(id);

@@ -52,6 +52,8 @@ crate::bits! {
         RESTARTED = 1 << 7,
         /// Its stack was wanted, and the rate did not allow it.
         UNSAMPLED = 1 << 8,
+        /// It is `UNTIMED` because its process had used up its share of the table of requests.
+        TURNED_AWAY = 1 << 9,
     }
 }
 

@@ -29,6 +29,8 @@ pub const fn root_key(id: u32, thread: bool) -> u32 {
 pub struct Registers {
     /// The arguments of a native call and of a 32-bit one.
     pub args: [[u32; 6]; 2],
+    /// The second to fourth argument of a function of the kernel.
+    pub parameters: [u32; 3],
     pub number: u32,
     pub ip: u32,
     pub sp: u32,
@@ -39,6 +41,7 @@ pub struct Registers {
     pub compat_bit: u32,
     /// Whether other CPUs see plain stores in the order in which they were made.
     pub stores_are_ordered: u32,
+    pub padding: u32,
 }
 
 /// A switch is 0 or 1.
@@ -57,6 +60,9 @@ pub struct Config {
     pub ring_slots: u32,
     pub note_bytes: u32,
     pub totals_capacity: u32,
+    pub requests_capacity: u32,
+    /// Whether this kernel may skip a run of a program.
+    pub may_skip: u32,
 
     pub all: u32,
     pub stacks: u32,

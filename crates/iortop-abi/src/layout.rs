@@ -1,6 +1,8 @@
 //! Where the running kernel keeps what the probe reads. rustc emits no CO-RE relocations, so the
 //! loader looks these up in the kernel's BTF.
 
+use core::mem::offset_of;
+
 use bytemuck::{Pod, Zeroable};
 
 /// The offset of a member that this kernel does not have.
@@ -10,11 +12,16 @@ pub const ABSENT: u32 = u32::MAX;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
     Core,
-    /// The probe tests for it.
+    /// The probe does as well without it.
     Optional,
+    /// All programs run, and cannot see this.
+    Detail(&'static str),
     Disk,
     Uring,
     Mappings,
+    Signals,
+    /// The programs on perf's tracepoints, in whose records it lies.
+    Records,
 }
 
 /// How to find one offset.
@@ -27,7 +34,9 @@ pub struct Member {
 }
 
 macro_rules! layout {
-    ($($need:ident { $($field:ident: $paths:literal,)* })*) => {
+    ($($need:ident $(($what:literal))? { $($field:ident: $paths:literal,)* })*) => {
+        /// Each need, and how many members in a row have it.
+        const NEEDS: &[(Need, usize)] = &[$((Need::$need $(($what))?, [$($paths,)*].len()),)*];
         const PADDING: usize = [$($($paths,)*)*].len() % 2;
 
         /// Offsets in bytes.
@@ -40,34 +49,39 @@ macro_rules! layout {
 
         impl Layout {
             pub fn from_fn(mut find: impl FnMut(Member) -> u32) -> Self {
-                Self { $($($field: find(Member { need: Need::$need, paths: $paths }),)*)* padding: Zeroable::zeroed() }
+                Self { $($($field: find(Member { need: need_at(offset_of!(Self, $field)), paths: $paths }),)*)* padding: Zeroable::zeroed() }
             }
         }
     };
+}
+
+/// The need of the member at this offset in a [`Layout`]. What lies beyond it is always there.
+pub const fn need_at(offset: usize) -> Need {
+    let (mut group, mut end) = (0, 0);
+    while group < NEEDS.len() {
+        end += NEEDS[group].1 * size_of::<u32>();
+        if offset < end {
+            return NEEDS[group].0;
+        }
+        group += 1;
+    }
+    Need::Core
 }
 
 layout! {
     Core {
         task_tid: "task_struct.pid",
         task_tgid: "task_struct.tgid",
-        task_cpu: "task_struct.thread_info.cpu",
-        task_state: "task_struct.__state",
         task_flags: "task_struct.flags",
         task_comm: "task_struct.comm",
         task_leader: "task_struct.group_leader",
         task_parent: "task_struct.real_parent",
         task_pids: "task_struct.thread_pid",
         task_born: "task_struct.start_boottime",
-        task_execs: "task_struct.self_exec_id",
-        task_runtime: "task_struct.se.sum_exec_runtime",
         task_cred: "task_struct.cred",
         task_files: "task_struct.files",
         task_fs: "task_struct.fs",
         task_mm: "task_struct.mm",
-        task_signal: "task_struct.signal",
-        signal_live: "signal_struct.live",
-        sigaction_handler: "k_sigaction.sa.sa_handler",
-        sigaction_flags: "k_sigaction.sa.sa_flags",
         cred_euid: "cred.euid",
         pid_level: "pid.level",
         pid_numbers: "pid.numbers",
@@ -75,8 +89,6 @@ layout! {
         upid_number: "upid.nr",
         upid_namespace: "upid.ns",
         pid_namespace_inode: "pid_namespace.ns.inum",
-        mm_arg_start: "mm_struct.arg_start",
-        mm_arg_end: "mm_struct.arg_end",
         fs_root: "fs_struct.root",
         fs_pwd: "fs_struct.pwd",
         files_table: "files_struct.fdt",
@@ -85,43 +97,83 @@ layout! {
         file_path: "file.f_path",
         file_inode: "file.f_inode",
         file_flags: "file.f_flags",
-        file_mode: "file.f_mode",
         file_position: "file.f_pos",
-        file_mapping: "file.f_mapping",
         dentry_hashed: "dentry.d_hash.pprev",
         dentry_parent: "dentry.d_parent",
-        dentry_hash_len: "dentry.d_name.hash_len",
         dentry_name: "dentry.d_name.name",
-        dentry_sequence: "dentry.d_seq",
         dentry_inode: "dentry.d_inode",
         dentry_sb: "dentry.d_sb",
         inode_mode: "inode.i_mode",
         inode_number: "inode.i_ino",
         inode_size: "inode.i_size",
-        inode_generation: "inode.i_generation",
         inode_sb: "inode.i_sb",
         sb_magic: "super_block.s_magic",
-        sb_type: "super_block.s_type",
-        fstype_name: "file_system_type.name",
         vfsmount_root: "vfsmount.mnt_root",
         mount_vfsmount: "mount.mnt",
         mount_parent: "mount.mnt_parent",
         mount_point: "mount.mnt_mountpoint",
-        mount_namespace: "mount.mnt_ns",
-        filename_text: "filename.name",
+    }
+    Detail("CPU time") {
+        task_runtime: "task_struct.se.sum_exec_runtime",
+    }
+    Detail("calls that were blocked before it started") {
+        task_state: "task_struct.__state|task_struct.state",
+    }
+    Detail("the command lines of short processes") {
+        mm_arg_start: "mm_struct.arg_start",
+        mm_arg_end: "mm_struct.arg_end",
+    }
+    Detail("which opens make their file") {
+        file_mode: "file.f_mode",
+    }
+    Detail("the types of filesystems") {
+        sb_type: "super_block.s_type",
+        fstype_name: "file_system_type.name",
+    }
+    Detail("which file is mapped") {
         vma_file: "vm_area_struct.vm_file",
     }
-    Optional {
-        task_disk_read: "task_struct.ioac.read_bytes",
+    Detail("cgroups and containers") {
         task_cgroups: "task_struct.cgroups",
         cgroups_unified: "css_set.dfl_cgrp",
-        task_namespaces: "task_struct.nsproxy",
-        namespaces_cgroup: "nsproxy.cgroup_ns",
-        cgroup_namespace_root: "cgroup_namespace.root_cset",
         cgroup_node: "cgroup.kn",
         node_id: "kernfs_node.id",
         node_name: "kernfs_node.name",
         node_parent: "kernfs_node.__parent|kernfs_node.parent",
+    }
+    Signals {
+        sigaction_handler: "k_sigaction.sa.sa_handler",
+        sigaction_flags: "k_sigaction.sa.sa_flags",
+    }
+    Records {
+        entered_number: "trace_event_raw_sys_enter.id",
+        returned_result: "trace_event_raw_sys_exit.ret",
+        execed_old_tid: "trace_event_raw_sched_process_exec.old_pid",
+        delivered_handler: "trace_event_raw_signal_deliver.sa_handler",
+        delivered_flags: "trace_event_raw_signal_deliver.sa_flags",
+        submitted_request: "trace_event_raw_io_uring_submit_req.req",
+        completed_request: "trace_event_raw_io_uring_complete.req",
+    }
+    Optional {
+        task_cpu: "task_struct.thread_info.cpu",
+        task_execs: "task_struct.self_exec_id",
+        task_sleeps: "task_struct.nvcsw",
+        task_preemptions: "task_struct.nivcsw",
+        task_reads: "task_struct.ioac.syscr",
+        task_writes: "task_struct.ioac.syscw",
+        task_disk_read: "task_struct.ioac.read_bytes",
+        task_signal: "task_struct.signal",
+        signal_live: "signal_struct.live",
+        mm_env_start: "mm_struct.env_start",
+        mm_env_end: "mm_struct.env_end",
+        file_last_read: "file.f_ra.prev_pos",
+        dentry_hash_len: "dentry.d_name.hash_len",
+        dentry_sequence: "dentry.d_seq",
+        inode_generation: "inode.i_generation",
+        mount_namespace: "mount.mnt_ns",
+        task_namespaces: "task_struct.nsproxy",
+        namespaces_cgroup: "nsproxy.cgroup_ns",
+        cgroup_namespace_root: "cgroup_namespace.root_cset",
         backing_user_path: "backing_file.user_path",
         task_lookup: "task_struct.nameidata",
         lookup_name: "nameidata.name",
@@ -132,6 +184,7 @@ layout! {
         node_file: "io_rsrc_node.file_ptr",
     }
     Disk {
+        file_mapping: "file.f_mapping",
         bio_operation: "bio.bi_opf",
         bio_flags: "bio.bi_flags",
         bio_size: "bio.bi_iter.bi_size",
@@ -147,6 +200,7 @@ layout! {
         tree_right: "rb_node.rb_right",
     }
     Uring {
+        filename_text: "filename.name",
         request_file: "io_kiocb.file",
         request_opcode: "io_kiocb.opcode",
         request_flags: "io_kiocb.flags",

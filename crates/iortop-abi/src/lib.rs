@@ -19,12 +19,14 @@ mod table;
 pub use call::{ActorId, Call, CallIndex, Marks, PathId};
 pub use config::{Config, Registers, Verdict, root_key};
 pub use filesystems::KERNEL_STATE;
-pub use layout::{ABSENT, Layout, Member, Need};
+pub use layout::{ABSENT, Layout, Member, Need, need_at};
 pub use note::{
     CgroupNote, MappingNote, NoteKind, OwnerNote, PathForm, PathNote, Sighting, StackNote,
     TaskEvent, TaskNote,
 };
-pub use shared::{Control, Cursor, Request, RequestKey, Slot, Total, TotalKey, latency_bucket};
+pub use shared::{
+    Control, Cursor, Errand, Lost, Request, RequestKey, Slot, Total, TotalKey, latency_bucket,
+};
 pub use table::{NO_ARG, Row, Shape, Traits};
 
 /// Syscall numbers below this can have a row.

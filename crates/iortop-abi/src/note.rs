@@ -90,8 +90,12 @@ pub struct TaskNote {
     pub uid: u32,
     pub comm: [u8; 16],
     pub thread_name: [u8; 16],
+    /// `actor` stands for all threads of the process, under whatever names they take.
+    pub coarse: u32,
     /// 0 when it could not be read.
-    pub cmdline_len: u64,
+    pub cmdline_len: u16,
+    /// How much of that lies where the arguments were. A longer title goes on over the environment.
+    pub arguments_len: u16,
     pub cmdline: [u8; CMDLINE_MAX],
 }
 

@@ -20,14 +20,43 @@ pub struct Control {
     pub pid_level: u64,
     pub root: u64,
     pub cgroup_root: u64,
-    pub padding: u64,
+    /// How many programs the waiting command had run when the probe first saw it.
+    pub command_execs: u64,
 
     /// Entries in the table of totals.
     pub totals: u64,
-    /// Calls that are in no ring and no total.
-    pub lost: u64,
+    /// About how many entries the table of requests has.
+    pub requests: u64,
+    /// What is in no ring and no total, for each [`Lost`].
+    pub lost: [u64; 4],
     /// Before this time, only slow calls get their stack copied.
     pub next_stack: u64,
+    /// What the last [`Errand`] found.
+    pub total: Total,
+    pub request: Request,
+}
+
+/// Why the probe could not count a call, or what else it could not tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lost {
+    /// The kernel gave no storage for its thread.
+    NoMemory,
+    /// Its ring and the table of totals were both full.
+    NoRoom,
+    /// Its exit came after the entry of another call.
+    Unpaired,
+    /// No call, but the start or the end of a process or thread.
+    Event,
+}
+
+crate::codes! {
+    /// What user space asks of a hash table: the first argument of the program that does it. The
+    /// key follows.
+    Errand: u64 {
+        TAKE_TOTAL = 0,
+        READ_REQUEST = 1,
+        TAKE_REQUEST = 2,
+    }
 }
 
 /// The positions in one ring of calls, a cache line apart.
@@ -124,5 +153,7 @@ pub struct Request {
     pub file: u64,
     pub mapping: u64,
     /// It asked for no completion unless it fails.
-    pub silent: u64,
+    pub silent: u32,
+    /// Whose share of the table it takes up.
+    pub share: u32,
 }

@@ -49,6 +49,10 @@ crate::bits! {
         MMAP = 1 << 7,
         /// `extra` points to the flags.
         OPEN_HOW = 1 << 8,
+        /// Its last argument has `RWF_` flags.
+        RW_FLAGS = 1 << 9,
+        /// By the time that it returns, its fd may be another file's.
+        CLOSES = 1 << 10,
     }
 }
 

@@ -8,7 +8,8 @@ use iortop_profile::{Call, Field, Metric, Name, Origin, Segment, Source, SourceI
 
 use crate::clock::Clock;
 use crate::ingest::{Abilities, Ingest, Orders, Pump, Settings};
-use crate::probe::{BIO_QUEUED, CENSUS, FOLIO_DIRTIED, Loaded};
+use crate::priority::INGEST_THREAD;
+use crate::probe::{BIO_QUEUED, FOLIO_DIRTIED, Installed, Loaded};
 use crate::scope::Resolved;
 use crate::{Error, Options, preflight};
 
@@ -57,7 +58,7 @@ impl Capture {
                 disk_reads: loaded.counts_disk_reads,
                 bios: loaded.has(BIO_QUEUED),
                 disk_writes: loaded.has(FOLIO_DIRTIED),
-                cpu: loaded.has(CENSUS),
+                cpu: loaded.counts_cpu,
             },
             path: scope.path,
             all: scope.all,
@@ -81,7 +82,7 @@ impl Capture {
             }
         };
         let thread =
-            thread::Builder::new().name("iortop-ingest".into()).spawn(pump).map_err(no_thread)?;
+            thread::Builder::new().name(INGEST_THREAD.into()).spawn(pump).map_err(no_thread)?;
         // If the thread has failed instead, `stop` will say so.
         let _ = is_ready.recv();
         Ok(Self { source, orders, thread: Some(thread) })
@@ -125,13 +126,14 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
         (Metric::DiskRead, loaded.counts_disk_reads),
         (Metric::DiskWrite, loaded.has(FOLIO_DIRTIED)),
     ];
-    let notes = loaded.programs.iter().filter_map(|(program, outcome)| {
+    let notes = loaded.programs.iter().filter_map(|Installed { program, outcome, .. }| {
         let why = outcome.as_ref().err()?;
-        Some(Name::from(&*format!(
-            "cannot see {}: {} did not load: {why}",
-            program.sees, program.name
-        )))
+        Some(format!("cannot see {}: {} did not load: {why}", program.sees, program.name))
     });
+    let blind_spots = loaded.blind_spots.iter();
+    let notes = notes.chain(
+        blind_spots.map(|(what, member)| format!("cannot see {what}: this kernel has no {member}")),
+    );
     Source {
         id: SourceId(random() << 64 | random()),
         origin: Origin::Capture,
@@ -141,7 +143,7 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
         scope: options.scope_text.clone(),
         lacks_fields: lacking(lacks_fields),
         lacks_metrics: lacking(lacks_metrics),
-        notes: notes.collect(),
+        notes: notes.map(|note| Name::from(&*note)).collect(),
     }
 }
 

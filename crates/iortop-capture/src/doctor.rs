@@ -5,7 +5,7 @@ use rustix::thread::CapabilitySet;
 use crate::Error;
 use crate::cgroup::Hierarchy;
 use crate::preflight::Machine;
-use crate::probe::{Outcome, Program, survey};
+use crate::probe::{Installed, Verified, survey};
 
 /// One thing that [`doctor`] looked at.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +38,7 @@ impl Check {
 }
 
 /// Capabilities that tracing does not need, and what each adds.
-const FURTHER: [(&str, CapabilitySet, &str); 3] = [
+const FURTHER: [(&str, CapabilitySet, &str); 4] = [
     (
         "CAP_SYS_PTRACE",
         CapabilitySet::SYS_PTRACE,
@@ -54,6 +54,7 @@ const FURTHER: [(&str, CapabilitySet, &str); 3] = [
         CapabilitySet::CHECKPOINT_RESTORE.union(CapabilitySet::SYS_ADMIN),
         "--stacks in libraries that were replaced while in use",
     ),
+    ("CAP_SYS_NICE", CapabilitySet::SYS_NICE, "keeping up on a machine whose CPUs are crowded"),
 ];
 
 /// Checks the kernel and the privileges and, if those allow, loads each program of the probe.
@@ -76,7 +77,13 @@ pub fn doctor() -> Vec<Check> {
     }));
     checks.push(cgroups());
     match survey() {
-        Ok(programs) => checks.extend(programs.into_iter().map(program)),
+        Ok(loaded) => {
+            checks.extend(loaded.programs.iter().map(program));
+            checks.extend(loaded.blind_spots.iter().map(blind_spot));
+            checks.extend(
+                loaded.check().err().map(|error| Check::of("probe", Err(error), Verdict::Failed)),
+            );
+        }
         Err(error) => checks.push(Check::of("probe", Err(error), Verdict::Failed)),
     }
     checks
@@ -92,15 +99,29 @@ fn cgroups() -> Check {
     Check::of("cgroup2", outcome, Verdict::Limited)
 }
 
-fn program((program, outcome): (&Program, Outcome)) -> Check {
-    let Program { name, sees, .. } = program;
-    let outcome = match outcome {
-        Ok(instructions) => Ok(format!("{sees} ({instructions} instructions verified)")),
+fn program(installed: &Installed) -> Check {
+    let (program, sees) = (installed.program, installed.program.sees);
+    let name = format!("probe {}", program.name);
+    let outcome = match &installed.outcome {
+        Ok(_) if installed.is_exposed() => {
+            let cause = format!("sees {sees}, but this kernel skips it whenever it preempts it");
+            let remedy =
+                "root, on a kernel with kprobes, which allows hooks that it cannot preempt";
+            return Check::of(&name, Err(Error::new(cause, remedy)), Verdict::Limited);
+        }
+        Ok(Verified { hook, instructions }) => {
+            Ok(format!("{sees} ({hook}, {instructions} instructions verified)"))
+        }
         Err(why) => Err(Error::new(
             format!("did not load, so iortop cannot see {sees}: {why}"),
             "a distribution's kernel, which has the tracepoints that iortop uses",
         )),
     };
     let otherwise = if program.is_required() { Verdict::Failed } else { Verdict::Limited };
-    Check::of(&format!("probe {name}"), outcome, otherwise)
+    Check::of(&name, outcome, otherwise)
+}
+
+fn blind_spot((what, member): &(&str, &str)) -> Check {
+    let cause = format!("this kernel has none, so iortop cannot see {what}");
+    Check::of(member, Err(Error::new(cause, "a newer release of iortop")), Verdict::Limited)
 }

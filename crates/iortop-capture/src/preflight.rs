@@ -11,6 +11,8 @@ use rustix::thread::CapabilitySet;
 use crate::Error;
 
 const OLDEST_KERNEL: (u32, u32) = (6, 1);
+/// The newest of the helpers that the probe cannot do without.
+const HELPERS: [&str; 4] = ["task_storage_get", "task_pt_regs", "find_vma", "loop"];
 const BTF: &str = "/sys/kernel/btf/vmlinux";
 /// `PROC_USER_INIT_INO`, the fixed inode number of the first user namespace.
 const INITIAL_USER_NAMESPACE: u64 = 0xEFFF_FFFD;
@@ -25,6 +27,7 @@ pub(crate) fn check() -> Result<(), Error> {
 pub(crate) struct Machine {
     release: String,
     has_btf: bool,
+    is_jit_off: bool,
     has_sysfs: bool,
     has_procfs: bool,
     /// The mode in force; `None` where the kernel does not tell.
@@ -42,6 +45,7 @@ impl Machine {
         Self {
             release: rustix::system::uname().release().to_string_lossy().into_owned(),
             has_btf: Path::new(BTF).exists(),
+            is_jit_off: text("/proc/sys/net/core/bpf_jit_enable").trim() == "0",
             has_sysfs: Path::new("/sys/kernel").exists(),
             has_procfs: Path::new("/proc/self").exists(),
             lockdown: lockdown_mode(&text("/sys/kernel/security/lockdown")),
@@ -75,17 +79,32 @@ impl Machine {
         }
     }
 
+    /// Distributions give old kernels new features, so the number decides nothing.
     fn kernel(&self) -> Result<String, Error> {
+        let untested =
+            if self.is_old() { ", which is older than any that iortop is tested on" } else { "" };
+        Ok(format!("Linux {} on {}{untested}", self.release, std::env::consts::ARCH))
+    }
+
+    fn is_old(&self) -> bool {
         let mut numbers = self.release.split(|c: char| !c.is_ascii_digit()).map(str::parse::<u32>);
-        match (numbers.next(), numbers.next()) {
-            (Some(Ok(major)), Some(Ok(minor))) if (major, minor) < OLDEST_KERNEL => {
-                let oldest = format!("{}.{}", OLDEST_KERNEL.0, OLDEST_KERNEL.1);
-                Err(Error::new(
-                    format!("Linux {} is too old; this needs {oldest} or later", self.release),
-                    "a newer kernel; --replay, report and export work on any",
-                ))
-            }
-            _ => Ok(format!("Linux {} on {}", self.release, std::env::consts::ARCH)),
+        matches!((numbers.next(), numbers.next()), (Some(Ok(major)), Some(Ok(minor))) if (major, minor) < OLDEST_KERNEL)
+    }
+
+    /// What explains it that the kernel has refused the probe. `has` tells the names in its BTF.
+    pub fn obstacle(&self, has: impl Fn(&str) -> bool) -> Option<Error> {
+        let (major, minor) = OLDEST_KERNEL;
+        let newer =
+            format!("Linux {major}.{minor} or later; --replay, report and export work on any");
+        if let Some(helper) = HELPERS.iter().find(|helper| !has(&format!("BPF_FUNC_{helper}"))) {
+            let cause = format!("Linux {} lacks the BPF helper bpf_{helper}", self.release);
+            Some(Error::new(cause, newer))
+        } else if self.is_jit_off {
+            let cause = "net.core.bpf_jit_enable is 0, and the probe's loops need BPF's compiler";
+            Some(Error::new(cause, "sysctl net.core.bpf_jit_enable=1"))
+        } else {
+            let cause = format!("the verifier of Linux {} is too old for it", self.release);
+            self.is_old().then(|| Error::new(cause, newer))
         }
     }
 
@@ -172,11 +191,12 @@ fn shell_word(path: &Path) -> String {
 mod tests {
     use super::*;
 
-    /// The message for a machine that could trace but for `change`; empty if it still can.
-    fn message(change: impl FnOnce(&mut Machine)) -> String {
+    /// A machine that could trace but for `change`.
+    fn machine(change: impl FnOnce(&mut Machine)) -> Machine {
         let mut machine = Machine {
             release: "6.1.0-40-cloud-amd64".into(),
             has_btf: true,
+            is_jit_off: false,
             has_sysfs: true,
             has_procfs: true,
             lockdown: None,
@@ -186,18 +206,31 @@ mod tests {
             program: shell_word(Path::new("/home/me/my tools/iortop")),
         };
         change(&mut machine);
-        machine.check().err().map(|error| error.to_string()).unwrap_or_default()
+        machine
+    }
+
+    /// Empty if it still can.
+    fn message(change: impl FnOnce(&mut Machine)) -> String {
+        machine(change).check().err().map(|error| error.to_string()).unwrap_or_default()
     }
 
     #[test]
-    fn kernels_are_compared_by_number() {
-        for release in ["6.1.0", "6.12.48+deb13", "7.0-rc1", "10.0.1", "unusual"] {
+    fn a_kernel_s_number_only_explains_a_refusal() {
+        let cause = |release: &str, lacks: &str| {
             assert_eq!(message(|machine| machine.release = release.into()), "");
+            let machine = machine(|machine| machine.release = release.into());
+            machine.obstacle(|name| name != lacks).map(|error| error.cause)
+        };
+        for release in ["6.1.0", "6.12.48+deb13", "7.0-rc1", "10.0.1", "unusual"] {
+            assert_eq!(cause(release, ""), None);
         }
-        for release in ["6.0.19", "5.15.0-91-generic", "2.6.78"] {
-            let message = message(|machine| machine.release = release.into());
-            assert!(message.contains(&format!("Linux {release} is too old; this needs 6.1")));
+        for release in ["6.0.19", "5.14.0-503.el9", "2.6.78"] {
+            assert!(cause(release, "").unwrap().contains(&format!("Linux {release} is too old")));
         }
+        assert_eq!(
+            cause("5.15.0", "BPF_FUNC_loop").unwrap(),
+            "Linux 5.15.0 lacks the BPF helper bpf_loop"
+        );
     }
 
     #[test]

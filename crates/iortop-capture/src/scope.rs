@@ -11,6 +11,7 @@ use iortop_profile::{Name, Pid};
 use rustix::io::Errno;
 use rustix::process::PidfdFlags;
 
+use crate::path_scope::PathScope;
 use crate::{Error, Scope, cgroup, container, users};
 
 /// The kernel keeps this much of a process's name.
@@ -20,8 +21,8 @@ const COMM_MAX: usize = 15;
 pub(crate) struct Resolved {
     pub roots: Vec<(u32, Verdict)>,
     pub cgroups: Vec<File>,
-    /// Absolute, without links, and not `/`.
-    pub path: Option<Name>,
+    /// Never `/`.
+    pub path: Option<PathScope>,
     pub all: bool,
     /// Whether every process that the probe follows is in scope, whatever it does.
     pub is_by_process: bool,
@@ -50,7 +51,8 @@ impl Resolved {
 
         let uid = scope.user.as_deref().map(find_user).transpose()?;
         let cgroups = open_cgroups(scope)?;
-        let path = scope.path.as_deref().map(find_path).transpose()?.filter(|path| **path != *b"/");
+        let path =
+            scope.path.as_deref().map(find_path).transpose()?.filter(|path| *path.real != *b"/");
         let comm = scope.comm.as_deref().map(|comm| {
             let mut padded = [0; 16];
             let kept = &comm.as_bytes()[..comm.len().min(COMM_MAX)];
@@ -82,7 +84,8 @@ impl Resolved {
         }
         config.has_comm = self.comm.is_some().into();
         config.comm = bytemuck::cast(self.comm.unwrap_or_default());
-        let components = self.path.iter().flat_map(|path| path[1..].rsplit(|&byte| byte == b'/'));
+        let components =
+            self.path.iter().flat_map(|path| path.real[1..].rsplit(|&byte| byte == b'/'));
         for (to, byte) in
             config.path.iter_mut().zip(components.flat_map(|name| name.iter().chain(&[0])))
         {
@@ -127,9 +130,9 @@ fn find_user(user: &OsStr) -> Result<u32, Error> {
     })
 }
 
-fn find_path(path: &Path) -> Result<Name, Error> {
+fn find_path(path: &Path) -> Result<PathScope, Error> {
     let name = |path: &Path| Name::from(path.as_os_str().as_bytes());
-    path.canonicalize().map(|real| name(&real)).map_err(|error| {
+    PathScope::new(path, |path| path.canonicalize()).map_err(|error| {
         Error::new(
             format!("cannot find the path {}: {error}", name(path)),
             "the directory in which it will be made",

@@ -17,7 +17,6 @@ mod input;
 mod limits;
 mod rows;
 mod snapshot;
-mod syscall_op;
 mod trace;
 
 pub use about::notes;

@@ -221,6 +221,7 @@ impl Builder {
         let names = Names {
             paths: self.paths.into_labels(),
             frames: self.frames.into_labels(),
+            meanings: self.syscalls.values().iter().map(|name| crate::Meaning::of(name)).collect(),
             syscalls: self.syscalls.into_values(),
             mounts: self.mounts.into_values(),
             actors: self.actors.into_values(),

@@ -9,6 +9,20 @@ use crate::{Bytes, Name, Nanos};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Count(pub u64);
 
+/// A share from 0 to 1, shown as `12%`. Only none is `0%`, and only all is `100%`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Percent(pub f64);
+
+impl fmt::Display for Percent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 * 100.0 {
+            percent if percent > 0.0 && percent < 0.5 => f.pad("<1%"),
+            percent if (99.5..100.0).contains(&percent) => f.pad(">99%"),
+            percent => f.pad(&format!("{percent:.0}%")),
+        }
+    }
+}
+
 /// `value` in the first unit where it has at most three digits, with a decimal below `fine`.
 fn scaled(value: u64, step: f64, units: &[&str], fine: f64) -> String {
     let (mut value, mut unit) = (value as f64, 0);

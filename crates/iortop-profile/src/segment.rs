@@ -7,8 +7,8 @@ use crate::store::{Labels, Packed, PackedAt, heap};
 use crate::totals::{Recorded, Tally};
 use crate::traits::Traits;
 use crate::{
-    Actor, Figures, Filter, KeptCalls, Mount, Name, PathId, Process, Row, RowKey, Source, Span,
-    StackId, Totals,
+    Actor, Figures, Filter, KeptCalls, Losses, Meaning, Mount, Name, PathId, Process, Row, RowKey,
+    Source, Span, StackId, Totals,
 };
 
 /// How much of a segment's detail compaction has given up. Each step includes those before it.
@@ -38,6 +38,7 @@ pub struct Segment {
     memory: usize,
     /// The totals of all rows, once someone has asked.
     totals: OnceLock<Packed>,
+    pub(crate) losses: OnceLock<Losses>,
 }
 
 /// What a segment's rows refer to, and what it keeps beside them.
@@ -46,6 +47,8 @@ pub(crate) struct Names {
     pub paths: Labels,
     pub frames: Labels,
     pub syscalls: Vec<Name>,
+    /// One for each of `syscalls`.
+    pub meanings: Vec<Meaning>,
     pub mounts: Vec<Mount>,
     pub actors: Vec<Arc<Actor>>,
     pub shapes: Vec<Shape>,
@@ -66,7 +69,8 @@ impl Names {
         let names: usize = mounts.chain(&self.syscalls).map(Name::memory).sum();
         let actors: usize = self.actors.iter().map(|actor| actor.memory()).sum();
         let processes: usize = self.processes.iter().map(Process::memory).sum();
-        let lists = heap(&self.syscalls) + heap(&self.mounts) + heap(&self.actors);
+        let lists =
+            heap(&self.syscalls) + heap(&self.meanings) + heap(&self.mounts) + heap(&self.actors);
         let trees = self.paths.memory() + self.frames.memory();
         names + actors + processes + lists + trees + heap(&self.shapes) + self.calls.memory()
     }
@@ -88,8 +92,8 @@ impl Segment {
         figures.shrink();
         let memory =
             size_of::<Self>() + Self::OVERHEAD + names.memory() + heap(&rows) + figures.memory();
-        let (recorded, totals) = (Recorded::by(&source), OnceLock::new());
-        Self { source, span, detail, lost, names, rows, figures, recorded, memory, totals }
+        let (recorded, totals, losses) = (Recorded::by(&source), OnceLock::new(), OnceLock::new());
+        Self { source, span, detail, lost, names, rows, figures, recorded, memory, totals, losses }
     }
 
     pub fn source(&self) -> &Arc<Source> {
@@ -209,6 +213,10 @@ impl Segment {
 
     pub(crate) fn syscall(&self, shape: &Shape) -> &Name {
         &self.names.syscalls[shape.syscall.0 as usize]
+    }
+
+    pub(crate) fn meaning(&self, shape: &Shape) -> Meaning {
+        self.names.meanings[shape.syscall.0 as usize]
     }
 
     pub(crate) fn actor(&self, shape: &Shape) -> &Arc<Actor> {

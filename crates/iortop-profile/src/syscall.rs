@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::UnknownName;
+use crate::{Meaning, UnknownName};
 
 /// The family of a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,24 +66,7 @@ impl Errno {
 
     /// Whether healthy programs get this answer from `syscall` all day: a MISS, and not an ERR.
     pub fn is_routine(self, syscall: &[u8]) -> bool {
-        use syscalls::Errno as E;
-        let is = |names: &[&str]| names.iter().any(|name| syscall.starts_with(name.as_bytes()));
-        match E::new(self.0.into()) {
-            E::ENOENT | E::EEXIST | E::EAGAIN | E::ENODATA | E::ENOTTY | E::EOPNOTSUPP => true,
-            E::ENOTDIR | E::EINTR | E::ENOSYS | E::EINPROGRESS => true,
-            // "Not a link", and "this file cannot do that", after which callers fall back.
-            E::EINVAL => is(&["readlink", "ioctl", "copy_file_range"]),
-            E::EXDEV => is(&["ioctl", "copy_file_range", "rename", "link"]),
-            // "No" is what these calls are for; a lock that is held may also answer EACCES.
-            E::EACCES => is(&["access", "faccessat", "fcntl"]),
-            E::EROFS => is(&["access", "faccessat"]),
-            E::ESPIPE => is(&["lseek", "_llseek", "fadvise"]),
-            E::ENXIO => is(&["lseek", "_llseek"]),
-            E::ENOTEMPTY => is(&["rmdir", "unlinkat"]),
-            E::EISDIR => is(&["unlink"]),
-            E::ERANGE => syscall.ends_with(b"xattr") || syscall.ends_with(b"xattrat"),
-            _ => false,
-        }
+        Meaning::of(syscall).expects(self)
     }
 }
 

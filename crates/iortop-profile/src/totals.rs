@@ -189,7 +189,7 @@ impl Tally {
         totals.deleted |= shape.deleted;
         let calls_if = |is: bool| Some(if is { sums.count } else { 0 });
         if recorded.has(Metric::Errors) {
-            let is_miss = shape.errno.is_some_and(|errno| errno.is_routine(segment.syscall(shape)));
+            let is_miss = shape.errno.is_some_and(|errno| segment.meaning(shape).expects(errno));
             add_count(&mut totals.errors, calls_if(shape.errno.is_some()));
             add_count(&mut totals.misses, calls_if(is_miss));
         }

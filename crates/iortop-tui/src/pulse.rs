@@ -146,6 +146,7 @@ pub struct Summary {
     pub last_active: Option<Timestamp>,
     pub blocked: usize,
     pub lost: u64,
+    pub losses: iortop_profile::Losses,
     pub detail: Detail,
     pub host: Option<String>,
     pub scope: String,
@@ -200,6 +201,7 @@ impl Summary {
             last_active: active.map(|(span, _)| span.end).max(),
             blocked: calls.in_flight.len(),
             lost: all.lost,
+            losses: profile.losses(None),
             detail: profile.overview(inquiry.span).detail,
             host: match hosts[..] {
                 [] => None,

@@ -20,9 +20,7 @@ const WRITEV: u16 = 8;
 /// In each of the ways `plain`, `direct` and `vectored`: 256 reads of 4 KiB from `WAY.in`, and as
 /// many writes and then a sync on `WAY.out`. Last, asks the 10-byte file `short` for 4 KiB.
 fn transfer(_: &Args) -> io::Result<()> {
-    let mut context = 0_u64;
-    // SAFETY: the kernel writes one word.
-    checked(unsafe { libc::syscall(libc::SYS_io_setup, 8, &raw mut context) })?;
+    let context = setup(8)?;
     let mut page = Page([6; 4096]);
     let vector = libc::iovec { iov_base: page.0.as_mut_ptr().cast(), iov_len: 4096 };
     let request = |opcode, file: &File, page: i64| {
@@ -59,15 +57,41 @@ fn transfer(_: &Args) -> io::Result<()> {
     complete(context, &mut [request(READ, &File::open("short")?, 0)], 10)
 }
 
+/// A context for so many requests at once.
+pub fn setup(count: usize) -> io::Result<u64> {
+    let mut context = 0_u64;
+    // SAFETY: the kernel writes one word.
+    checked(unsafe { libc::syscall(libc::SYS_io_setup, count, &raw mut context) })?;
+    Ok(context)
+}
+
+pub fn write_of_a_byte(file: &File) -> libc::iocb {
+    // SAFETY: an `iocb` is all integers.
+    let mut request: libc::iocb = unsafe { std::mem::zeroed() };
+    (request.aio_lio_opcode, request.aio_fildes) = (WRITE, file.as_raw_fd() as u32);
+    (request.aio_buf, request.aio_nbytes) = (b"a".as_ptr() as u64, 1);
+    request
+}
+
+pub fn submit(context: u64, requests: &mut [libc::iocb]) -> io::Result<()> {
+    let pointers: Vec<*mut libc::iocb> = requests.iter_mut().map(std::ptr::from_mut).collect();
+    for batch in pointers.chunks(256) {
+        // SAFETY: the length is that of the array, and each caller keeps its requests' buffers.
+        let taken =
+            unsafe { libc::syscall(libc::SYS_io_submit, context, batch.len(), batch.as_ptr()) };
+        assert_eq!(checked(taken)? as usize, batch.len());
+    }
+    Ok(())
+}
+
 /// Submits requests and waits for them all. Each must move `bytes`.
 pub fn complete(context: u64, requests: &mut [libc::iocb], bytes: usize) -> io::Result<()> {
     let count = requests.len();
-    let pointers: Vec<*mut libc::iocb> = requests.iter_mut().map(std::ptr::from_mut).collect();
+    submit(context, requests)?;
     // An `io_event` is four words, of which the third is the result.
     let mut events = vec![[0_usize; 4]; count];
-    // SAFETY: both arrays hold `count` items, and the requests' buffers outlive the wait.
+    // SAFETY: the array holds `count` items, and the requests' buffers outlive the wait.
     let done = unsafe {
-        checked(libc::syscall(libc::SYS_io_submit, context, count, pointers.as_ptr()))?;
         checked(libc::syscall(
             libc::SYS_io_getevents,
             context,

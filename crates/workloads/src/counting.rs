@@ -110,22 +110,31 @@ fn exec_from_thread(args: &Args) -> io::Result<()> {
 /// Writes 7 bytes to `f`, ten times. After each comes an `fsync` that seccomp refuses, which the
 /// kernel reports as an exit with no entry.
 fn denied_by_seccomp(_: &Args) -> io::Result<()> {
-    let op = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
-    let mut filter = [
-        op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        op(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, 1, libc::SYS_fsync as u32),
-        op(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
-        op(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
-    ];
-    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
-    rustix::thread::set_no_new_privs(true)?;
-    // SAFETY: `program` and the filter that it points to outlive the call.
-    checked(unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) })?;
-
+    refuse_syscall(libc::SYS_fsync, None)?;
     let mut file = File::create("f")?;
     for _ in 0..10 {
         file.write_all(&[0; 7])?;
         file.sync_all().expect_err("the filter refuses it");
     }
     Ok(())
+}
+
+/// Makes seccomp answer EPERM to a syscall: always, or only when it has this first argument.
+pub fn refuse_syscall(number: libc::c_long, first: Option<u32>) -> io::Result<()> {
+    let op = |code: u32, jf, k| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let load = |offset| op(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, offset);
+    let unless = |value, skip| op(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, skip, value);
+    let mut filter = [
+        load(0),
+        unless(number as u32, 3),
+        load(16),
+        unless(first.unwrap_or(0), first.is_some().into()),
+        op(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
+        op(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+    ];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    rustix::thread::set_no_new_privs(true)?;
+    // SAFETY: `program` and the filter that it points to outlive the call.
+    checked(unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &program) })
+        .map(drop)
 }

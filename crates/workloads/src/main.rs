@@ -13,6 +13,8 @@ mod frame;
 mod habits;
 mod ledger;
 mod naming;
+mod noise;
+mod oddities;
 mod plain;
 mod steps;
 mod timed;
@@ -34,6 +36,8 @@ const FAMILIES: &[&[Workload]] = &[
     habits::WORKLOADS,
     ledger::WORKLOADS,
     naming::WORKLOADS,
+    noise::WORKLOADS,
+    oddities::WORKLOADS,
     steps::WORKLOADS,
     uring::WORKLOADS,
     waiting::WORKLOADS,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use iortop_abi::{ActorId, TaskNote};
-use iortop_profile::{Actor, Name, Pid};
+use iortop_profile::{Actor, Name, Pid, UNNAMED};
 
 use super::generations::{Dictionary, Generations};
 use super::processes::Life;
@@ -76,9 +76,13 @@ impl Actors {
             Actor {
                 process: Some(process.key),
                 ppid: process.parent.map(|parent| parent.pid),
-                tid: Some(Pid(note.tid)),
+                tid: (note.coarse == 0).then_some(Pid(note.tid)),
                 comm: Some(process.comm.clone()),
-                thread: Some(until_zero(&note.thread_name).into()),
+                thread: Some(if note.coarse == 0 {
+                    until_zero(&note.thread_name).into()
+                } else {
+                    UNNAMED.into()
+                }),
                 cmdline: process.cmdline.clone(),
                 user: Some(self.user(note.uid)),
                 container: cgroup

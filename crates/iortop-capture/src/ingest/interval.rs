@@ -1,15 +1,17 @@
 //! The segment that is being built: which rows each call goes to.
 
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 
 use foldhash::HashMap;
 use iortop_abi::{self as abi, Marks, Total, TotalKey};
 use iortop_profile::{
-    ActorId, Builder, Call, Detail, Errno, Histogram, InFlight, KeptCalls, Nanos, Op, RowKey,
-    Segment, Span, StackId, SyscallId,
+    ActorId, Builder, Call, Errno, Histogram, InFlight, KeptCalls, Nanos, Op, RowKey, Segment,
+    Span, StackId, SyscallId,
 };
 
 use super::kept::{Keeper, Kept};
+use super::losses::Cause;
 use super::paths::Place;
 use super::target::{Target, Targets};
 use super::{Names, Stack};
@@ -30,7 +32,11 @@ struct Key {
 }
 
 impl Key {
-    const MARKS: Marks = Marks::HAS_FLAGS.and(Marks::CREATED).and(Marks::UNSAMPLED);
+    const MARKS: Marks = Marks::HAS_FLAGS
+        .and(Marks::CREATED)
+        .and(Marks::UNSAMPLED)
+        .and(Marks::UNTIMED)
+        .and(Marks::TURNED_AWAY);
 
     #[inline]
     fn of(call: &abi::Call) -> Self {
@@ -67,6 +73,8 @@ pub(super) struct Interval {
     syscalls: HashMap<abi::CallIndex, SyscallId>,
     keeper: Keeper,
     has_unsampled: bool,
+    /// Why some of its calls lack something. `Flood` stands for any reason to have fallen behind.
+    pub causes: BTreeSet<Cause>,
     /// For `trace`: the calls since they were last taken, and how many more had no line.
     pub lines: Vec<Call>,
     pub lineless: u64,
@@ -154,9 +162,6 @@ impl Interval {
             self.lineless += sums.count;
         }
         self.builder.add(own.row, &figures);
-        if key.second == TotalKey::ANY_SECOND {
-            self.builder.set_detail(Detail::TimeFolded);
-        }
     }
 
     fn aim_without_stack(&mut self, key: Key, names: &mut Names) -> Targets {
@@ -182,8 +187,10 @@ impl Interval {
         }
 
         let actor = self.list(key.actor, names);
+        let has_thread = names.actors.get(key.actor).is_some_and(|who| who.actor.tid.is_some());
         let settings = &names.settings;
         let kind = settings.kinds.get(key.index);
+        self.note_losses(key.marks, kind.channel, has_thread && !own.is_unnamed);
         let stack = stack.unwrap_or_else(|| {
             let is_unsampled = key.marks.has(Marks::UNSAMPLED);
             self.has_unsampled |= is_unsampled;
@@ -225,6 +232,19 @@ impl Interval {
         Targets { own, other }
     }
 
+    fn note_losses(&mut self, marks: Marks, channel: Channel, has_names: bool) {
+        let untimed = marks.has(Marks::UNTIMED).then_some(match channel {
+            Channel::Syscall => Cause::Skipped,
+            _ if marks.has(Marks::TURNED_AWAY) => Cause::TooManyRequests,
+            _ => Cause::UnseenCompletion,
+        });
+        // The rows of faults and writeback have no calls.
+        if channel != Channel::Disk {
+            let is_explained = has_names || untimed == Some(Cause::Skipped);
+            self.causes.extend(untimed.into_iter().chain((!is_explained).then_some(Cause::Flood)));
+        }
+    }
+
     /// Puts an actor and its process in the segment.
     pub fn list(&mut self, id: abi::ActorId, names: &mut Names) -> ActorId {
         *self.actors.entry(id).or_insert_with(|| match names.actors.get(id) {
@@ -240,8 +260,9 @@ impl Interval {
         self.keeper.end_run();
     }
 
-    pub fn lose(&mut self, calls: u64) {
+    pub fn lose(&mut self, calls: u64, cause: Cause) {
         self.builder.lose(calls);
+        self.causes.extend((calls > 0).then_some(cause));
     }
 
     pub fn has_unsampled(&self) -> bool {
@@ -265,7 +286,7 @@ impl Interval {
             kept.into_iter().filter_map(|(call, stack)| names.spell(&call, stack)).collect()
         };
         builder.keep(KeptCalls { latest: spell(latest), slowest: spell(slowest), in_flight });
-        names.processes.list(&mut builder);
+        names.processes.list(&mut builder, span);
         builder.seal(names.settings.source.clone(), span)
     }
 }

@@ -11,12 +11,15 @@ mod actors;
 mod generations;
 mod interval;
 mod kept;
+mod losses;
 mod mounts;
 mod paths;
 mod processes;
 mod pump;
 mod spelling;
 mod target;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -30,15 +33,19 @@ use iortop_profile::{Call, InFlight, Name, Nanos, Op, Pid, Segment, Source, Span
 
 use self::actors::Actors;
 use self::interval::Interval;
+use self::losses::Cause;
 use self::paths::Paths;
 use self::processes::Processes;
 pub(crate) use self::pump::{Orders, Pump};
 use crate::clock::Clock;
+use crate::path_scope::PathScope;
 use crate::probe::Sizes;
 use crate::table::{Architecture, Kinds};
 use crate::unwind::{Mapping, Registers, Unwinder};
 
 const SAMPLED: &str = "calls outran the unwinder, so stacks were sampled: the rest are under [not sampled], and totals are exact";
+
+const NO_CENSUS: &str = "the kernel's task iterator failed, so CPU time and calls in flight are unknown for some or all of the time";
 
 /// What the optional parts of the kernel and the probe can tell.
 #[derive(Clone, Copy, Debug)]
@@ -58,13 +65,22 @@ pub(crate) struct Settings {
     pub kinds: Kinds,
     pub sizes: Sizes,
     pub abilities: Abilities,
-    pub path: Option<Name>,
+    pub path: Option<PathScope>,
     pub all: bool,
     /// Whether to list processes that have made no counted call.
     pub lists_idle: bool,
     pub cmdline: bool,
     pub stacks: bool,
     pub each_call: bool,
+}
+
+impl Settings {
+    /// Gives the source a note, for this segment and all that follow.
+    fn add_note(&mut self, note: &str) {
+        if !self.source.notes.iter().any(|known| **known == *note.as_bytes()) {
+            Arc::make_mut(&mut self.source).notes.push(note.into());
+        }
+    }
 }
 
 type Stack = Arc<[Name]>;
@@ -85,6 +101,8 @@ pub(crate) struct Ingest {
     interval: Interval,
     /// When the interval began.
     since: u64,
+    /// Why this thread has fallen behind, if it has.
+    lag: Cause,
 }
 
 impl Ingest {
@@ -94,6 +112,7 @@ impl Ingest {
             unwound: VecDeque::new(),
             interval: Interval::default(),
             since: settings.start,
+            lag: Cause::Flood,
             names: Names {
                 paths: Paths::new(&settings),
                 actors: Actors::new(&settings),
@@ -183,6 +202,15 @@ impl Ingest {
         paths.retain(call.path) & paths.retain(call.other) & actors.get(call.actor).is_some()
     }
 
+    /// Takes a census of the threads at `now`; `None` if the task iterator has failed.
+    fn sight(&mut self, sightings: Option<&[abi::Sighting]>, now: u64) {
+        let Names { processes, settings, .. } = &mut self.names;
+        processes.sight(sightings, settings.clock.timestamp(now));
+        if sightings.is_none() && settings.abilities.cpu {
+            settings.add_note(NO_CENSUS);
+        }
+    }
+
     /// Counts the calls with stacks that ended before `limit`.
     fn count_unwound(&mut self, limit: u64) {
         while let Some((call, stack)) = self.unwound.pop_front_if(|(call, _)| call.ended < limit) {
@@ -215,9 +243,11 @@ impl Ingest {
             .collect();
         in_flight.sort_by_key(|blocked| std::cmp::Reverse(blocked.age));
 
-        let source = &mut names.settings.source;
-        if self.interval.has_unsampled() && !source.notes.contains(&SAMPLED.into()) {
-            Arc::make_mut(source).notes.push(SAMPLED.into());
+        if self.interval.has_unsampled() {
+            names.settings.add_note(SAMPLED);
+        }
+        for &cause in &self.interval.causes {
+            names.settings.add_note(&if cause == Cause::Flood { self.lag } else { cause }.note());
         }
         let clock = names.settings.clock;
         let span = Span { start: clock.timestamp(self.since), end: clock.timestamp(end) };

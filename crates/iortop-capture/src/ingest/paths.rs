@@ -3,15 +3,14 @@
 use std::rc::Rc;
 
 use iortop_abi::{PathForm, PathId, PathNote};
-use iortop_profile::{FileKind, Name};
+use iortop_profile::{FileKind, Name, UNNAMED};
 use rustix::fs::FileType;
 
 use super::generations::{Dictionary, Generations};
 use super::mounts::{Filesystem, Mounts};
 use super::{Settings, push_components, until_zero};
+use crate::path_scope::PathScope;
 
-/// Stands for the names that were given up in a directory.
-const OTHER: &[u8] = b"/[other]";
 /// How many segments an unused root keeps its label, and keeps others from taking it.
 const LABEL_GENERATIONS: usize = 60;
 
@@ -26,16 +25,13 @@ pub(super) struct Place {
     pub deleted: bool,
     /// Whether it is in scope. The probe cannot tell that of an argument.
     pub counts: bool,
+    /// Whether it stands for a name that was lost, wholly or in part.
+    pub is_unnamed: bool,
 }
 
 impl Place {
     pub fn below_root(&self) -> &[u8] {
         &self.text[self.label.into()..]
-    }
-
-    /// Whether it stands for names that the probe gave up.
-    pub fn is_folded(&self) -> bool {
-        self.text.ends_with(OTHER)
     }
 
     fn heap(&self) -> usize {
@@ -48,7 +44,7 @@ pub(super) struct Paths {
     pub mounts: Mounts,
     labels: Generations<u64, Name>,
     roots: Generations<Name, u64>,
-    scope: Option<Name>,
+    scope: Option<PathScope>,
     all: bool,
     buffer: Vec<u8>,
     none: Place,
@@ -73,7 +69,7 @@ impl Paths {
             none: place("", false),
             no_file: place("", is_anywhere),
             root: place("/", is_anywhere),
-            unnamed: place("[unnamed]", true),
+            unnamed: Place { is_unnamed: true, ..place(UNNAMED, true) },
             unreadable: place("[unreadable]", is_anywhere),
         }
     }
@@ -122,12 +118,16 @@ impl Paths {
             _ => self.walked(note, text, container, &mut path),
         };
         if note.coarse != 0 {
-            path.extend_from_slice(OTHER);
+            path.extend(b"/".iter().chain(UNNAMED.as_bytes()));
+            place.is_unnamed = true;
         } else if path.len() == usize::from(place.label) {
             path.push(b'/');
         }
         place.counts = (self.all || place.kind != FileKind::NotStorage)
-            && self.scope.as_ref().is_none_or(|scope| is_within(&path, scope));
+            && self.scope.as_ref().is_none_or(|scope| match note.form {
+                PathForm::ARGUMENT => scope.holds_argument(&path),
+                _ => scope.holds(&path),
+            });
         place.text = path.as_slice().into();
         let heap = place.heap();
         self.known.insert(note.id, place, heap);
@@ -185,12 +185,12 @@ impl Paths {
     fn argument(&mut self, note: &PathNote, text: &[u8], path: &mut Vec<u8>) -> Place {
         let base = self.get(note.base);
         path.extend_from_slice(base.text.strip_suffix(b"/").unwrap_or(&base.text));
-        let label = base.label;
+        let (label, is_unnamed) = (base.label, base.is_unnamed);
         join(path, label.into(), text);
         let filesystem = self.mounts.find(path);
         let is_storage = filesystem.as_ref().is_none_or(|filesystem| filesystem.is_storage);
         let kind = if is_storage { FileKind::Unknown } else { FileKind::NotStorage };
-        Place { label, filesystem, kind, ..Place::default() }
+        Place { label, filesystem, kind, is_unnamed, ..Place::default() }
     }
 
     /// `[container]` for the first root that is seen with that name, and else `[root:ID]`.
@@ -239,10 +239,6 @@ fn join(path: &mut Vec<u8>, root: usize, argument: &[u8]) {
     }
 }
 
-fn is_within(path: &[u8], directory: &[u8]) -> bool {
-    path.strip_prefix(directory).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -262,11 +258,5 @@ mod tests {
             join(&mut path, root, argument.as_bytes());
             assert_eq!(path, expected.as_bytes(), "{directory} and {argument}");
         }
-    }
-
-    #[test]
-    fn a_directory_does_not_hold_a_neighbour_with_a_longer_name() {
-        assert!(is_within(b"/data", b"/data") && is_within(b"/data/f", b"/data"));
-        assert!(!is_within(b"/database", b"/data") && !is_within(b"[web]/data", b"/data"));
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 use iortop_abi::{CMDLINE_MAX, Sighting, TaskEvent, TaskNote};
-use iortop_profile::{Builder, Name, Nanos, Pid, Process, ProcessKey};
+use iortop_profile::{Builder, Name, Nanos, Pid, Process, ProcessKey, Span, Timestamp};
 
 use super::{Settings, until_zero};
 use crate::clock::Clock;
@@ -18,8 +18,9 @@ const ANCESTORS_MAX: u8 = 128;
 
 /// One process, for as long as anything refers to it.
 pub(super) struct Life {
-    /// Its `cpu` is what has not been listed yet.
     facts: RefCell<Process>,
+    /// The CPU time that has not been listed yet.
+    cpu: Cell<u64>,
     parent: OnceCell<Rc<Life>>,
     depth: Cell<u8>,
     has_called: Cell<bool>,
@@ -52,6 +53,10 @@ pub(super) struct Processes {
     generation: u64,
     clock: Clock,
     measures_cpu: bool,
+    /// When the last census was taken, unless it failed.
+    sighted: Option<Timestamp>,
+    /// Whether the one before it succeeded too, so that the CPU time between them is known.
+    knows_cpu: bool,
     lists_idle: bool,
     /// `None` when command lines are not wanted, or `/proc` is that of another PID namespace.
     errands: Option<Errands>,
@@ -69,6 +74,8 @@ impl Processes {
             generation: 0,
             clock: settings.clock,
             measures_cpu: settings.abilities.cpu,
+            sighted: None,
+            knows_cpu: false,
             lists_idle: settings.lists_idle,
             errands: (settings.cmdline && is_own_proc).then(Errands::default),
         }
@@ -79,14 +86,19 @@ impl Processes {
         if note.event == TaskEvent::FREED {
             let thread = self.threads.remove(&note.thread)?;
             spend(&thread.process, note.cpu.saturating_sub(thread.cpu));
+            // A thread runs on for a moment after its exit, and cannot have run for longer than
+            // its process has lived.
+            let mut facts = thread.process.facts.borrow_mut();
+            let least = facts.started.map(|started| started + Nanos(note.cpu));
+            facts.exited = facts.exited.and(facts.exited.max(least));
             return None;
         }
         let life = self.life(key(note.pid, note.born), key(note.ppid, note.parent_born));
         let mut facts = life.facts.borrow_mut();
         rename(&mut facts, &note.comm);
         if note.cmdline_len > 0 {
-            facts.cmdline =
-                Some(cmdline(&note.cmdline[..CMDLINE_MAX.min(note.cmdline_len as usize)]));
+            let text = &note.cmdline[..CMDLINE_MAX.min(note.cmdline_len as usize)];
+            facts.cmdline = Some(cmdline(without_environment(text, note.arguments_len.into())));
         } else if note.event == TaskEvent::EXECED {
             facts.cmdline = None;
         }
@@ -101,13 +113,15 @@ impl Processes {
         Some(life)
     }
 
-    /// Takes a census. The first one only notes the CPU time that was used before the capture.
-    pub fn sight(&mut self, sightings: &[Sighting], is_first: bool) {
-        for sighting in sightings {
+    /// Takes a census. The first, and the first after a failure, only notes the CPU time so far.
+    pub fn sight(&mut self, sightings: Option<&[Sighting]>, now: Timestamp) {
+        let has_baseline = std::mem::replace(&mut self.sighted, sightings.map(|_| now)).is_some();
+        self.knows_cpu = self.measures_cpu && has_baseline && sightings.is_some();
+        for sighting in sightings.unwrap_or_default() {
             let life = self
                 .life(key(sighting.pid, sighting.born), key(sighting.ppid, sighting.parent_born));
             rename(&mut life.facts.borrow_mut(), &sighting.comm);
-            self.thread(sighting.thread, &life, sighting.cpu, !is_first);
+            self.thread(sighting.thread, &life, sighting.cpu, has_baseline);
         }
     }
 
@@ -123,11 +137,11 @@ impl Processes {
                 // The first parent is kept: an orphan's next one says nothing of who started it.
                 parent: Some(parent).filter(|parent| parent.pid != Pid(0)),
                 started: Some(self.clock.timestamp(key.born.0)),
-                cpu: self.measures_cpu.then_some(Nanos(0)),
                 ..Process::default()
             };
             Rc::new(Life {
                 facts: RefCell::new(facts),
+                cpu: Cell::new(0),
                 parent: OnceCell::new(),
                 depth: Cell::new(0),
                 has_called: Cell::new(false),
@@ -172,7 +186,10 @@ impl Processes {
     }
 
     /// Lists the processes that have rows or news, with their ancestors, and ends the segment.
-    pub fn list(&mut self, builder: &mut Builder) {
+    pub fn list(&mut self, builder: &mut Builder, span: Span) {
+        // After a stall, one census covers several segments.
+        let until =
+            self.sighted.filter(|at| at.since(span.end) >= Nanos::SECOND).unwrap_or(span.end);
         let is_wanted =
             |life: &&Rc<Life>| life.has_news.get() && (self.lists_idle || life.has_called.get());
         for mut life in self.active.iter().chain(self.lives.values().filter(is_wanted)) {
@@ -184,14 +201,17 @@ impl Processes {
                 {
                     facts.cmdline = self.read_cmdline(facts.key.pid);
                 }
-                builder.process(facts.clone());
+                let cpu = take_cpu(life, &facts, span, until);
+                builder.process(Process { cpu: self.knows_cpu.then_some(cpu), ..facts.clone() });
                 let Some(parent) = life.parent.get() else { break };
                 life = parent;
             }
         }
         for life in self.lives.values() {
-            life.has_news.set(false);
-            life.facts.borrow_mut().cpu = self.measures_cpu.then_some(Nanos(0));
+            if life.listed.get() != Some(self.segment) {
+                take_cpu(life, &life.facts(), span, until);
+            }
+            life.has_news.set(life.cpu.get() > 0);
         }
         self.active.clear();
         self.segment += 1;
@@ -223,12 +243,32 @@ fn rename(facts: &mut Process, comm: &[u8]) {
 }
 
 fn spend(life: &Life, nanos: u64) {
-    if let Some(cpu) = &mut life.facts.borrow_mut().cpu
-        && nanos > 0
-    {
-        *cpu += Nanos(nanos);
-        life.has_news.set(true);
-    }
+    life.cpu.update(|cpu| cpu.saturating_add(nanos));
+    life.has_news.update(|has_news| has_news || nanos > 0);
+}
+
+/// The part of a process's unlisted CPU time that falls to `span`, if it was used evenly `until` then.
+fn take_cpu(life: &Life, facts: &Process, span: Span, until: Timestamp) -> Nanos {
+    let lived =
+        Span { start: facts.started.unwrap_or_default(), end: facts.exited.unwrap_or(until) };
+    let [part, whole] = [span.end, until].map(|end| Span { end, ..span }.overlap(lived).0);
+    let cpu = life.cpu.get();
+    let taken =
+        (u128::from(cpu) * u128::from(part)).checked_div(whole.into()).map_or(cpu, |it| it as u64);
+    life.cpu.set(cpu - taken);
+    Nanos(taken)
+}
+
+/// A title that is longer than the arguments were goes on over the environment, up to its zero. If
+/// a program forgets that zero, what follows is a variable, which may be a secret.
+fn without_environment(text: &[u8], arguments_len: usize) -> &[u8] {
+    let (arguments, rest) = text.split_at(arguments_len.min(text.len()));
+    let name_len =
+        rest.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    let (name, value) = rest.split_at(name_len);
+    // Titles have words such as `user=bob` too, with more words after them.
+    let is_prose = name.iter().any(u8::is_ascii_lowercase) && value.contains(&b' ');
+    if !name.is_empty() && value.starts_with(b"=") && !is_prose { arguments } else { text }
 }
 
 /// Arguments are ended by zeros, and a program that sets its own title pads it with more.

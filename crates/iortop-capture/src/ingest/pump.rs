@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use aya::maps::{MapData, RingBuf};
-use iortop_abi::{Call, CallIndex, Total, TotalKey};
+use iortop_abi::{Call, CallIndex, Lost, Total, TotalKey};
 use iortop_profile::Nanos;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
 use super::Ingest;
+use super::losses::{Cause, Pace, Usage};
 use crate::Event;
 use crate::probe::Probe;
 use crate::table::Channel;
@@ -25,6 +26,7 @@ const GRACE: u64 = 1_000_000;
 /// The longest wait for something that the kernel is about to send.
 const PATIENCE: Duration = Duration::from_millis(50);
 const LINES_PER_EVENT: usize = 4096;
+const LOST_EVENTS: &str = "some processes or threads came and went while iortop was behind, so their lifetimes and CPU time are incomplete";
 
 /// What other threads ask of the pump.
 #[derive(Debug)]
@@ -72,16 +74,20 @@ pub(crate) struct Pump<S> {
     sink: S,
     /// Which second of the capture the interval is in.
     second: u32,
-    lost: u64,
+    /// The calls lost so far, for each cause that `count_losses` tells apart.
+    lost: [u64; 3],
+    pace: Pace,
 }
 
 impl<S: FnMut(Event)> Pump<S> {
     pub fn new(mut probe: Probe, mut ingest: Ingest, sink: S) -> Self {
-        ingest.names.processes.sight(&probe.census().unwrap_or_default(), true);
-        Self { probe, ingest, sink, second: 0, lost: 0 }
+        ingest.sight(probe.census().as_deref(), ingest.since);
+        let pace = Pace::new(Usage::of_this_thread());
+        Self { probe, ingest, sink, second: 0, lost: [0; 3], pace }
     }
 
     pub fn run(mut self, orders: &Orders) {
+        let mut awoke = Instant::now();
         while !orders.stop.load(Ordering::SeqCst) {
             let nap = if self.ingest.names.settings.each_call { NAP_FOR_LINES } else { NAP };
             let left = (self.boundary() + GRACE).saturating_sub(self.now());
@@ -91,6 +97,8 @@ impl<S: FnMut(Event)> Pump<S> {
             ) {
                 let _ = rustix::io::read(&orders.bell, &mut [0; 8]);
             }
+            let round = std::mem::replace(&mut awoke, Instant::now());
+            self.pace.note_round((awoke - round).saturating_sub(nap));
             self.ingest.names.paths.mounts.refresh();
 
             let flushes = orders.flushes.swap(0, Ordering::SeqCst);
@@ -121,20 +129,28 @@ impl<S: FnMut(Event)> Pump<S> {
         let mut totals = self.probe.advance();
         totals.sort_by_key(|(key, _)| std::cmp::Reverse(key.second));
         let now = self.now();
-        let sightings = self.probe.census().unwrap_or_default();
-        self.ingest.names.processes.sight(&sightings, false);
+        self.ingest.lag = self.pace.cause(Usage::of_this_thread());
+        let sightings = self.probe.census();
+        self.ingest.sight(sightings.as_deref(), now);
         read_notes(&mut self.probe.notes, &mut self.ingest);
         if turn == Turn::Last {
             self.await_cpu();
         }
         let mut unfinished = self.sweep_requests(turn);
         unfinished.extend(
-            sightings.iter().map(|seen| seen.call).filter(|call| call.index != CallIndex::NONE),
+            sightings
+                .iter()
+                .flatten()
+                .map(|seen| seen.call)
+                .filter(|call| call.index != CallIndex::NONE),
         );
         for call in &unfinished {
             self.ingest.retain(call);
         }
 
+        // Totals that have lost their second are right only in a segment that has all of them.
+        let undated = totals.partition_point(|(key, _)| key.second == TotalKey::ANY_SECOND);
+        self.count_totals(&mut totals.drain(..undated).collect(), u32::MAX);
         // The losses belong to the last segment that is sealed now.
         let end_of_last = loop {
             let boundary = self.boundary();
@@ -146,16 +162,46 @@ impl<S: FnMut(Event)> Pump<S> {
             if is_last {
                 break end;
             }
-            self.seal(end, &unfinished);
+            if undated == 0 {
+                self.seal(end, &unfinished);
+            }
         };
         if turn == Turn::Last {
             self.count_totals(&mut totals, u32::MAX);
         }
-        let lost = self.probe.lost();
-        self.ingest.interval.lose(lost.saturating_sub(std::mem::replace(&mut self.lost, lost)));
+        self.count_losses();
         self.seal(end_of_last, &unfinished);
         self.count_totals(&mut totals, u32::MAX);
         self.ingest.forget();
+    }
+
+    fn count_losses(&mut self) {
+        let mut skipped = 0;
+        for (installed, runs) in self.probe.skipped() {
+            let program = installed.program;
+            if program.counts_calls() {
+                skipped += runs;
+            } else {
+                let (name, sees) = (program.name, program.sees);
+                let note =
+                    format!("the kernel skipped runs of {name}, so these are incomplete: {sees}");
+                self.ingest.names.settings.add_note(&note);
+            }
+        }
+        let lost = |why| self.probe.rings.lost(why);
+        if lost(Lost::Event) > 0 {
+            self.ingest.names.settings.add_note(LOST_EVENTS);
+        }
+        let counts = [
+            (Cause::NoMemory, lost(Lost::NoMemory)),
+            (Cause::Flood, lost(Lost::NoRoom)),
+            // A call is unpaired only after skipped runs, which not every kernel counts.
+            (Cause::Skipped, lost(Lost::Unpaired).max(skipped)),
+        ];
+        for ((cause, count), known) in counts.into_iter().zip(&mut self.lost) {
+            self.ingest.interval.lose(count.saturating_sub(*known), cause);
+            *known = count.max(*known);
+        }
     }
 
     fn seal(&mut self, end: u64, unfinished: &[Call]) {
@@ -204,14 +250,13 @@ impl<S: FnMut(Event)> Pump<S> {
     /// Counts the asynchronous requests whose end will not be seen, and returns the others.
     fn sweep_requests(&mut self, turn: Turn) -> Vec<Call> {
         let mut pending = Vec::new();
-        for key in self.probe.requests.keys() {
-            let Some(request) = self.probe.requests.get(&key) else { continue };
+        for (key, request) in self.probe.requests() {
             let (names, call) = (&mut self.ingest.names, request.call);
             let is_aio = names.settings.kinds.get(call.index).channel == Channel::Aio;
             let who = names.actors.get(call.actor);
             let is_orphan = who.is_some_and(|who| who.process.facts().exited.is_some());
             if request.silent != 0 || is_orphan || is_aio && turn == Turn::Last {
-                if let Some(request) = self.probe.requests.take(&key) {
+                if let Some(request) = self.probe.take_request(key) {
                     self.ingest.call(&request.call, |_| {});
                 }
             } else if is_aio {

@@ -1,9 +1,7 @@
 //! What a call's bytes mean on a row: read or written, and from the disk, the cache, or who knows.
 
 use iortop_abi::{Marks, Total};
-use iortop_profile::{
-    Builder, Bytes, Detail, Figures, FileKind, Nanos, OpenFlags, RowId, RowKey, Sample,
-};
+use iortop_profile::{Builder, Bytes, Figures, FileKind, Nanos, OpenFlags, RowId, RowKey, Sample};
 
 use super::Abilities;
 use super::mounts::Disk;
@@ -43,9 +41,6 @@ impl Target {
         };
         let if_able = |able: bool, disk| if able { disk } else { Disk::Unknown };
         let is_asynchronous = channel != Channel::Syscall;
-        if place.is_folded() {
-            builder.set_detail(Detail::PathsFolded);
-        }
         let row = RowKey {
             path: builder.path(&place.text),
             mount: place.filesystem.as_ref().map(|filesystem| builder.mount(&filesystem.mount)),

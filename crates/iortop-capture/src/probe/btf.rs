@@ -76,6 +76,11 @@ impl<'a> KernelTypes<'a> {
         self.id(TYPEDEF, &format!("btf_trace_{name}")).is_some()
     }
 
+    /// Whether anything has this name: a variable, say, or a value of an enum.
+    pub fn has_name(&self, name: &str) -> bool {
+        self.strings.split(|byte| *byte == 0).any(|own| own == name.as_bytes())
+    }
+
     pub fn function(&self, name: &str) -> Option<u32> {
         self.id(FUNCTION, name)
     }

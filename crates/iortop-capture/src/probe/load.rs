@@ -10,29 +10,49 @@ use bytemuck::Zeroable;
 use iortop_abi::{ABSENT, Config, Layout, Need};
 use iortop_profile::Bytes;
 
+use super::hooks::Hooks;
+use super::install::{Installed, has_loaded, is_withheld, load_all, require_partner};
 use super::link::{CAST, link};
-use super::programs::{CODE_MAPPED, Outcome, PROGRAMS, Program, has_loaded, load_all};
+use super::programs::{CENSUS, CODE_MAPPED, PROGRAMS};
 use super::table::Table;
 use super::{KernelTypes, Probe, Rings, Sizes, with_causes};
 use crate::scope::Resolved;
 use crate::table::{Architecture, Kinds};
-use crate::{Error, Options, Scope};
+use crate::{Error, Options, Scope, preflight, priority};
 
 const KERNEL_BTF: &str = "/sys/kernel/btf/vmlinux";
 
 /// The probe in the kernel, not yet attached.
 pub(crate) struct Loaded {
     ebpf: Ebpf,
+    btf: Btf,
+    may_skip: bool,
     pub architecture: &'static Architecture,
     pub sizes: Sizes,
     pub kinds: Kinds,
     /// Whether the kernel counts what each task fetches from storage.
     pub counts_disk_reads: bool,
-    pub programs: Vec<(&'static Program, Outcome)>,
+    pub counts_cpu: bool,
+    pub programs: Vec<Installed>,
+    /// What iortop cannot see, with the member that this kernel lacks for it.
+    pub blind_spots: Vec<(&'static str, &'static str)>,
 }
 
 fn failure(why: impl std::fmt::Display) -> Error {
     Error::new(format!("cannot load the probe: {why}"), "iortop doctor")
+}
+
+/// The kernel has refused what no capture can do without.
+fn refusal(why: impl std::fmt::Display) -> Error {
+    let btf = std::fs::read(KERNEL_BTF).unwrap_or_default();
+    let types = KernelTypes::parse(&btf);
+    let has = |name: &str| types.as_ref().is_none_or(|types| types.has_name(name));
+    match preflight::Machine::observe().obstacle(has) {
+        Some(Error { cause, remedy }) => {
+            Error::new(format!("cannot load the probe: {cause}"), remedy)
+        }
+        None => failure(why),
+    }
 }
 
 fn failed(error: impl std::error::Error + 'static) -> Error {
@@ -40,7 +60,7 @@ fn failed(error: impl std::error::Error + 'static) -> Error {
 }
 
 /// Loads every program, and attaches none.
-pub(crate) fn survey() -> Result<Vec<(&'static Program, Outcome)>, Error> {
+pub(crate) fn survey() -> Result<Loaded, Error> {
     let options = Options {
         scope: Scope::default(),
         scope_text: Default::default(),
@@ -49,7 +69,7 @@ pub(crate) fn survey() -> Result<Vec<(&'static Program, Outcome)>, Error> {
         each_call: false,
         memory: Bytes(0),
     };
-    Ok(Loaded::new(&options, &Resolved::new(&options.scope)?)?.programs)
+    Loaded::new(&options, &Resolved::new(&options.scope)?)
 }
 
 impl Loaded {
@@ -77,10 +97,13 @@ impl Loaded {
             let missing = describe_kernel(&mut config, architecture, &types)?;
             describe_capture(&mut config, options, &sizes)?;
             scope.configure(&mut config);
+            let hooks = Hooks::new(&types)?;
+            let may_skip = hooks.may_skip();
+            config.may_skip = may_skip.into();
             let kinds = Kinds::install(&mut config, architecture, &types);
 
             let object = link(&config, &types).map_err(failed)?;
-            let mut ebpf = loader
+            loader
                 .btf(None)
                 .allow_unsupported_maps()
                 .override_global("CONFIG", bytemuck::bytes_of(&*config), true)
@@ -91,10 +114,14 @@ impl Loaded {
                 .map_max_entries("REQUESTS", sizes.requests)
                 .map_max_entries("OWNERS", sizes.owners)
                 .map_max_entries("ROOTS", scope.roots.len().max(1) as u32)
-                .map_max_entries("STACK_SCRATCH", if options.stacks { sizes.cpus } else { 1 })
-                .load(bytemuck::cast_slice(&object))
-                .map_err(failed)?;
+                .map_max_entries("STACK_SCRATCH", if options.stacks { sizes.cpus } else { 1 });
+            // Filling a map makes the kernel skip the perf hooks of any other tracer on this CPU,
+            // for as long as the thread that does it stays preempted.
+            let unpreempted = may_skip.then(priority::Unpreempted::begin);
+            let loaded = loader.load(bytemuck::cast_slice(&object));
+            let mut ebpf = loaded.map_err(|error| refusal(with_causes(&error)))?;
             fill_scope(&mut ebpf, scope)?;
+            drop(unpreempted);
 
             let btf = btf
                 .join()
@@ -102,9 +129,27 @@ impl Loaded {
                 .map_err(failed)?;
             let wanted =
                 PROGRAMS.iter().filter(|program| options.stacks || program.name != CODE_MAPPED);
-            let programs = load_all(wanted, &mut ebpf, &missing, &btf, &types);
-            let counts_disk_reads = config.layout.task_disk_read != ABSENT;
-            Ok(Self { ebpf, architecture, sizes, kinds, counts_disk_reads, programs })
+            let plan = |program| Installed::plan(program, &hooks, &missing, &types);
+            let mut programs: Vec<_> = wanted.map(plan).collect();
+            load_all(&mut programs, &mut ebpf, &btf);
+            let blind_spot = |&(need, member)| match need {
+                Need::Detail(what) => Some((what, member)),
+                _ => None,
+            };
+            let mut blind_spots: Vec<_> = missing.iter().filter_map(blind_spot).collect();
+            blind_spots.dedup_by_key(|(what, _)| *what);
+            Ok(Self {
+                counts_disk_reads: config.layout.task_disk_read != ABSENT,
+                counts_cpu: config.layout.task_runtime != ABSENT && has_loaded(&programs, CENSUS),
+                ebpf,
+                btf,
+                may_skip,
+                architecture,
+                sizes,
+                kinds,
+                programs,
+                blind_spots,
+            })
         })
     }
 
@@ -112,26 +157,27 @@ impl Loaded {
         has_loaded(&self.programs, program)
     }
 
+    /// Fails unless the programs that every capture needs are there.
+    pub fn check(&self) -> Result<(), Error> {
+        let mut required = self.programs.iter().filter(|it| it.program.is_required());
+        required.try_for_each(|Installed { program, outcome, .. }| {
+            outcome.as_ref().map(drop).map_err(|why| refusal(format!("{}: {why}", program.name)))
+        })
+    }
+
     /// Attaches what has loaded. An optional program that fails here gets the reason as its outcome.
     pub fn attach(&mut self) -> Result<(), Error> {
+        self.check()?;
         for index in 0..self.programs.len() {
-            let lacks = self.programs[index].0.lacks_partner(&self.programs);
-            let (program, outcome) = &mut self.programs[index];
-            if outcome.is_ok()
-                && let Err(why) = lacks.and_then(|()| program.attach(&mut self.ebpf))
-            {
-                *outcome = Err(why);
-            }
-            if let (true, Err(why)) = (program.is_required(), outcome) {
-                return Err(failure(format!("{}: {why}", program.name)));
-            }
+            require_partner(&mut self.programs, index);
+            self.programs[index].attach(&mut self.ebpf, &self.btf);
         }
-        Ok(())
+        self.check()
     }
 
     /// Returns once the probe counts. `start` is when the first second began, on its clock.
     pub fn into_probe(self, start: u64) -> Result<Probe, Error> {
-        let Self { mut ebpf, sizes, .. } = self;
+        let Self { mut ebpf, sizes, programs, may_skip, .. } = self;
         let notes = RingBuf::try_from(take(&mut ebpf, "NOTES")?).map_err(failed)?;
         let mut fd = |name| -> Result<OwnedFd, Error> {
             let (Map::Array(map) | Map::HashMap(map)) = take(&mut ebpf, name)? else {
@@ -141,7 +187,7 @@ impl Loaded {
         };
         let shared = [fd("CONTROL")?, fd("CURSORS")?, fd("SLOTS")?];
         let rings = Rings::map(shared.each_ref().map(AsFd::as_fd), &sizes).map_err(failed)?;
-        // SAFETY: the probe declares both maps with these same types.
+        // SAFETY: the probe declares both maps with these same keys.
         let (totals, requests) = unsafe {
             (Table::new(fd("TOTALS")?, sizes.totals), Table::new(fd("REQUESTS")?, sizes.requests))
         };
@@ -155,7 +201,7 @@ impl Loaded {
             }
             std::thread::yield_now();
         }
-        Ok(Probe { ebpf, rings, notes, requests, totals })
+        Ok(Probe { ebpf, programs, may_skip, rings, notes, requests, totals })
     }
 }
 
@@ -163,7 +209,7 @@ fn take(ebpf: &mut Ebpf, name: &str) -> Result<Map, Error> {
     ebpf.take_map(name).ok_or_else(|| failure(format!("it has no map {name}")))
 }
 
-/// Sets the offsets. Returns the members that optional programs need and this kernel lacks.
+/// Sets the offsets. Returns the members that this kernel lacks.
 fn describe_kernel(
     config: &mut Config,
     architecture: &Architecture,
@@ -171,7 +217,7 @@ fn describe_kernel(
 ) -> Result<Vec<(Need, &'static str)>, Error> {
     let mut missing = Vec::new();
     config.layout = Layout::from_fn(|member| {
-        types.offset(member.paths).unwrap_or_else(|| {
+        types.offset(member.paths).filter(|_| !is_withheld(member.paths)).unwrap_or_else(|| {
             missing.push((member.need, member.paths));
             ABSENT
         })
@@ -208,6 +254,7 @@ fn describe_capture(config: &mut Config, options: &Options, sizes: &Sizes) -> Re
     config.ring_slots = sizes.ring_slots;
     config.note_bytes = sizes.note_bytes;
     config.totals_capacity = sizes.totals;
+    config.requests_capacity = sizes.requests;
     config.stacks = options.stacks.into();
     config.cmdline = (!options.no_cmdline).into();
     Ok(())

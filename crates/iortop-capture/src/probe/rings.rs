@@ -11,7 +11,8 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use iortop_abi::{Call, Control, Cursor, Slot};
+use bytemuck::Pod;
+use iortop_abi::{Call, Control, Cursor, Lost, Request, Slot, Total};
 use rustix::mm::{MapFlags, ProtFlags};
 
 use super::Sizes;
@@ -41,6 +42,12 @@ impl Mapped {
     fn word(&self, offset: usize) -> &AtomicU64 {
         // SAFETY: it is aligned and inside the mapping, and the probe uses it as a whole word too.
         unsafe { AtomicU64::from_ptr(self.at(offset)) }
+    }
+
+    /// What the probe has written in a syscall of this thread.
+    fn read<T: Pod>(&self, offset: usize) -> T {
+        // SAFETY: it is aligned and inside the mapping, and any bytes are a `T`.
+        unsafe { self.at::<T>(offset).read_volatile() }
     }
 }
 
@@ -91,8 +98,15 @@ impl Rings {
         while position < first + self.ring_slots {
             let index = ring as u64 * self.ring_slots + (position & (self.ring_slots - 1));
             let slot = index as usize * size_of::<Slot>();
-            if self.slots.word(slot + offset_of!(Slot, stamp)).load(Ordering::Acquire) <= position {
+            let stamp = self.slots.word(slot + offset_of!(Slot, stamp)).load(Ordering::Acquire);
+            if stamp <= position {
                 break;
+            }
+            if stamp != position + 1 {
+                // More producers than the slack found room at once, and one has gone round over it.
+                self.lost_for(Lost::NoRoom).fetch_add(1, Ordering::Relaxed);
+                position += 1;
+                continue;
             }
             // SAFETY: the stamp says that it is written, and it stays so until the tail has passed.
             let call = unsafe { &*self.slots.at::<Call>(slot + offset_of!(Slot, call)) };
@@ -137,7 +151,24 @@ impl Rings {
         self.control.word(offset_of!(Control, totals))
     }
 
-    pub fn lost(&self) -> u64 {
-        self.control.word(offset_of!(Control, lost)).load(Ordering::Relaxed)
+    fn lost_for(&self, why: Lost) -> &AtomicU64 {
+        self.control.word(offset_of!(Control, lost) + why as usize * size_of::<u64>())
+    }
+
+    /// The calls lost for one reason since the start.
+    pub fn lost(&self, why: Lost) -> u64 {
+        self.lost_for(why).load(Ordering::Relaxed)
+    }
+
+    /// What the last errand found.
+    pub(super) fn found_total(&self) -> Total {
+        self.control.read(offset_of!(Control, total))
+    }
+
+    pub(super) fn found_request(&self) -> Request {
+        self.control.read(offset_of!(Control, request))
     }
 }
+
+#[cfg(test)]
+mod tests;

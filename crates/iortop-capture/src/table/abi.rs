@@ -9,6 +9,10 @@ use syscalls::{aarch64, x86, x86_64};
 use super::Spec;
 use crate::probe::KernelTypes;
 
+/// Syscalls that the crate does not know yet. New ones have the same number in every ABI.
+pub(super) const NEWER: [(&str, usize); 3] =
+    [("listns", 470), ("rseq_slice_yield", 471), ("fchroot", 472)];
+
 /// One way of numbering syscalls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Abi {
@@ -19,6 +23,9 @@ pub(crate) enum Abi {
 
 impl Abi {
     pub fn number(self, name: &str) -> Option<usize> {
+        if let Some((_, number)) = NEWER.iter().find(|(newer, _)| *newer == name) {
+            return Some(*number);
+        }
         let number = match self {
             Self::X86_64 => x86_64::Sysno::from_str(name).ok()?.id(),
             // This `mmap` takes its arguments in a struct. C libraries call `mmap2`.
@@ -43,6 +50,8 @@ pub(crate) struct Architecture {
     /// The native ABI, and the 32-bit one if iortop knows it.
     pub abis: &'static [Abi],
     args: [[Register; 6]; 2],
+    /// Those of a function of the kernel, from the second.
+    parameters: [Register; 3],
     /// The syscall's number, then the instruction, stack and frame pointers and the link register.
     others: [Register; 5],
     /// A member of the task, and its bit that marks a 32-bit call.
@@ -58,6 +67,7 @@ const X86_64: Architecture = Architecture {
         [("di", 0), ("si", 0), ("dx", 0), ("r10", 0), ("r8", 0), ("r9", 0)],
         [("bx", 0), ("cx", 0), ("dx", 0), ("si", 0), ("di", 0), ("bp", 0)],
     ],
+    parameters: [("si", 0), ("dx", 0), ("cx", 0)],
     others: [("orig_ax", 0), ("ip", 0), ("sp", 0), ("bp", 0), ("ip", 0)],
     // `TS_COMPAT` is also set when a 64-bit program uses `int 0x80`, which `cs` would not show.
     compat: ("task_struct.thread_info.status", 2),
@@ -67,7 +77,9 @@ const X86_64: Architecture = Architecture {
 
 const ARM64: Architecture = Architecture {
     abis: &[Abi::Arm64],
-    args: [[("regs", 0), ("regs", 1), ("regs", 2), ("regs", 3), ("regs", 4), ("regs", 5)]; 2],
+    // The result takes the place of the first.
+    args: [[("orig_x0", 0), ("regs", 1), ("regs", 2), ("regs", 3), ("regs", 4), ("regs", 5)]; 2],
+    parameters: [("regs", 1), ("regs", 2), ("regs", 3)],
     others: [("syscallno", 0), ("pc", 0), ("sp", 0), ("regs", 29), ("regs", 30)],
     // `TIF_32BIT`.
     compat: ("task_struct.thread_info.flags", 1 << 22),
@@ -97,8 +109,10 @@ impl Architecture {
             *to = offset(*register)?;
         }
         let [number, ip, sp, fp, lr] = self.others.map(offset);
+        let [second, third, fourth] = self.parameters.map(offset);
         Some(Registers {
             args,
+            parameters: [second?, third?, fourth?],
             number: number?,
             ip: ip?,
             sp: sp?,
@@ -107,6 +121,7 @@ impl Architecture {
             compat_word: types.offset(self.compat.0)?,
             compat_bit: self.compat.1,
             stores_are_ordered: self.stores_are_ordered.into(),
+            padding: 0,
         })
     }
 

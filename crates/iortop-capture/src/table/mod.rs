@@ -1,4 +1,5 @@
-//! The one syscall table. The loader hands it to the probe as data, so a new syscall is a new row.
+//! Where each syscall has its file. The loader hands this table to the probe as data. What a call
+//! means is in [`Meaning`].
 
 mod abi;
 mod rows;
@@ -6,7 +7,7 @@ mod rows;
 mod tests;
 
 use iortop_abi::{CallIndex, Config, NO_ARG, Row, SYSCALLS, Shape, Traits};
-use iortop_profile::{Name, Op};
+use iortop_profile::{Meaning, Name, Op};
 
 pub(crate) use self::abi::Architecture;
 use crate::probe::KernelTypes;
@@ -39,7 +40,7 @@ impl Kinds {
         let mut kinds = Self::new();
         let sockets = if config.all != 0 { rows::SOCKETS } else { &[] };
         for spec in rows::SYSCALLS.iter().chain(sockets) {
-            let index = kinds.add(spec.name, spec.op, Channel::Syscall);
+            let index = kinds.add(spec.name, Channel::Syscall);
             for (table, abi) in architecture.abis.iter().enumerate() {
                 for number in abi.numbers(spec) {
                     config.syscalls[table * SYSCALLS + number] = Row { index, ..spec.row };
@@ -47,7 +48,7 @@ impl Kinds {
             }
         }
         for (opcodes, spec) in rows::AIO {
-            let index = kinds.add(spec.name, spec.op, Channel::Aio);
+            let index = kinds.add(spec.name, Channel::Aio);
             for (opcode, traits) in *opcodes {
                 config.aio[*opcode] =
                     Row { index, traits: spec.row.traits.and(*traits), ..spec.row };
@@ -56,13 +57,13 @@ impl Kinds {
         for (opcodes, spec, members) in rows::URING {
             // A kernel that lacks a member lacks the operation.
             let Some(row) = place_members(spec.row, members, types) else { continue };
-            let index = kinds.add(spec.name, spec.op, Channel::Uring);
+            let index = kinds.add(spec.name, Channel::Uring);
             for (opcode, traits) in *opcodes {
                 config.uring[*opcode] = Row { index, traits: row.traits.and(*traits), ..row };
             }
         }
-        config.fault = kinds.add("fault", Op::Read, Channel::Disk);
-        config.writeback = kinds.add("writeback", Op::Write, Channel::Disk);
+        config.fault = kinds.add("fault", Channel::Disk);
+        config.writeback = kinds.add("writeback", Channel::Disk);
         kinds
     }
 
@@ -71,8 +72,8 @@ impl Kinds {
         Self(vec![Kind { name: Name::default(), op: Op::Other, channel: Channel::Disk }])
     }
 
-    pub fn add(&mut self, name: &str, op: Op, channel: Channel) -> CallIndex {
-        self.0.push(Kind { name: name.into(), op, channel });
+    pub fn add(&mut self, name: &str, channel: Channel) -> CallIndex {
+        self.0.push(Kind { name: name.into(), op: Meaning::of(name.as_bytes()).op(), channel });
         CallIndex(self.0.len() as u16 - 1)
     }
 
@@ -98,12 +99,11 @@ struct Spec {
     name: &'static str,
     /// What it is called in the tables of other ABIs, where it takes the same arguments.
     aliases: &'static [&'static str],
-    op: Op,
     row: Row,
 }
 
 impl Spec {
-    const fn new(name: &'static str, op: Op, shape: Shape, fd: u8, path: u8) -> Self {
+    const fn new(name: &'static str, shape: Shape, fd: u8, path: u8) -> Self {
         let row = Row {
             index: CallIndex::NONE,
             traits: Traits::NONE,
@@ -115,7 +115,7 @@ impl Spec {
             extra: NO_ARG,
             padding: [0; 6],
         };
-        Self { name, aliases: &[], op, row }
+        Self { name, aliases: &[], row }
     }
 
     const fn also(mut self, aliases: &'static [&'static str]) -> Self {

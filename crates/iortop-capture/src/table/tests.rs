@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
 
-use iortop_abi::{OPCODES, SYSCALLS, latency_bucket};
-use iortop_profile::{Histogram, Nanos, OpenFlags};
+use iortop_abi::{OPCODES, SYSCALLS, Shape, latency_bucket};
+use iortop_profile::{Histogram, Meaning, Nanos, OpenFlags};
 use syscalls::{aarch64, x86, x86_64};
 
-use super::abi::Abi;
+use super::abi::{Abi, NEWER};
 use super::{Architecture, Spec, rows};
 
 /// The syscalls that have no row, under the reason.
@@ -39,6 +39,7 @@ const LEFT_OUT: &str = "
     arch_prctl clone clone3 exit exit_group fork get_thread_area getcpu getpgid getpgrp getpid
     getppid getpriority getrlimit getrusage getsid gettid ioprio_get ioprio_set kcmp kill
     modify_ldt nice pause personality pidfd_open pidfd_send_signal prctl prlimit64 ptrace
+    listns rseq_slice_yield
     restart_syscall rseq rt_sigaction rt_sigpending rt_sigprocmask rt_sigqueueinfo rt_sigreturn
     rt_sigsuspend rt_sigtimedwait rt_sigtimedwait_time64 rt_tgsigqueueinfo sched_get_priority_max
     sched_get_priority_min sched_getaffinity sched_getattr sched_getparam sched_getscheduler
@@ -90,7 +91,8 @@ fn known() -> BTreeSet<&'static str> {
         ];
         x86.into_iter().chain([aarch64::Sysno::new(number).map(|call| call.name())]).flatten()
     };
-    (0..4096).flat_map(names).map(|name| name.trim_start_matches("r#")).collect()
+    let all = (0..4096).flat_map(names).map(|name| name.trim_start_matches("r#"));
+    all.chain(NEWER.map(|(name, _)| name)).collect()
 }
 
 #[test]
@@ -102,6 +104,16 @@ fn every_syscall_of_every_abi_has_a_row_or_a_reason_and_never_both() {
     let missing: Vec<_> = known.iter().filter(|name| !accounted.contains(name)).collect();
     assert!(missing.is_empty(), "give these a row or a reason: {missing:?}");
     assert_eq!(accounted, known, "a name is unknown, or stands twice");
+}
+
+#[test]
+fn every_call_that_is_counted_has_a_meaning() {
+    let is_counted =
+        |spec: &&Spec| !matches!(spec.row.shape, Shape::NONE | Shape::AIO_SUBMIT | Shape::AIO_REAP);
+    let requests = rows::URING.iter().map(|row| &row.1).chain(rows::AIO.iter().map(|row| &row.1));
+    for spec in specs().chain(requests).filter(is_counted) {
+        assert!(Meaning::of(spec.name.as_bytes()).is_known(), "{}", spec.name);
+    }
 }
 
 #[test]

@@ -1,9 +1,7 @@
 //! A frame's colour: its hue tells the kind of frame or operation, and its name picks the shade.
 
-use iortop_profile::{Field, Op};
+use iortop_profile::{Field, Meaning, Op};
 use twox_hash::XxHash3_128;
-
-use crate::syscall_op::op_of;
 
 pub(super) type Rgb = [u8; 3];
 
@@ -15,7 +13,7 @@ pub(super) fn of_frame(field: Option<Field>, label: &[u8]) -> Rgb {
         None => return ROOT,
         Some(Field::Mount | Field::Fstype) => PLACE,
         Some(field) if field.is_of_path() => PLACE,
-        Some(Field::Syscall) => of_op(op_of(label)),
+        Some(Field::Syscall) => of_op(Meaning::of(label).op()),
         Some(Field::Op) => of_op(String::from_utf8_lossy(label).parse().unwrap_or_default()),
         Some(Field::Errno | Field::Flags) => of_op(Op::Other),
         Some(Field::Stack) => [246, 176, 118],

@@ -15,7 +15,6 @@ use super::gob::{Gob, STRING, TypeId};
 use crate::error::{Place, Problem, ReadError};
 use crate::input::Input;
 use crate::limits::Room;
-use crate::syscall_op::op_of;
 
 type Result<T> = std::result::Result<T, ReadError>;
 
@@ -152,7 +151,9 @@ impl Recording {
             Ok(())
         })?;
         let name = self.syscalls.get(&key.trace_id);
-        let op = name.map_or(Op::Other, |name| op_of(name));
+        // I/O Riot counts every command of `fcntl`, and few of those are locks.
+        let op = name.filter(|name| ***name != *b"fcntl");
+        let op = op.map_or(Op::Other, |name| iortop_profile::Meaning::of(name).op());
         let syscall = match name {
             Some(name) => self.rows.syscall(name),
             None => self.rows.syscall(format!("ior#{}", key.trace_id).as_bytes()),

@@ -27,7 +27,7 @@ impl Scale {
     /// The row's shares of the totals, added up. A real error is kept before anything.
     pub fn heat(self, segment: &Segment, row: StoredRow) -> f32 {
         let shape = segment.shape(row);
-        let failed = shape.errno.is_some_and(|errno| !errno.is_routine(segment.syscall(shape)));
+        let failed = shape.errno.is_some_and(|errno| !segment.meaning(shape).expects(errno));
         let weights = Self::weigh(&segment.figures.sums(row.figures));
         let shares: f32 = weights.iter().zip(self.0).map(|(weight, per)| weight * per).sum();
         if failed { shares * 100.0 } else { shares }

@@ -1,29 +1,34 @@
 //! The rows of a window, by process and then by file.
 
+use crate::meaning::Role;
 use crate::query::{Import, Members, ProcessId, Rows};
 use crate::segment::StoredRow;
 use crate::store::{Buckets, Interner, Pairs, Trie, narrow};
 use crate::{
-    Cancel, Cancelled, Errno, Figures, FileKind, Filter, Name, Nanos, Op, OpenFlags, Profile,
-    RowKey, Segment, path,
+    Cancel, Cancelled, Errno, Figures, FileKind, Filter, Meaning, Name, Nanos, Op, OpenFlags,
+    Profile, RowKey, Segment, path,
 };
 
 /// One row, as the rules ask about it.
 #[derive(Clone, Copy)]
 pub(super) struct Kind<'a> {
     pub key: &'a RowKey,
-    pub syscall: &'a [u8],
+    pub meaning: Meaning,
 }
 
 impl<'a> Kind<'a> {
     pub fn of(segment: &'a Segment, row: StoredRow) -> Self {
         let key = segment.shape(row);
-        Self { key, syscall: segment.syscall(key) }
+        Self { key, meaning: segment.meaning(key) }
     }
 
     /// Whether it is `op`, and succeeded. Writeback is a write, but the kernel's.
     pub fn did(self, op: Op) -> bool {
-        self.key.op == op && self.key.errno.is_none() && self.syscall != b"writeback"
+        self.key.op == op && self.key.errno.is_none() && !self.is(Role::Writeback)
+    }
+
+    fn is(self, role: Role) -> bool {
+        self.meaning.role() == role
     }
 
     pub fn has(self, flags: OpenFlags) -> bool {
@@ -32,9 +37,7 @@ impl<'a> Kind<'a> {
 
     /// A stat that was given a name. One that was given a descriptor has that file's flags.
     pub fn examines(self) -> bool {
-        let is_by_descriptor =
-            self.syscall.starts_with(b"fstat") && !self.syscall.starts_with(b"fstatat");
-        self.key.op == Op::Stat && self.key.flags.is_none() && !is_by_descriptor
+        self.key.op == Op::Stat && self.key.flags.is_none() && !self.is(Role::ByDescriptor)
     }
 
     pub fn opens(self) -> bool {
@@ -43,7 +46,7 @@ impl<'a> Kind<'a> {
     }
 
     pub fn looks_up(self) -> bool {
-        self.opens() || self.examines() || self.syscall.starts_with(b"execve")
+        self.opens() || self.examines() || self.is(Role::Executes)
     }
 
     pub fn misses(self) -> bool {
@@ -52,8 +55,7 @@ impl<'a> Kind<'a> {
 
     /// A sync, or a write that returns only once it is on storage.
     pub fn syncs(self) -> bool {
-        // `sync_file_range` only starts the writing, and promises nothing.
-        let is_sync = self.did(Op::Sync) && !self.syscall.starts_with(b"sync_file_range");
+        let is_sync = self.did(Op::Sync) && !self.is(Role::StartsWriting);
         is_sync || (self.did(Op::Write) && self.has(OpenFlags::DSYNC))
     }
 }

@@ -265,7 +265,7 @@ fn io_errors(process: &Subject) -> Vec<Suspicion> {
         (Errno::MFILE, 1),
         (Errno::ROFS, 100),
     ];
-    let is_real = |it: Kind| it.key.errno.is_some_and(|errno| !errno.is_routine(it.syscall));
+    let is_real = |it: Kind| it.key.errno.is_some_and(|errno| !it.meaning.expects(errno));
     let failing: Vec<_> = process.files().filter(|file| file.any(is_real)).collect();
     let suspicions = floors.into_iter().filter_map(|(errno, floor)| {
         let mut suspicion = Suspicion::new(Id::IoErrors, Variant::Errno(errno), process);

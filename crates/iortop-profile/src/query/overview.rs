@@ -43,6 +43,7 @@ impl Profile {
                 overview.span = Some(overview.span.map_or(own, |so_far| so_far.union(own)));
             }
         }
+        overview.notes.splice(0..0, self.losses(span).sentence());
         if twice > Nanos(0) {
             overview.notes.push(format!(
                 "snapshots of one capture overlap in spans that cannot be split: {twice} counts twice"

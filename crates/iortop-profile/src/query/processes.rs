@@ -90,7 +90,7 @@ impl Profile {
                 let shape = segment.shape(row);
                 let actor = &**latest.insert(segment.actor(shape));
                 // Asynchronous calls overlap, and their thread does not wait for them.
-                if !segment.syscall(shape).contains(&b':') {
+                if !segment.meaning(shape).is_asynchronous() {
                     let time = segment.figures.sums(row.figures).time.unwrap_or_default();
                     *threads.entry(actor.tid).or_default() += time;
                 }

@@ -1,6 +1,7 @@
 //! Which files were read, written, created and deleted.
 
 use super::{Cancel, Cancelled, Column, Direction, Query, Table};
+use crate::meaning::Role;
 use crate::{Bytes, Field, Figures, Op, OpenFlags, Profile, RowKey};
 
 /// Four tables by path, each in the order of the paths. Failed calls touch nothing.
@@ -20,25 +21,25 @@ impl Profile {
     /// The query's own fields play no part.
     pub fn touched(&self, query: &Query, cancel: &Cancel) -> Result<Touched, Cancelled> {
         let query = Query { by: vec![Field::Path], ..query.clone() };
-        let table = |is: fn(&RowKey, &[u8], &Figures) -> bool| {
+        let table = |is: fn(&RowKey, Role, &Figures) -> bool| {
             let mut table = self.table_where(&query, cancel, |segment, row| {
                 let shape = segment.shape(row);
                 let has_file = row.path != 0 && shape.errno.is_none();
-                has_file && is(shape, segment.syscall(shape), &segment.figures.sums(row.figures))
+                has_file
+                    && is(shape, segment.meaning(shape).role(), &segment.figures.sums(row.figures))
             })?;
             table.sort_by(Column::Key(0), Direction::Rising);
             Ok(table)
         };
         Ok(Touched {
-            read: table(|key, syscall, sums| {
-                let is_mapped = key.op == Op::Map && syscall.starts_with(b"mmap");
-                let is_run = syscall.starts_with(b"execve");
-                key.op == Op::Read || is_mapped || is_run || sums.read > Some(Bytes(0))
+            read: table(|key, role, sums| {
+                matches!(key.op, Op::Read | Op::Map)
+                    || role == Role::Executes
+                    || sums.read > Some(Bytes(0))
             })?,
-            written: table(|key, syscall, sums| {
+            written: table(|key, role, sums| {
                 let empties = key.flags.is_some_and(|flags| flags.contains(OpenFlags::TRUNC));
-                let resizes = [&b"truncate"[..], b"ftruncate", b"fallocate"];
-                let is_resized = resizes.iter().any(|name| syscall.starts_with(name));
+                let is_resized = role == Role::Resizes;
                 let is_emptied = key.op == Op::Open && empties;
                 key.op == Op::Write || is_resized || is_emptied || sums.write > Some(Bytes(0))
             })?,

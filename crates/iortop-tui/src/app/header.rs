@@ -1,6 +1,6 @@
 //! The first two lines: the totals, and the tabs with what is in force.
 
-use iortop_profile::{Count, Nanos};
+use iortop_profile::{Count, Nanos, Percent};
 
 use super::{App, Mode};
 use crate::canvas::{Canvas, Phrase};
@@ -65,6 +65,10 @@ impl App {
             0 => Phrase::new(3, "lost ", faint).and("0", PLAIN),
             lost => Phrase::new(0, format!("lost {}", Count(lost)), self.palette.bad()),
         });
+        for (what, share) in summary.losses.shares().filter(|(_, share)| *share > 0.0) {
+            let text = format!("no {what} {}", Percent(share));
+            phrases.push(Phrase::new(0, text, self.palette.warning()).on_click(Action::Help));
+        }
         if summary.blocked > 0 {
             let phrase =
                 Phrase::new(0, format!("{} in flight", summary.blocked), self.palette.bad());

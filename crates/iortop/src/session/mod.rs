@@ -102,6 +102,7 @@ impl Attached {
         log: Option<std::fs::File>,
         sink: impl FnMut(Event) + Send + 'static,
     ) -> Result<Self> {
+        iortop_capture::reserve_cpu();
         let mut options = plan.options.clone();
         let held = plan.command.split_first();
         let held = held.map(|(name, arguments)| Held::fork(name, arguments, log)).transpose()?;

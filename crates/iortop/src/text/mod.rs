@@ -30,11 +30,7 @@ pub fn known(value: Option<impl Display>) -> String {
 
 /// A share from 0 to 1, which is shown as 0% or 100% only when it is.
 pub fn percent(share: f64) -> String {
-    match share * 100.0 {
-        percent if percent > 0.0 && percent < 0.5 => "<1%".into(),
-        percent if (99.5..100.0).contains(&percent) => ">99%".into(),
-        percent => format!("{percent:.0}%"),
-    }
+    iortop_profile::Percent(share).to_string()
 }
 
 /// `12,345`

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{Process, Recorder, Recording, Row, Rows, Scratch, mount, run, shell};
+use crate::support::{
+    Process, Recorder, Recording, Row, Rows, Scratch, mount, run, shell, wait_until,
+};
 
 pub const MIB: u64 = 1 << 20;
 pub const NOBODY: u32 = 65534;
@@ -92,4 +94,22 @@ pub fn overlay(dir: &Scratch, name: &str) -> PathBuf {
     let layer = |part| format!("{part}dir={}", dir.dir(format!("{name}.{part}")).display());
     mount("overlay", dir.join(name), &["lower", "upper", "work"].map(layer).join(","));
     dir.join(name)
+}
+
+/// A line of `/proc/PID/status`, without its name.
+pub fn status(process: &Process, name: &str) -> String {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.pid())).unwrap();
+    status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim().to_owned()
+}
+
+/// Stops a process, and waits until it has stopped.
+pub fn suspend(process: &Process) {
+    process.signal(rustix::process::Signal::STOP);
+    wait_until("it stops", || status(process, "State:").starts_with('T').then_some(()));
+}
+
+/// The notes of a report, a line each.
+pub fn notes(report: &serde_json::Value) -> String {
+    let notes = report["notes"].as_array().unwrap().iter();
+    notes.map(|note| format!("{}\n", note.as_str().unwrap())).collect()
 }

@@ -2,14 +2,8 @@
 
 use rustix::process::Signal;
 
-use crate::common::MIB;
-use crate::support::{Process, Recorder, Scratch, emulated, needs, shell, wait_until};
-
-/// A line of `/proc/PID/status`, without its name.
-fn status(process: &Process, name: &str) -> String {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", process.pid())).unwrap();
-    status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim().to_owned()
-}
+use crate::common::{MIB, status, suspend};
+use crate::support::{Recorder, Scratch, emulated, needs, shell};
 
 #[test]
 fn calls_made_while_iortop_is_stopped_are_all_counted() {
@@ -21,8 +15,7 @@ fn calls_made_while_iortop_is_stopped_are_all_counted() {
     let mut recorder = Recorder::around(&dir, &["--max-memory", "32MiB"], &script);
     let iortop = &mut recorder.process;
     iortop.await_pause();
-    iortop.signal(Signal::STOP);
-    wait_until("iortop stops", || status(iortop, "State:").starts_with('T').then_some(()));
+    suspend(iortop);
     iortop.resume();
     iortop.await_pause();
     iortop.signal(Signal::CONT);

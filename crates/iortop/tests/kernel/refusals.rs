@@ -80,10 +80,23 @@ fn without_btf_it_says_so() {
 }
 
 #[test]
-fn on_an_old_kernel_it_names_the_version_that_it_needs() {
-    needs!(Root, Program("setarch"));
-    // This personality makes `uname` report Linux 2.6.
-    isolated(|dir| cannot_trace_but_reads(dir, "2.6", || words("setarch --uname-2.6")));
+#[ignore = "sets a sysctl: `cargo xtask vm` runs it"]
+fn without_the_bpf_compiler_it_names_the_sysctl() {
+    needs!(Guest);
+    const JIT: &str = "/proc/sys/net/core/bpf_jit_enable";
+    struct Restore;
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            std::fs::write(JIT, "1").unwrap();
+        }
+    }
+    isolated(|dir| {
+        let _restore = Restore;
+        cannot_trace_but_reads(dir, "bpf_jit_enable", || {
+            std::fs::write(JIT, "0").unwrap();
+            Vec::new()
+        });
+    });
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Every syscall that touches a file, once, each on a file that is named after it.
 
-mod abi;
+pub mod abi;
 mod table;
 
 use std::collections::HashSet;

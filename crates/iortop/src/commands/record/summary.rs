@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use iortop_profile::{
-    Bytes, Cancel, Field, Filter, Metric, Nanos, Profile, Query, Segment, Totals,
+    Bytes, Cancel, Field, Filter, Losses, Metric, Nanos, Profile, Query, Segment, Source, Totals,
 };
 
 use crate::message::{quoted, say, shown, warn};
@@ -14,6 +14,9 @@ use crate::text::{counted, finding_title, percent};
 pub struct Summary {
     elapsed: Nanos,
     lost: u64,
+    losses: Losses,
+    /// That of the latest segment, which has all the notes.
+    source: Arc<Source>,
     totals: Totals,
     /// The whole recording, for as long as it is small. Folding it would cost the traced machine
     /// more than the lines about the top file and the findings are worth.
@@ -30,6 +33,8 @@ impl Summary {
     pub fn add(&mut self, segment: Arc<Segment>) {
         self.elapsed += segment.span().length();
         self.lost += segment.lost();
+        self.losses.merge(segment.losses());
+        self.source = Arc::clone(segment.source());
         self.totals.merge(&segment.totals(&Filter::default()));
         match (self.room.checked_sub(segment.memory()), &mut self.profile) {
             (Some(room), Some(profile)) => {
@@ -42,7 +47,7 @@ impl Summary {
 
     /// `files` are the snapshots that can be opened again.
     pub fn tell(self, files: &[PathBuf]) {
-        let Self { elapsed, lost, totals, profile, .. } = self;
+        let Self { elapsed, lost, losses, source, totals, profile, .. } = self;
         let [read, written] =
             [totals.figures.read, totals.figures.write].map(Option::unwrap_or_default);
         let calls = counted(totals.figures.count, "call");
@@ -50,6 +55,8 @@ impl Summary {
         say(format_args!(
             "{calls} in {elapsed}: read {read}, wrote {written}, {errors}, lost {lost}"
         ));
+        losses.sentence().into_iter().for_each(warn);
+        source.notes.iter().for_each(warn);
         if totals.figures.count == 0 {
             warn("nothing in the scope touched a file; --all adds pipes, sockets and devices");
         }

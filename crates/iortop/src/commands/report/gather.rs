@@ -16,6 +16,7 @@ const USUAL_ROWS: usize = 10;
 #[derive(Debug)]
 pub struct Report {
     pub overview: Overview,
+    pub losses: iortop_profile::Losses,
     pub filter: Filter,
     pub metric: Metric,
     pub totals: Totals,
@@ -127,6 +128,7 @@ impl Report {
             totals: profile.totals(&query, &cancel)?,
             in_flight: Top::cut(profile.calls(&query, &cancel)?.in_flight, top),
             findings: profile.findings(&query, &cancel)?,
+            losses: profile.losses(query.span),
             filter: query.filter,
             overview,
             metric,

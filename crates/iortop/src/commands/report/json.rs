@@ -24,6 +24,8 @@ struct Document<'a> {
     processes: Vec<Process<'a>>,
     #[serde(flatten)]
     tables: Tables<'a>,
+    /// The share of the calls that lost their name, process, thread or time.
+    lost_detail: std::collections::BTreeMap<String, f64>,
 }
 
 pub fn write(out: &mut dyn Write, report: &Report) -> Result<()> {
@@ -47,6 +49,11 @@ pub fn write(out: &mut dyn Write, report: &Report) -> Result<()> {
         in_flight: report.in_flight.rows.iter().map(Stuck::of).collect(),
         processes: report.processes.rows.iter().map(Process::of).collect(),
         tables: Tables(&report.tables),
+        lost_detail: report
+            .losses
+            .shares()
+            .map(|(what, share)| (what.to_string(), share))
+            .collect(),
     };
     json::write(out, &document)
 }

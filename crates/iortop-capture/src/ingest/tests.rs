@@ -1,0 +1,282 @@
+//! Records in, segments out, with no kernel.
+
+use bytemuck::{Zeroable, bytes_of};
+use iortop_abi::{ActorId, CallIndex, Marks, PathForm, PathId, Sighting, Total, TotalKey};
+use iortop_profile::{Bytes, Cancel, Field, Missing, Profile, Query, Totals};
+
+use super::*;
+use crate::table::Channel;
+
+const SECOND: u64 = Nanos::SECOND.0;
+const START: u64 = 100 * SECOND;
+const WRITE: CallIndex = CallIndex(1);
+const STAT: CallIndex = CallIndex(2);
+const AIO_WRITE: CallIndex = CallIndex(3);
+const DATA: PathId = PathId(0x18);
+const FILE: PathId = PathId(0x28);
+const WRITER: ActorId = ActorId(1);
+/// Larger than any pid, so that `/proc` has nothing to add.
+const PID: u32 = 1 << 23;
+
+/// An `Ingest` that knows a process and `/data/f`, and the segments that it has sealed.
+struct Bench {
+    ingest: Ingest,
+    profile: Profile,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let mut kinds = Kinds::new();
+        kinds.add("write", Channel::Syscall);
+        kinds.add("stat", Channel::Syscall);
+        kinds.add("aio:write", Channel::Aio);
+        let ingest = Ingest::new(Settings {
+            source: Arc::default(),
+            clock: Clock::new(),
+            start: START,
+            architecture: Architecture::named("x86_64").unwrap(),
+            kinds,
+            sizes: Sizes::new(Bytes(0), false, 1, 1),
+            abilities: Abilities { disk_reads: true, bios: true, disk_writes: true, cpu: true },
+            path: None,
+            all: false,
+            lists_idle: true,
+            cmdline: true,
+            stacks: false,
+            each_call: false,
+        });
+        let mut bench = Self { ingest, profile: Profile::default() };
+        bench.census(Some(0), START);
+        bench.task(task(TaskEvent::CALLED));
+        bench.path(walked(DATA), "data\0");
+        bench.path(walked(FILE), "f\0data\0");
+        bench
+    }
+
+    fn path(&mut self, note: PathNote, text: &str) {
+        self.ingest.note(&[bytes_of(&note), text.as_bytes()].concat());
+    }
+
+    fn task(&mut self, note: TaskNote) {
+        self.ingest.note(bytes_of(&note));
+    }
+
+    /// Finds the process with so much CPU time, or fails.
+    fn census(&mut self, cpu: Option<u64>, now: u64) {
+        let TaskNote { thread, born, pid, comm, .. } = task(TaskEvent::CALLED);
+        let seen =
+            cpu.map(|cpu| [Sighting { thread, cpu, born, pid, comm, ..Sighting::default() }]);
+        self.ingest.sight(seen.as_ref().map(|seen| &seen[..]), now);
+    }
+
+    fn call(&mut self, call: abi::Call) {
+        self.ingest.call(&call, |_| {});
+    }
+
+    fn seal(&mut self, end: u64) -> Arc<Segment> {
+        let segment = Arc::new(self.ingest.seal(end, &[]));
+        self.ingest.forget();
+        self.profile.push(Arc::clone(&segment));
+        segment
+    }
+
+    fn by(&self, field: Field) -> Vec<(String, Totals)> {
+        let table = self.profile.table(&Query::by(&[field]), &Cancel::default()).unwrap();
+        let mut rows: Vec<_> =
+            table.groups().map(|it| (it.key[0].to_string(), it.totals)).collect();
+        rows.sort_by(|a, b| a.0.cmp(&b.0));
+        rows
+    }
+
+    fn counts(&self, field: Field) -> String {
+        let rows =
+            self.by(field).into_iter().map(|(key, it)| format!("{key}={}", it.figures.count));
+        rows.collect::<Vec<_>>().join(" ")
+    }
+
+    fn notes(&self) -> String {
+        self.profile.overview(None).notes.join("\n")
+    }
+}
+
+fn walked(id: PathId) -> PathNote {
+    let (kind, fstype) = (NoteKind::PATH, *b"ext4\0\0\0\0\0\0\0\0\0\0\0\0");
+    PathNote {
+        kind,
+        id,
+        storage: 1,
+        mode: 0o100_000,
+        below_mount: 99,
+        fstype,
+        ..PathNote::default()
+    }
+}
+
+fn task(event: TaskEvent) -> TaskNote {
+    let comm = *b"writer\0\0\0\0\0\0\0\0\0\0";
+    TaskNote {
+        kind: NoteKind::TASK,
+        event,
+        actor: WRITER,
+        thread: 7,
+        born: START,
+        pid: PID,
+        tid: PID,
+        comm,
+        thread_name: comm,
+        ..TaskNote::zeroed()
+    }
+}
+
+fn write(latency: u64, bytes: i64) -> abi::Call {
+    let (began, ended) = (START, START + latency);
+    abi::Call {
+        began,
+        ended,
+        ret: bytes,
+        path: FILE,
+        actor: WRITER,
+        index: WRITE,
+        ..Default::default()
+    }
+}
+
+#[test]
+fn calls_and_the_kernels_totals_add_up_on_one_row() {
+    let mut bench = Bench::new();
+    bench.call(write(1000, 10));
+    bench.call(write(3000, 20));
+    let latency_bucket = abi::latency_bucket(2000);
+    let key =
+        TotalKey { path: FILE, actor: WRITER, index: WRITE, latency_bucket, ..TotalKey::default() };
+    let total = Total { count: 5, time: 10_000, max: 2000, moved: 500, ..Total::default() };
+    bench.ingest.interval.count_total(&key, &total, &mut bench.ingest.names);
+    assert_eq!(bench.seal(START + SECOND).rows().len(), 1);
+    let [(path, Totals { figures, .. })] = &bench.by(Field::Path)[..] else { panic!("one path") };
+    assert_eq!((&**path, figures.count, figures.latencies.count()), ("/data/f", 7, 7));
+    assert_eq!((figures.write, figures.time), (Some(Bytes(530)), Some(Nanos(14_000))));
+    assert_eq!(bench.notes(), "");
+}
+
+#[test]
+fn a_call_that_is_read_before_its_name_waits_for_it() {
+    let (mut bench, id) = (Bench::new(), PathId(0x38));
+    let argument = PathNote { form: PathForm::ARGUMENT, base: DATA, ..walked(id) };
+    let note = [bytes_of(&argument), b"./logs//g"].concat();
+    bench.ingest.call(&abi::Call { path: id, index: STAT, ..write(1, 0) }, |it| it.note(&note));
+    bench.seal(START + SECOND);
+    assert_eq!(bench.counts(Field::Path), "/data/logs/g=1");
+}
+
+#[test]
+fn each_loss_is_told_with_its_share_and_cause() {
+    let (mut bench, directory, process) = (Bench::new(), PathId(0x48), ActorId(2));
+    bench.path(PathNote { coarse: 1, ..walked(directory) }, "data\0");
+    bench.task(TaskNote { actor: process, coarse: 1, ..task(TaskEvent::CALLED) });
+    let marks = Marks::UNTIMED.and(Marks::TURNED_AWAY);
+    for (count, call) in [
+        (9, write(1, 1)),
+        (1, abi::Call { path: PathId::UNNAMED, ..write(1, 1) }),
+        (3, abi::Call { path: directory, ..write(1, 1) }),
+        (1, abi::Call { actor: ActorId::UNKNOWN, ..write(1, 1) }),
+        (4, abi::Call { actor: process, ..write(1, 1) }),
+        (2, abi::Call { index: AIO_WRITE, marks, ..write(0, 1) }),
+    ] {
+        (0..count).for_each(|_| bench.call(call));
+    }
+    bench.ingest.lag = Cause::Starved;
+    let segment = bench.seal(START + SECOND);
+    assert_eq!(bench.counts(Field::Path), "/data/[unnamed]=3 /data/f=16 [unnamed]=1");
+    let shares = [
+        (Missing::Name, 0.2),
+        (Missing::Process, 0.05),
+        (Missing::Thread, 0.2),
+        (Missing::Time, 0.1),
+    ];
+    assert_eq!(Vec::from_iter(segment.losses().shares()), shares);
+    let sentence =
+        "20% of the calls lost their name, 5% their process, 20% their thread, 10% their time";
+    assert_eq!(
+        bench.notes(),
+        [sentence, &Cause::Starved.note(), &Cause::TooManyRequests.note()].join("\n")
+    );
+    assert_eq!(segment.detail(), iortop_profile::Detail::Whole);
+}
+
+#[test]
+fn a_name_that_the_probe_no_longer_uses_is_forgotten() {
+    let mut bench = Bench::new();
+    for second in 1..=5 {
+        bench.call(write(1, 1));
+        bench.seal(START + second * SECOND);
+    }
+    assert!(bench.ingest.retain(&write(1, 1)));
+    assert!(!bench.ingest.retain(&abi::Call { path: DATA, ..write(1, 1) }));
+}
+
+#[test]
+fn cpu_time_is_unknown_until_two_censuses_in_a_row_succeed() {
+    let mut bench = Bench::new();
+    let mut cpu = Vec::new();
+    for (second, used) in (1..).zip([Some(10), None, Some(50), Some(55)]) {
+        bench.call(write(1, 1));
+        bench.census(used, START + second * SECOND);
+        cpu.push(bench.seal(START + second * SECOND).processes()[0].cpu.map(|cpu| cpu.0));
+    }
+    assert_eq!(cpu, [Some(10), None, None, Some(5)]);
+    assert_eq!(bench.notes(), NO_CENSUS);
+}
+
+#[test]
+fn the_cpu_time_of_a_stall_is_spread_over_its_seconds() {
+    let mut bench = Bench::new();
+    bench.census(Some(2 * SECOND), START + 4 * SECOND);
+    for second in 1..=4 {
+        assert_eq!(bench.seal(START + second * SECOND).processes()[0].cpu, Some(Nanos(SECOND / 2)));
+    }
+}
+
+#[test]
+fn a_process_lives_at_least_as_long_as_a_thread_of_it_has_run() {
+    let mut bench = Bench::new();
+    bench.task(TaskNote { at: START + 400, cpu: 0, ..task(TaskEvent::PROCESS_EXITED) });
+    bench.task(TaskNote { cpu: 1000, ..task(TaskEvent::FREED) });
+    bench.ingest.sight(Some(&[]), START + SECOND);
+    let process = bench.seal(START + SECOND).processes()[0].clone();
+    let life = process.exited.unwrap().since(process.started.unwrap());
+    assert_eq!((process.cpu, life), (Some(Nanos(1000)), Nanos(1000)));
+}
+
+#[test]
+fn a_title_goes_on_over_the_environment_but_never_into_a_variable() {
+    for (arguments, rest, is_kept) in [
+        ("nginx: wor", "ker process", true),
+        ("app: pool us", "er=bob idle", true),
+        ("app: idle", "SECRET=two words", false),
+        ("app: idle", "http_proxy=user:secret@proxy", false),
+    ] {
+        let (mut bench, text) = (Bench::new(), [arguments, rest].concat());
+        let mut note = task(TaskEvent::CALLED);
+        note.cmdline[..text.len()].copy_from_slice(text.as_bytes());
+        (note.cmdline_len, note.arguments_len) = (text.len() as u16, arguments.len() as u16);
+        bench.task(note);
+        bench.call(write(1, 1));
+        bench.seal(START + SECOND);
+        assert_eq!(bench.by(Field::Cmdline)[0].0, if is_kept { &text } else { arguments });
+    }
+}
+
+#[test]
+fn a_note_that_is_cut_short_anywhere_is_harmless() {
+    let notes = [
+        [bytes_of(&walked(PathId(0x58))), b"g\0"].concat(),
+        bytes_of(&task(TaskEvent::FORKED)).into(),
+    ];
+    let mut bench = Bench::new();
+    for note in &notes {
+        (0..note.len()).for_each(|len| bench.ingest.note(&note[..len]));
+    }
+    bench.call(write(1, 1));
+    bench.seal(START + SECOND);
+    assert_eq!(bench.counts(Field::Path), "/data/f=1");
+}

@@ -1,0 +1,233 @@
+//! The three ways to have a program run at a tracepoint, and the choice among them.
+//! `ebpf/src/hooks.rs` has each program in a form for each.
+
+use std::fmt;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use aya::programs::{BtfTracePoint, Iter, KProbe, ProgramError, RawTracePoint, TracePoint};
+use aya::{Btf, Ebpf};
+use perf_event_open_sys::bindings::{PERF_FLAG_FD_CLOEXEC, PERF_TYPE_TRACEPOINT, perf_event_attr};
+use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags};
+
+use super::preemption::Preemption;
+use super::{KernelTypes, with_causes};
+use crate::Error;
+
+/// `btf`, `perf` or `kprobe`: the hook to try first, whatever the kernel.
+const HOOKS: &str = "IORTOP_HOOKS";
+const BYSTANDER: &str = "bystander";
+
+/// A tracepoint of the kernel.
+#[derive(Debug)]
+pub(super) struct Tracepoint {
+    /// Each name that it has had.
+    pub names: &'static [&'static str],
+    /// Its directory among perf's events, if the probe can do with perf's record of it.
+    pub group: Option<&'static str>,
+    /// The least preemption that reaches it; `None` if no two tasks are ever there on one CPU.
+    pub preempted_by: Option<Preemption>,
+}
+
+/// Where one form of a program runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hook {
+    Btf(&'static str),
+    /// With the number of the event.
+    Perf(u64),
+    Kprobe(&'static str),
+    /// Over all tasks, when user space asks.
+    Iterator,
+    /// Once, when user space asks.
+    Request,
+}
+
+impl fmt::Display for Hook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Btf(_) => "BTF tracepoint",
+            Self::Perf(_) => "perf tracepoint",
+            Self::Kprobe(_) => "kprobe",
+            Self::Iterator => "task iterator",
+            Self::Request => "run on request",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Choice {
+    Btf,
+    Perf,
+    Kprobe,
+}
+
+/// What this machine offers.
+pub(super) struct Hooks {
+    preemption: Preemption,
+    forced: Option<Choice>,
+    tracefs: Option<Tracefs>,
+}
+
+impl Hooks {
+    pub fn new(types: &KernelTypes) -> Result<Self, Error> {
+        let forced = match std::env::var_os(HOOKS).unwrap_or_default().to_str() {
+            Some("") => None,
+            Some("btf") => Some(Choice::Btf),
+            Some("perf") => Some(Choice::Perf),
+            Some("kprobe") => Some(Choice::Kprobe),
+            _ => return Err(Error::new(format!("{HOOKS} names no hook"), "btf, perf or kprobe")),
+        };
+        let mut hooks =
+            Self { preemption: Preemption::of_this_kernel(types), forced, tracefs: None };
+        hooks.tracefs = hooks.may_skip().then(Tracefs::open);
+        Ok(hooks)
+    }
+
+    /// Whether the kernel may skip a run, as it does with any hook if it preempts.
+    pub fn may_skip(&self) -> bool {
+        self.preemption != Preemption::Never || self.forced.is_some_and(|it| it != Choice::Btf)
+    }
+
+    /// Whether a program on this BTF tracepoint is skipped whenever its CPU is busy.
+    pub fn preempts(&self, tracepoint: &Tracepoint) -> bool {
+        tracepoint.preempted_by.is_some_and(|least| self.preemption >= least)
+    }
+
+    /// The hooks to try, the best first. There is none if the kernel lacks the tracepoint.
+    pub fn on(&self, tracepoint: &Tracepoint, types: &KernelTypes) -> Vec<Hook> {
+        let Some(&name) = tracepoint.names.iter().find(|name| types.has_tracepoint(name)) else {
+            return Vec::new();
+        };
+        let perf = || self.tracefs.as_ref()?.id(tracepoint.group?, name).map(Hook::Perf);
+        let kprobe = || {
+            let is_offered = Path::new("/sys/bus/event_source/devices/kprobe").exists();
+            is_offered.then_some(Hook::Kprobe(name))
+        };
+        let usual = if self.preempts(tracepoint) { Choice::Perf } else { Choice::Btf };
+        let better =
+            match self.forced.filter(|_| tracepoint.preempted_by.is_some()).unwrap_or(usual) {
+                Choice::Btf => [None, None],
+                Choice::Perf => [perf(), kprobe()],
+                Choice::Kprobe => [kprobe(), perf()],
+            };
+        better.into_iter().flatten().chain([Hook::Btf(name)]).collect()
+    }
+}
+
+/// Where the numbers of perf's events are.
+struct Tracefs {
+    root: PathBuf,
+    _mount: Option<OwnedFd>,
+}
+
+impl Tracefs {
+    /// A mount that is attached nowhere, which nobody else sees. Without the right to make one, it
+    /// is the machine's own, if there is one.
+    fn open() -> Self {
+        let detached = mount::fsopen("tracefs", FsOpenFlags::FSOPEN_CLOEXEC).and_then(|context| {
+            mount::fsconfig_create(&context)?;
+            mount::fsmount(
+                &context,
+                FsMountFlags::FSMOUNT_CLOEXEC,
+                MountAttrFlags::MOUNT_ATTR_RDONLY,
+            )
+        });
+        let root = match &detached {
+            Ok(mount) => format!("/proc/self/fd/{}", mount.as_raw_fd()),
+            Err(_) => "/sys/kernel/tracing".into(),
+        };
+        Self { root: root.into(), _mount: detached.ok() }
+    }
+
+    fn id(&self, group: &str, event: &str) -> Option<u64> {
+        let file = self.root.join(format!("events/{group}/{event}/id"));
+        std::fs::read_to_string(file).ok()?.trim().parse().ok()
+    }
+}
+
+impl Hook {
+    /// The name of the form of `program` for this hook.
+    pub fn form(self, program: &str) -> String {
+        match self {
+            Self::Perf(_) => format!("{program}_perf"),
+            Self::Kprobe(_) => format!("{program}_kprobe"),
+            _ => program.into(),
+        }
+    }
+
+    pub(super) fn load(
+        self,
+        form: &mut aya::programs::Program,
+        btf: &Btf,
+    ) -> Result<(), ProgramError> {
+        match self {
+            Self::Btf(name) => <&mut BtfTracePoint>::try_from(form)?.load(name, btf),
+            Self::Perf(_) => <&mut TracePoint>::try_from(form)?.load(),
+            Self::Kprobe(_) => <&mut KProbe>::try_from(form)?.load(),
+            Self::Iterator => <&mut Iter>::try_from(form)?.load("task", btf),
+            Self::Request => <&mut RawTracePoint>::try_from(form)?.load(),
+        }
+    }
+
+    /// `ebpf` keeps the attachment, or else the perf event that is returned does.
+    pub(super) fn attach(self, ebpf: &mut Ebpf, program: &str) -> Result<Option<OwnedFd>, String> {
+        let explain = |error: ProgramError| with_causes(&error);
+        if let Self::Kprobe(name) = self {
+            add_bystanders(form_of(ebpf, BYSTANDER)?, name).map_err(explain)?;
+        }
+        let form = form_of(ebpf, &self.form(program))?;
+        let linked = match self {
+            Self::Btf(_) => {
+                <&mut BtfTracePoint>::try_from(form).and_then(|form| form.attach().map(drop))
+            }
+            Self::Kprobe(name) => <&mut KProbe>::try_from(form)
+                .and_then(|form| form.attach(format!("__traceiter_{name}"), 0).map(drop)),
+            Self::Perf(id) => {
+                let event = attach_to_event(form.fd().map_err(explain)?, id);
+                return event.map(Some).map_err(|error| format!("perf_event_open: {error}"));
+            }
+            Self::Iterator | Self::Request => Ok(()),
+        };
+        linked.map(|()| None).map_err(explain)
+    }
+}
+
+pub(super) fn form_of<'a>(
+    ebpf: &'a mut Ebpf,
+    name: &str,
+) -> Result<&'a mut aya::programs::Program, String> {
+    ebpf.program_mut(name).ok_or_else(|| format!("the probe has no program {name}"))
+}
+
+/// A tracepoint goes through its `__traceiter_` function only while it has two probes or more.
+fn add_bystanders(
+    bystander: &mut aya::programs::Program,
+    tracepoint: &str,
+) -> Result<(), ProgramError> {
+    let bystander = <&mut RawTracePoint>::try_from(bystander)?;
+    if bystander.fd().is_err() {
+        bystander.load()?;
+    }
+    (0..2).try_for_each(|_| bystander.attach(tracepoint).map(drop))
+}
+
+/// The program runs for every task and CPU. The event stays disabled, so perf itself does no work.
+fn attach_to_event(program: impl AsFd, id: u64) -> io::Result<OwnedFd> {
+    let size = size_of::<perf_event_attr>() as u32;
+    let mut event =
+        perf_event_attr { type_: PERF_TYPE_TRACEPOINT, size, config: id, ..Default::default() };
+    event.set_disabled(1);
+    let checked = |result| if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) };
+    // SAFETY: `event` is whole, and the descriptor that comes back is new.
+    let event = unsafe {
+        let flags = PERF_FLAG_FD_CLOEXEC.into();
+        OwnedFd::from_raw_fd(checked(perf_event_open_sys::perf_event_open(
+            &mut event, 0, -1, -1, flags,
+        ))?)
+    };
+    let program = program.as_fd().as_raw_fd() as u32;
+    // SAFETY: it takes no pointer.
+    checked(unsafe { perf_event_open_sys::ioctls::SET_BPF(event.as_raw_fd(), program) })?;
+    Ok(event)
+}
