@@ -75,8 +75,12 @@ impl Args {
             [] => workload.usually_runs_under(*tracer),
             chosen => chosen.contains(tracer),
         };
-        let all = Tracer::value_variants().iter().copied();
-        all.filter(|tracer| *tracer == Tracer::Bare || wanted(tracer)).collect()
+        let runs = |tracer: &Tracer| match tracer {
+            Tracer::Bare => true,
+            Tracer::Baseline => self.rig.has_baseline(),
+            other => wanted(other),
+        };
+        Tracer::value_variants().iter().copied().filter(runs).collect()
     }
 }
 

@@ -16,12 +16,19 @@ pub struct Args {
     /// Measure this iortop instead of building one
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
+    /// Measure this iortop too, in the same rounds
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     /// The build directory, which [`enter`] passes on because sudo drops the environment.
     #[arg(long, hide = true)]
     inside: Option<PathBuf>,
 }
 
 impl Args {
+    pub fn has_baseline(&self) -> bool {
+        self.baseline.is_some()
+    }
+
     pub fn is_inside(&self) -> bool {
         self.inside.is_some()
     }
@@ -39,6 +46,7 @@ pub fn enter(args: &Args) -> Result<()> {
 
 pub struct Rig {
     iortop: PathBuf,
+    baseline: Option<PathBuf>,
     pub workloads: PathBuf,
     scratch: TempDir,
 }
@@ -55,9 +63,17 @@ impl Rig {
         let built = target.join("release");
         Ok(Self {
             iortop: path::absolute(args.binary.clone().unwrap_or_else(|| built.join("iortop")))?,
+            baseline: args.baseline.as_ref().map(path::absolute).transpose()?,
             workloads: built.join("workloads"),
             scratch: tempfile::Builder::new().prefix("bench").tempdir_in(target.canonicalize()?)?,
         })
+    }
+
+    /// The words of [`Self::record`], given to the baseline.
+    pub fn record_with_baseline(&self) -> Command {
+        let mut baseline = self.command(self.baseline.as_ref().unwrap_or(&self.iortop));
+        baseline.args(self.record().get_args());
+        baseline
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -9,6 +9,7 @@ use super::workload::Workload;
 
 const RIVALS: [Tracer; 5] =
     [Tracer::Floor, Tracer::Iortop, Tracer::Bpftrace, Tracer::Perf, Tracer::Strace];
+const VARIANTS: [Tracer; 3] = [Tracer::Iortop, Tracer::Preemptible, Tracer::Baseline];
 
 /// A cost below this share of the bare time cannot be told from nothing, so nothing is divided by it.
 const NOISE: f64 = 0.03;
@@ -85,6 +86,11 @@ pub fn all(results: &Results, rounds: u16) -> String {
             "Nanoseconds added, without and with the optional probes",
             |w| w.is_beyond_syscalls() || results.contains_key(&(w, Tracer::Core)),
             [bare(), added(Tracer::Core), added(Tracer::Iortop)],
+        ),
+        it.table(
+            "Nanoseconds added, by other hooks and builds",
+            |w| VARIANTS[1..].iter().any(|&tracer| results.contains_key(&(w, tracer))),
+            [bare()].into_iter().chain(VARIANTS.map(added)),
         ),
         it.table(
             "With `--stacks`",

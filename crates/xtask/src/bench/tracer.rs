@@ -18,6 +18,10 @@ pub enum Tracer {
     /// iortop without its optional probes
     Core,
     Iortop,
+    /// iortop on the hooks that it uses where the kernel preempts
+    Preemptible,
+    /// The iortop that --baseline names
+    Baseline,
     /// iortop --stacks
     Stacks,
     Bpftrace,
@@ -32,6 +36,8 @@ impl Tracer {
             Self::Floor => "floor",
             Self::Core => "iortop without optional probes",
             Self::Iortop => "iortop",
+            Self::Preemptible => "on the hooks for preemption",
+            Self::Baseline => "the baseline",
             Self::Stacks => "iortop `--stacks`",
             Self::Bpftrace => "bpftrace",
             Self::Perf => "`perf trace -s`",
@@ -40,7 +46,10 @@ impl Tracer {
     }
 
     pub fn is_iortop(self) -> bool {
-        matches!(self, Self::Core | Self::Iortop | Self::Stacks)
+        matches!(
+            self,
+            Self::Core | Self::Iortop | Self::Preemptible | Self::Baseline | Self::Stacks
+        )
     }
 
     pub fn package(self) -> Option<&'static str> {
@@ -58,17 +67,20 @@ impl Tracer {
             command.args(flags).arg("--").arg(&rig.workloads).args(words);
             command
         };
+        let with_variable = |name, value| {
+            let mut iortop = with(rig.record(), &[]);
+            iortop.env(name, value);
+            iortop
+        };
         match self {
             Self::Bare | Self::Floor => {
                 let mut bare = rig.command(&rig.workloads);
                 bare.args(words);
                 bare
             }
-            Self::Core => {
-                let mut core = with(rig.record(), &[]);
-                core.env("IORTOP_WITHOUT", "optional");
-                core
-            }
+            Self::Core => with_variable("IORTOP_WITHOUT", "optional"),
+            Self::Preemptible => with_variable("IORTOP_HOOKS", "perf"),
+            Self::Baseline => with(rig.record_with_baseline(), &[]),
             Self::Iortop => with(rig.record(), &[]),
             Self::Stacks => with(rig.record(), &["--stacks"]),
             Self::Bpftrace => {

@@ -83,6 +83,10 @@ impl Workload {
         match tracer {
             Tracer::Bare | Tracer::Iortop => true,
             Tracer::Core => self == Self::Pread || self.is_beyond_syscalls(),
+            Tracer::Preemptible => {
+                matches!(self, Self::Pread | Self::Stat | Self::Outside | Self::Uring)
+            }
+            Tracer::Baseline => false,
             Tracer::Stacks => matches!(self, Self::Pread | Self::Spawn) || self.is_program(),
             Tracer::Floor | Tracer::Bpftrace | Tracer::Perf | Tracer::Strace => {
                 !self.is_beyond_syscalls()
