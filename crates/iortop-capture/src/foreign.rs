@@ -39,7 +39,7 @@ pub(crate) fn read(path: &Path, limit: u64) -> Option<Vec<u8>> {
     (content.len() as u64 <= limit).then_some(content)
 }
 
-/// Runs file work aside, so that a hung mount costs the caller a wait and not the capture.
+/// Runs work that may hang on a thread. What touches a filesystem needs `FileJobs` instead.
 #[derive(Debug, Default)]
 pub(crate) struct Errands {
     unfinished: Arc<AtomicUsize>,

@@ -13,6 +13,7 @@ use rustix::process::{Pid, getpid};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::cgroup::Hierarchy;
+use crate::worker;
 
 pub(crate) const INGEST_THREAD: &str = "iortop-ingest";
 
@@ -58,6 +59,8 @@ fn govern(usual: Policy, rank: fn(u32) -> Policy) {
             set_all(|is_ingest| rank(1 + u32::from(is_ingest)));
             while began.elapsed() < PERIOD && cpu_time() - before < ALLOWANCE {
                 std::thread::sleep(GLANCE);
+                // Each write has a new one, and they start as ordinary processes.
+                set_workers(rank(1));
             }
             // Several threads can overdraw the allowance between two glances, and then wait longer.
             let used = cpu_time() - before;
@@ -72,7 +75,8 @@ fn govern(usual: Policy, rank: fn(u32) -> Policy) {
 }
 
 fn cpu_time() -> Duration {
-    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default()
+        + worker::cpu_time()
 }
 
 fn is_crowded() -> bool {
@@ -96,7 +100,7 @@ fn has_quota() -> bool {
     std::path::Path::new(own).ancestors().filter_map(quota).any(|quota| !quota.starts_with("max"))
 }
 
-/// Sets every thread but the caller. `policy` is told which is the ingest thread.
+/// Sets every worker process, and every thread but the caller. `policy` is told which is the ingest thread.
 fn set_all(policy: impl Fn(bool) -> Policy) {
     for thread in fs::read_dir("/proc/self/task").into_iter().flatten().flatten() {
         let tid = thread.file_name().to_str().and_then(|tid| Pid::from_raw(tid.parse().ok()?));
@@ -106,6 +110,11 @@ fn set_all(policy: impl Fn(bool) -> Policy) {
         let name = fs::read_to_string(thread.path().join("comm")).unwrap_or_default();
         policy(name.trim_end() == INGEST_THREAD).apply(Some(tid));
     }
+    set_workers(policy(false));
+}
+
+fn set_workers(policy: Policy) {
+    worker::pids().into_iter().for_each(|pid| _ = policy.apply(Some(pid)));
 }
 
 /// `/proc` may be that of another PID namespace, where the same number means a stranger.

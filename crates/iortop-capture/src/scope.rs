@@ -11,6 +11,7 @@ use iortop_profile::{Name, Pid};
 use rustix::io::Errno;
 use rustix::process::PidfdFlags;
 
+use crate::file_jobs::PathResolver;
 use crate::path_scope::PathScope;
 use crate::{Error, Scope, cgroup, container, users};
 
@@ -132,7 +133,8 @@ fn find_user(user: &OsStr) -> Result<u32, Error> {
 
 fn find_path(path: &Path) -> Result<PathScope, Error> {
     let name = |path: &Path| Name::from(path.as_os_str().as_bytes());
-    PathScope::new(path, |path| path.canonicalize()).map_err(|error| {
+    let mut resolver = PathResolver::default();
+    PathScope::new(path, |path| resolver.real_path(path)).map_err(|error| {
         Error::new(
             format!("cannot find the path {}: {error}", name(path)),
             "the directory in which it will be made",

@@ -9,12 +9,18 @@ use iortop_profile::Name;
 use super::{Group, Kind, SHORT_ID, State, components};
 use crate::Error;
 use crate::cgroup::Hierarchy;
+use crate::file_jobs::FileJobs;
 
 const MOST_SUGGESTED: usize = 5;
 
 /// The topmost cgroup directories of a running container, Kubernetes pod or systemd unit.
 pub(crate) fn find(name_or_id: &str) -> Result<Vec<PathBuf>, Error> {
-    find_in(&Hierarchy::mounted()?, &State::default(), name_or_id)
+    let (hierarchy, wanted) = (Hierarchy::mounted()?, name_or_id.to_owned());
+    let search = move || find_in(&hierarchy, &State::default(), &wanted);
+    FileJobs::default().run((), search).unwrap_or_else(|_| {
+        let cause = "the files of the container runtimes do not answer";
+        Err(Error::new(cause, "--cgroup, with the path after 0:: in /proc/PID/cgroup"))
+    })
 }
 
 pub(super) fn find_in(

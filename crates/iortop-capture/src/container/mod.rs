@@ -14,7 +14,7 @@ use iortop_profile::Name;
 pub(crate) use self::find::find;
 use self::layout::Mark;
 use self::state::State;
-use crate::foreign::Errands;
+use crate::file_jobs::FileJobs;
 
 const MOST_CACHED: usize = 4096;
 /// A runtime may write a container's name only after it has started the container.
@@ -25,7 +25,7 @@ const SHORT_ID: usize = 12;
 #[derive(Debug, Default)]
 pub(crate) struct Containers {
     state: State,
-    errands: Errands,
+    jobs: FileJobs<()>,
     cache: HashMap<Box<[u8]>, Cached>,
 }
 
@@ -45,8 +45,8 @@ impl Containers {
         }
         let path = String::from_utf8_lossy(cgroup_path).into_owned();
         let (state, its_path) = (self.state.clone(), path.clone());
-        let group = (self.errands.run(move || Group::around(&its_path, Some(&state))))
-            .unwrap_or_else(|| Group::around(&path, None));
+        let group = (self.jobs.run((), move || Group::around(&its_path, Some(&state))))
+            .unwrap_or_else(|_| Group::around(&path, None));
 
         let unnamed = group.as_ref().is_some_and(|group| group.kind == Kind::Unnamed);
         let name = group.map(|group| group.name);

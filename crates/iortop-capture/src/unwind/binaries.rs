@@ -8,12 +8,14 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
+use iortop_profile::Name;
 
 use super::Frame;
 use super::cfi::CallFrames;
 use super::elf::{CodeSegment, Elf};
 use super::maps::Place;
 use super::symbols::{self, Symbols};
+use crate::file_jobs::FileJobs;
 use crate::foreign::{self, Errands};
 
 /// Where the files in use outgrow the budget, one is read again at most this often.
@@ -65,28 +67,38 @@ pub(super) struct Binaries {
     frame_budget: usize,
     files: HashMap<FileId, Loaded>,
     table_budget: usize,
+    /// By the path and inode of a mapping.
+    jobs: FileJobs<(Name, u64)>,
 }
 
 impl Binaries {
     pub fn new(budget: usize) -> Self {
         let frame_budget = budget / 6;
-        let (frames, files) = Default::default();
-        Self { frames, frame_bytes: 0, frame_budget, files, table_budget: budget - frame_budget }
+        let (frames, files, jobs) = Default::default();
+        Self {
+            frames,
+            frame_bytes: 0,
+            frame_budget,
+            files,
+            table_budget: budget - frame_budget,
+            jobs,
+        }
     }
 
     /// `None` if the file cannot be found or is no program.
     pub fn frame(&mut self, place: &Place, address: u64, errands: &Errands) -> Option<Frame> {
         let region = place.region;
-        let id = (*region.file.get_or_init(|| {
-            let search = Search::new(place);
-            Some(errands.run(move || search.open())??.1)
-        }))?;
+        if region.file.get().is_none() {
+            let id = self.search(place, |search| Some(search.open()?.1))?;
+            region.file.get_or_init(|| id);
+        }
+        let id = (*region.file.get()?)?;
         let offset = (address - region.mapping.start).checked_add(region.mapping.file_offset)?;
         if let Some(frame) = self.frames.get(&(id, offset)) {
             return Some(frame.clone());
         }
 
-        let tables = self.tables(id, place, errands)?;
+        let tables = self.tables(id, place)?;
         let segment = tables.segments.iter().find(|segment| segment.offsets.contains(&offset))?;
         let linked = (offset - segment.offsets.start).checked_add(segment.address)?;
         let symbol = tables.symbols.covering(linked).map(|it| symbols::readable(it, errands));
@@ -106,11 +118,22 @@ impl Binaries {
         Some(frame)
     }
 
-    fn tables(&mut self, id: FileId, place: &Place, errands: &Errands) -> Option<&Tables> {
+    /// `None` while the file's mount does not answer.
+    fn search<T: Send + 'static>(
+        &mut self,
+        place: &Place,
+        work: impl FnOnce(Search) -> T + Send + 'static,
+    ) -> Option<T> {
+        let subject = (place.region.mapping.path.clone(), place.region.mapping.inode);
+        let search = self.jobs.accepts(&subject).then(|| Search::new(place))?;
+        self.jobs.run(subject, move || work(search)).ok()
+    }
+
+    fn tables(&mut self, id: FileId, place: &Place) -> Option<&Tables> {
         let is_due = |file: &Loaded| file.tables.is_none() && file.at.elapsed() >= RELOAD_AFTER;
         if self.files.get(&id).is_none_or(is_due) {
-            let (search, allowance) = (Search::new(place), self.table_budget);
-            let tables = errands.run(move || search.load(id, allowance)).flatten();
+            let allowance = self.table_budget;
+            let tables = self.search(place, move |search| search.load(id, allowance))?;
             self.make_room(tables.as_ref().map_or(0, Tables::bytes));
             let now = Instant::now();
             self.files.insert(id, Loaded { tables, at: now, last_used: now });

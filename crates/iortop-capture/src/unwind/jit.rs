@@ -11,7 +11,8 @@ use iortop_profile::{Name, Pid};
 use rustix::fs::{Mode, OFlags};
 
 use super::symbols::LONGEST_NAME;
-use crate::foreign::{self, Errands};
+use crate::file_jobs::FileJobs;
+use crate::foreign;
 
 /// Runtimes append to the file as they compile.
 const REREAD_AFTER: Duration = Duration::from_millis(50);
@@ -22,6 +23,7 @@ const ENTRY_OVERHEAD: usize = 80;
 pub(super) struct JitMaps {
     maps: HashMap<Pid, JitMap>,
     budget: usize,
+    jobs: FileJobs<Pid>,
 }
 
 #[derive(Debug, Default)]
@@ -36,26 +38,26 @@ struct JitMap {
 
 impl JitMaps {
     pub fn new(budget: usize) -> Self {
-        Self { maps: HashMap::new(), budget }
+        Self { maps: HashMap::new(), budget, jobs: FileJobs::default() }
     }
 
     pub fn forget(&mut self, pid: Pid) {
         self.maps.remove(&pid);
     }
 
-    pub fn name(&mut self, pid: Pid, address: u64, errands: &Errands) -> Option<Name> {
+    pub fn name(&mut self, pid: Pid, address: u64) -> Option<Name> {
         let read_at = self.maps.get(&pid).and_then(|map| map.read_at);
         if read_at.is_none_or(|then| then.elapsed() >= REREAD_AFTER) {
-            self.read(pid, errands);
+            self.read(pid);
         }
         let (_, (end, name)) = self.maps.get(&pid)?.functions.range(..=address).next_back()?;
         (address < *end).then(|| name.clone())
     }
 
-    fn read(&mut self, pid: Pid, errands: &Errands) {
+    fn read(&mut self, pid: Pid) {
         let mut map = self.maps.remove(&pid).unwrap_or_default();
         let (length, most) = (map.length, self.budget as u64);
-        if let Some((from, text)) = errands.run(move || read_on(pid, length, most)).flatten() {
+        if let Ok(Some((from, text))) = self.jobs.run(pid, move || read_on(pid, length, most)) {
             if from < length {
                 map = JitMap::default();
             }

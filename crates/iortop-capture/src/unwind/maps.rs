@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use iortop_profile::{Name, Pid};
 
 use super::binaries::FileId;
-use crate::foreign::Errands;
+use crate::file_jobs::FileJobs;
 
 /// How often `/proc/PID/maps` is read for an address that nothing known covers.
 const REREAD_AFTER: Duration = Duration::from_secs(1);
@@ -64,11 +64,14 @@ pub(super) struct Processes {
     /// At least the bytes held; made exact whenever it passes the budget.
     held: usize,
     clock: u64,
+    /// `/proc/PID/maps` waits for a process whose `exec` is stuck on a mount.
+    jobs: FileJobs<Pid>,
 }
 
 impl Processes {
     pub fn new(budget: usize) -> Self {
-        Self { all: HashMap::new(), exited: VecDeque::new(), budget, held: 0, clock: 0 }
+        let (all, exited, jobs) = Default::default();
+        Self { all, exited, budget, held: 0, clock: 0, jobs }
     }
 
     pub fn mapped(&mut self, pid: Pid, mapping: Mapping) {
@@ -77,10 +80,10 @@ impl Processes {
         self.get(pid).insert(region);
     }
 
-    pub fn forked(&mut self, parent: Pid, child: Pid, errands: &Errands) {
+    pub fn forked(&mut self, parent: Pid, child: Pid) {
         // The child's own maps will not do: it may have exited or run `exec` by now.
         if !self.get(parent).complete {
-            self.read(parent, errands);
+            self.read(parent);
         }
         let regions = self.get(parent).regions.clone();
         self.held += size_of_val(regions.as_slice());
@@ -105,25 +108,26 @@ impl Processes {
         }
     }
 
-    pub fn locate(&mut self, pid: Pid, address: u64, errands: &Errands) -> Option<Place<'_>> {
+    pub fn locate(&mut self, pid: Pid, address: u64) -> Option<Place<'_>> {
         let process = self.get(pid);
         if process.region(address).is_none()
             && !process.exited
             && process.read_at.is_none_or(|then| then.elapsed() >= REREAD_AFTER)
         {
-            self.read(pid, errands);
+            self.read(pid);
         }
         let process = self.all.get(&pid)?;
         Some(Place { region: process.region(address)?, pid, parent: process.parent })
     }
 
     /// Adds what `/proc` knows. The probe's word stands, as `/proc` shows a later moment.
-    fn read(&mut self, pid: Pid, errands: &Errands) {
-        let maps = errands.run(move || fs::read(format!("/proc/{pid}/maps")).ok());
+    fn read(&mut self, pid: Pid) {
+        let maps =
+            self.jobs.run(pid, move || fs::read(format!("/proc/{pid}/maps")).unwrap_or_default());
         let process = self.get(pid);
         (process.complete, process.read_at) = (true, Some(Instant::now()));
         let mut added = 0;
-        for line in maps.flatten().unwrap_or_default().split(|&byte| byte == b'\n') {
+        for line in maps.unwrap_or_default().split(|&byte| byte == b'\n') {
             if let Some(mapping) = parse(line)
                 && process.overlapping(&mapping).is_empty()
             {

@@ -71,7 +71,7 @@ impl Unwinder {
     }
 
     pub fn forked(&mut self, parent: Pid, child: Pid) {
-        self.processes.forked(parent, child, &self.errands);
+        self.processes.forked(parent, child);
         self.jit.forget(child);
     }
 
@@ -116,13 +116,13 @@ impl Unwinder {
 
     fn frame(&mut self, pid: Pid, address: u64) -> Frame {
         let mut label = &self.unknown;
-        if let Some(place) = self.processes.locate(pid, address, &self.errands) {
+        if let Some(place) = self.processes.locate(pid, address) {
             if let Some(frame) = self.binaries.frame(&place, address, &self.errands) {
                 return frame;
             }
             label = &place.region.label;
         }
-        let symbol = self.jit.name(pid, address, &self.errands);
+        let symbol = self.jit.name(pid, address);
         let has_symbol = symbol.is_some();
         Frame {
             name: symbol.unwrap_or_else(|| label.clone()),
