@@ -6,7 +6,7 @@ use std::ops::Range;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::FilterError;
-use super::pattern::{GLOB_MARKS, Pattern, push_literal};
+use super::pattern::{GLOB_MARKS, Pattern, cut_task_name, push_literal};
 use super::term::{Choice, Figure, Term, Test};
 use super::words::{self, Letter, Word};
 use crate::spelling::nearest;
@@ -62,7 +62,10 @@ pub(super) fn term(whole: &str, word: &Word) -> Result<Term, FilterError> {
             return Err(FilterError::new(word.at.clone(), "`!` needs a term right after it"));
         }
         _ if rest.is_empty() && words::text(name) == "errors" => (Test::Failed, false),
-        _ => (Test::Word(substring(letters).map_err(|e| bad_regex(word.at.clone(), &e))?), false),
+        _ => {
+            let word = substring(letters).map_err(|e| bad_regex(word.at.clone(), &e))?;
+            (Test::Word { word, cut: cut_task_name(&words::literal(letters)) }, false)
+        }
     };
     Ok(Term { text: whole[word.at.clone()].into(), negated: (bangs % 2 == 1) != negates, test })
 }

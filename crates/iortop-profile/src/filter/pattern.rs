@@ -13,13 +13,23 @@ pub(super) struct Pattern {
     glob: Option<Regex>,
     /// It also matches all below a path that it matches.
     below: bool,
+    /// For a value that is too long for a task's name, what the kernel keeps of it.
+    cut: Option<Name>,
+}
+
+/// The kernel keeps this much of the name of a process or a thread.
+const TASK_NAME_MAX: usize = 15;
+
+/// What the kernel keeps of a task's name that starts with `start`, if that says it all.
+pub(super) fn cut_task_name(start: &[u8]) -> Option<Name> {
+    start.get(..TASK_NAME_MAX).map(Name::from)
 }
 
 pub(super) const GLOB_MARKS: [char; 4] = ['*', '?', '[', '{'];
 
 impl Pattern {
     pub fn exact(literal: Name) -> Self {
-        Self { literal, glob: None, below: false }
+        Self { literal, glob: None, below: false, cut: None }
     }
 
     pub fn new(field: Field, text: &str) -> Result<Self, regex::Error> {
@@ -29,19 +39,21 @@ impl Pattern {
             _ => text,
         };
         let (literal, below) = (Name::unescape(text.as_bytes()), field == Field::Path);
+        let start = Name::unescape(text.split(GLOB_MARKS).next().unwrap_or_default().as_bytes());
+        let cut = cut_task_name(&start).filter(|_| matches!(field, Field::Comm | Field::Thread));
         // `[web]/var` and `[unnamed]` start with a name in brackets, not with a class.
         let first = text.split('/').next().unwrap_or_default();
         let is_rooted = is_path && first.starts_with('[') && first.ends_with(']');
         let (root, rest) = text.split_at(if is_rooted { first.len() } else { 0 });
         let floats = is_path && !first.is_empty() && !is_rooted;
         if !floats && !rest.contains(GLOB_MARKS) {
-            return Ok(Self { literal, glob: None, below });
+            return Ok(Self { literal, glob: None, below, cut });
         }
         let mut regex = String::from(if floats { "(?s-u)(?:^|/)" } else { "(?s-u)^" });
         push_literal(&mut regex, root);
         push_glob(&mut regex, rest, if is_path { "[^/]" } else { "." });
         regex += if below { "(?:/|$)" } else { "$" };
-        Ok(Self { literal, glob: Some(RegexBuilder::new(&regex).build()?), below })
+        Ok(Self { literal, glob: Some(RegexBuilder::new(&regex).build()?), below, cut })
     }
 
     pub fn matches(&self, text: &[u8]) -> bool {
@@ -50,6 +62,7 @@ impl Pattern {
             is_directory && (rest.starts_with(b"/") || path::name(&self.literal).is_empty())
         };
         text.strip_prefix(&*self.literal).is_some_and(|rest| rest.is_empty() || is_below(rest))
+            || self.cut.as_deref() == Some(text)
             || self.glob.as_ref().is_some_and(|glob| glob.is_match(text))
     }
 }

@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use super::pattern::Pattern;
 use crate::traits::Traits;
-use crate::{Call, Field, Source, path};
+use crate::{Call, Field, Name, Source, path};
 
 #[derive(Debug)]
 pub(super) struct Term {
@@ -18,8 +18,11 @@ pub(super) struct Term {
 
 #[derive(Debug)]
 pub(super) enum Test {
-    /// Found in the path or the comm.
-    Word(Regex),
+    /// Found in the path or the comm, or so long that the comm is what the kernel `cut` it to.
+    Word {
+        word: Regex,
+        cut: Option<Name>,
+    },
     Failed,
     /// The field is any of these.
     Field(Field, Vec<Choice>),
@@ -70,7 +73,7 @@ pub(super) enum Subject {
 impl Term {
     pub fn subject(&self) -> Subject {
         match self.test {
-            Test::Word(_) => Subject::Either,
+            Test::Word { .. } => Subject::Either,
             Test::Field(field, _) if field.is_of_path() => Subject::Path,
             Test::Field(..) | Test::Failed => Subject::Traits,
             Test::Figure(..) => Subject::Call,
@@ -79,7 +82,7 @@ impl Term {
 
     pub fn matches_path(&self, path: &[u8], source: &Source) -> bool {
         match &self.test {
-            Test::Word(word) => word.is_match(path),
+            Test::Word { word, .. } => word.is_match(path),
             Test::Field(field, choices) if field.is_of_path() => {
                 let text = source.records_field(*field).then(|| path::part(*field, path));
                 choices.iter().any(|choice| choice.matches_text(text))
@@ -92,10 +95,14 @@ impl Term {
         let source = traits.source;
         match &self.test {
             // An imported flame graph has nothing but its frames to be found by.
-            Test::Word(word) if !source.records_field(Field::Path) => {
+            Test::Word { word, .. } if !source.records_field(Field::Path) => {
                 stack().into_iter().chain(traits.actor.comm.as_deref()).any(|it| word.is_match(it))
             }
-            Test::Word(word) => traits.actor.comm.as_ref().is_some_and(|comm| word.is_match(comm)),
+            Test::Word { word, cut } => traits
+                .actor
+                .comm
+                .as_ref()
+                .is_some_and(|comm| word.is_match(comm) || cut.as_ref() == Some(comm)),
             Test::Failed => traits.errno.is_some(),
             Test::Field(Field::Stack, choices) if source.records_field(Field::Stack) => {
                 let stack = stack();

@@ -33,6 +33,26 @@ fn a_word_is_in_the_path_or_the_comm_and_a_capital_makes_case_count() {
 }
 
 #[test]
+fn a_long_name_matches_the_15_bytes_that_the_kernel_keeps_of_it() {
+    assert_judged(
+        by("backup-schedule", 1, write("/f", 1)),
+        &["comm=backup-scheduler-daemon", "comm=x,backup-scheduler-*", "backup-scheduler-daemon"],
+        &[
+            "comm!=backup-scheduler",
+            "comm==backup-scheduler",
+            "comm=backup-schedulx-daemon",
+            "comm=backup-schedul",
+        ],
+    );
+    // An import can have the whole name, and then all of it counts.
+    assert_judged(
+        by("backup-scheduler-daemon", 1, write("/f", 1)),
+        &["comm=backup-scheduler-daemon"],
+        &["comm=backup-scheduler-client", "backup-scheduler-client"],
+    );
+}
+
+#[test]
 fn a_path_takes_globs_and_matches_all_below_it() {
     assert_judged(
         write("/var/log/app/é1.log", 1),
