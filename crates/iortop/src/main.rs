@@ -14,5 +14,11 @@ mod text;
 
 fn main() -> std::process::ExitCode {
     signals::Ignored::at_start();
-    commands::run(args::Cli::from_environment()).unwrap_or_else(|error| message::fail(&error))
+    let outcome = commands::run(args::Cli::from_environment());
+    let status = outcome.unwrap_or_else(|error| message::fail(&error));
+    if !message::relay::flush() {
+        output::note_abandoned();
+    }
+    output::close_inherited_if_abandoned();
+    status
 }

@@ -29,6 +29,7 @@ pub struct Args {
 pub fn run(args: &Args, common: Common) -> Result<()> {
     let target = Target::of(Some(&args.output));
     target.require_binary("a snapshot")?;
+    target.warn_unless_snapshot();
     target.check()?;
     let Loaded { profile, view, .. } = Loaded::read(&args.files, common.profile_memory())?;
     if profile.segments().iter().any(|segment| segment.detail() > Detail::Whole) {

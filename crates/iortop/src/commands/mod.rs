@@ -16,6 +16,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::args::Cli;
+use crate::output::Writer;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -43,19 +44,28 @@ pub fn run(Cli { command, watch, common }: Cli) -> Result<ExitCode> {
     // With a handler, passing `ulimit -f` is a failed write like any other, and no sudden death.
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
     return_freed_memory();
-    let done = |()| ExitCode::SUCCESS;
     match command {
         None => watch::run(&watch, common).map(done),
         Some(Command::Record(args)) => record::run(&args, common),
         Some(Command::Trace(args)) => trace::run(&args, common),
-        Some(Command::Report(args)) => report::run(&args, common),
-        Some(Command::Export(args)) => export::run(&args, common).map(done),
-        Some(Command::Merge(args)) => merge::run(&args, common).map(done),
-        Some(Command::Diff(args)) => diff::run(&args, common).map(done),
-        Some(Command::Doctor) => doctor::run(common),
-        Some(Command::Completions { shell }) => manual::completions(shell).map(done),
-        Some(Command::Man) => manual::man().map(done),
+        Some(Command::Report(args)) => aside(move || report::run(&args, common)),
+        Some(Command::Export(args)) => aside(move || export::run(&args, common)).map(done),
+        Some(Command::Merge(args)) => aside(move || merge::run(&args, common)).map(done),
+        Some(Command::Diff(args)) => aside(move || diff::run(&args, common)).map(done),
+        Some(Command::Doctor) => aside(move || doctor::run(common)),
+        Some(Command::Completions { shell }) => aside(move || manual::completions(shell)).map(done),
+        Some(Command::Man) => aside(manual::man).map(done),
     }
+}
+
+fn done((): ()) -> ExitCode {
+    ExitCode::SUCCESS
+}
+
+/// Runs a command that traces nothing. It waits for its output as long as that takes, but in a way
+/// that lets a signal end it even on a frozen filesystem.
+fn aside<T: Send + 'static>(command: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    Writer::spawn(command).wait_until(|| false)?
 }
 
 /// glibc learns to keep large blocks that were freed, for each thread apart. Those of past queries

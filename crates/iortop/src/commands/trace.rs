@@ -1,6 +1,7 @@
 //! `iortop trace`
 
 use std::io;
+use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,12 +12,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use iortop_capture::Event;
 use iortop_formats::{TraceFormat, TraceWriter};
-use iortop_profile::{Bytes, Call, Filter, Source};
+use iortop_profile::{Bytes, Call, Filter, Pid, Source};
 
 use crate::args::{self, Choice, Common, FilterText, Scope};
-use crate::message::warn;
-use crate::output::{Output, Target};
-use crate::session::{Consumer, run_unattended};
+use crate::caller::ownership_note;
+use crate::message::{say, warn};
+use crate::output::{self, Output, Target};
+use crate::session::{Consumer, Readers, run_unattended};
 use crate::text::counted;
 
 const EXAMPLES: &str = "\
@@ -59,11 +61,16 @@ pub struct Args {
 
 pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
     let target = Target::of(args.output.as_deref());
-    let format = args.format.or_else(|| TraceFormat::of_path(target.path())).unwrap_or_default();
+    let format = args.format.or_else(|| TraceFormat::of_path(target.path())).unwrap_or_else(|| {
+        target.warn_unless_text(
+            "--format jsonl, csv or parquet; a snapshot or a graph takes `iortop record`",
+        );
+        TraceFormat::default()
+    });
     if format.is_binary() {
         target.require_binary(format.name())?;
     }
-    let output = Output::create_partial(&target)?;
+    let output = output::open_in_time(args.duration, move || Output::create_partial(&target))?;
     let filter = args.filter.as_ref().map(|given| given.filter.clone()).unwrap_or_default();
     let mut plan = args.scope.plan(common);
     plan.options.each_call = true;
@@ -71,7 +78,18 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
     let (sender, batches) = mpsc::channel();
     let most = if output.is_terminal() { TERMINAL_BACKLOG } else { Bytes(u64::MAX) };
     let queue = Arc::new(Queue::within(common.profile_memory().min(most)));
-    let printer = Printer { output, format, filter, batches, queue: queue.clone() };
+    let scope = plan.options.scope.clone();
+    let names_processes =
+        !(scope.pids.is_empty() && scope.tids.is_empty() && plan.command.is_empty());
+    let printer = Printer {
+        output,
+        format,
+        filter,
+        pids: scope.pids,
+        names_processes,
+        batches,
+        queue: queue.clone(),
+    };
     let sink = move |event| match event {
         Event::Calls { mut calls, dropped } => {
             queue.admit(&mut calls);
@@ -129,6 +147,9 @@ struct Printer {
     output: Output,
     format: TraceFormat,
     filter: Filter,
+    /// Those of `--pid`.
+    pids: Vec<Pid>,
+    names_processes: bool,
     batches: mpsc::Receiver<Vec<Call>>,
     queue: Arc<Queue>,
 }
@@ -146,26 +167,38 @@ impl Consumer for Printer {
             Err(_) if self.output.reader_left() => return Ok(()),
             Err(error) => return Err(self.output.abandon(&error)),
         }
-        self.output.finish().map(drop)
+        let is_file = self.output.is_file();
+        self.output.finish()?;
+        ownership_note().filter(|_| is_file).into_iter().for_each(say);
+        Ok(())
     }
 }
 
 impl Printer {
     /// Returns how many calls got no line.
     fn print(&self, source: &Source) -> io::Result<u64> {
+        let mut readers = Readers::of(self.output.as_fd()).without(&self.pids);
+        if let Some(list) = readers.list().filter(|_| !self.names_processes) {
+            say(format_args!("leaving out the readers of these lines: {list}"));
+        }
         let mut writer = TraceWriter::new(&self.output, self.format, source)?;
         writer.flush()?;
         let (mut told, mut due) = (0, Instant::now());
         for calls in &self.batches {
-            let mut kept: Vec<_> =
-                calls.iter().filter(|call| self.filter.keeps(call, source)).collect();
+            let mut kept: Vec<_> = calls
+                .iter()
+                .filter(|call| !readers.include(&call.actor) && self.filter.keeps(call, source))
+                .collect();
             // They come by CPU.
             kept.sort_by_key(|call| call.ended());
             // Each write ends with a whole line, so that the command's output cannot split one.
-            for lines in kept.chunks(LINES_PER_WRITE) {
-                lines.iter().try_for_each(|call| writer.write(call))?;
-                writer.flush()?;
-            }
+            let mut print = || {
+                kept.chunks(LINES_PER_WRITE).try_for_each(|lines| {
+                    lines.iter().try_for_each(|call| writer.write(call))?;
+                    writer.flush()
+                })
+            };
+            if kept.len() > LINES_PER_WRITE { self.output.batch(print) } else { print() }?;
             self.queue.release(&calls);
             let dropped = self.queue.dropped.load(Relaxed);
             if dropped > told && Instant::now() >= due {

@@ -41,6 +41,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     if output.is_some() && Target::of(output.as_deref()) == Target::Stdout {
         return Err(usage("standard output is the screen", "-o FILE, or `iortop record -o -`"));
     }
+    Target::of(output.as_deref()).warn_unless_snapshot();
     let mut settings = Settings {
         by: view.by(),
         metric: view.metric,

@@ -3,15 +3,15 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::names::numbered;
-use super::resolve::Entry;
-use crate::caller::as_caller;
+use super::on_filesystem;
+use super::resolve::{Entry, through_proc};
 
 /// A file that has yet to get its final name. Its directory is held open, so moving that, or
 /// swapping it for a link, cannot send the file elsewhere.
@@ -121,17 +121,13 @@ impl Drop for Draft {
     fn drop(&mut self) {
         if let (Some(name), false) = (&self.name, self.keep) {
             let remove = || rustix::fs::unlinkat(&self.directory, name, AtFlags::empty());
-            let _ = as_caller(|| Ok(remove()?));
+            let _ = on_filesystem(&self.wanted, || Ok(remove()?));
         }
     }
 }
 
 fn hidden_name() -> OsString {
     format!(".iortop-{}.tmp", std::process::id()).into()
-}
-
-fn through_proc(file: &impl AsRawFd) -> PathBuf {
-    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
 /// Tries `take` on `name`, then on numbered names, for as long as they exist.

@@ -7,15 +7,15 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, PROC_SUPER_MAGIC, Stat};
 use rustix::io::Errno;
 
+use super::on_filesystem;
 use super::trust::{self, Refusal};
-use crate::caller::as_caller;
 
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
@@ -41,17 +41,22 @@ pub struct Stream {
     entry: Entry,
     /// What was judged.
     stat: Stat,
-    /// The entry is a link in `/proc`, which only the kernel can follow.
-    is_descriptor: bool,
+    /// What the entry leads to, if it is a link in `/proc`. Its directory will not do: `/proc/self`
+    /// was that of a worker process, which has ended.
+    descriptor: Option<OwnedFd>,
 }
 
 impl Stream {
     /// For a FIFO, it waits for a reader.
     pub fn open(&self) -> io::Result<File> {
-        let how = if self.is_descriptor { OFlags::APPEND } else { OFlags::NOFOLLOW };
-        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC | how;
+        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
         let Entry { directory, name } = &self.entry;
-        let file = rustix::fs::openat(directory, name, flags, Mode::empty())?;
+        let file = match &self.descriptor {
+            Some(handle) => {
+                rustix::fs::open(through_proc(handle), flags | OFlags::APPEND, Mode::empty())?
+            }
+            None => rustix::fs::openat(directory, name, flags | OFlags::NOFOLLOW, Mode::empty())?,
+        };
         let identity = |stat: &Stat| (stat.st_dev, stat.st_ino, stat.st_mode, stat.st_uid);
         if identity(&rustix::fs::fstat(&file)?) != identity(&self.stat) {
             return Err(Refusal::Swapped.into());
@@ -62,7 +67,7 @@ impl Stream {
 
 /// The directory and the last component of `path`, whatever is there now.
 pub fn entry(path: &Path) -> io::Result<Entry> {
-    Walk::from_working_directory()?.up_to_last(path)
+    Walk::toward(path)?.up_to_last(path)
 }
 
 pub fn destination(path: &Path) -> io::Result<Destination> {
@@ -91,14 +96,15 @@ pub struct NewDirectories(Vec<Entry>);
 impl NewDirectories {
     /// Makes `path` and its parents, where they are missing.
     pub fn make(path: &Path, made: &mut Self) -> io::Result<()> {
-        Walk { made: Some(made), ..Walk::from_working_directory()? }.enter(path)
+        Walk { made: Some(made), ..Walk::toward(path)? }.enter(path)
     }
 }
 
 impl Drop for NewDirectories {
     fn drop(&mut self) {
         for Entry { directory, name } in self.0.iter().rev() {
-            let _ = as_caller(|| Ok(rustix::fs::unlinkat(directory, name, AtFlags::REMOVEDIR)?));
+            let remove = || Ok(rustix::fs::unlinkat(directory, name, AtFlags::REMOVEDIR)?);
+            let _ = on_filesystem(Path::new(name), remove);
         }
     }
 }
@@ -111,11 +117,13 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn from_working_directory() -> io::Result<Self> {
-        // `.` needs a permission that the caller may lack, and that an absolute name does not need.
+    fn toward(path: &Path) -> io::Result<Self> {
+        // The working directory may be on a hung mount, which must not cost an absolute name.
+        let start = if path.is_absolute() { "/" } else { "." };
+        // `.` needs a permission that the caller may lack.
         let flags = OFlags::PATH | OFlags::CLOEXEC;
         let open = |name| rustix::fs::openat(CWD, name, flags, Mode::empty());
-        let directory = open(".").or_else(|error| open("/proc/self/cwd").map_err(|_| error))?;
+        let directory = open(start).or_else(|error| open("/proc/self/cwd").map_err(|_| error))?;
         Ok(Self { directory, links: 0, made: None })
     }
 
@@ -189,24 +197,27 @@ impl Walk<'_> {
 
     /// Follows `name` to its end; `None` if that is a regular file.
     fn into_stream(mut self, mut name: OsString) -> io::Result<Option<Stream>> {
-        let (stat, is_descriptor) = loop {
+        let (stat, descriptor) = loop {
             let (handle, stat) = look(&self.directory, &name, OFlags::NOFOLLOW)?;
             if kind(&stat) != FileType::Symlink {
-                break (stat, false);
+                break (stat, None);
             }
             match self.read_link(&name, &handle, &stat)? {
                 Some(target) => name = self.enter_parent(&target)?,
-                None => break (look(&self.directory, &name, OFlags::empty())?.1, true),
+                None => {
+                    let (handle, stat) = look(&self.directory, &name, OFlags::empty())?;
+                    break (stat, Some(handle));
+                }
             }
         };
         trust::require_no_disk(&stat)?;
         match kind(&stat) {
             FileType::Directory => return Err(Errno::ISDIR.into()),
-            _ if is_descriptor => {}
+            _ if descriptor.is_some() => {}
             FileType::RegularFile => return Ok(None),
             _ => trust::check(&rustix::fs::fstat(&self.directory)?, &name, &stat)?,
         }
-        Ok(Some(Stream { entry: Entry { directory: self.directory, name }, stat, is_descriptor }))
+        Ok(Some(Stream { entry: Entry { directory: self.directory, name }, stat, descriptor }))
     }
 }
 
@@ -214,6 +225,11 @@ fn look(directory: &OwnedFd, name: &OsStr, how: OFlags) -> rustix::io::Result<(O
     let flags = OFlags::PATH | OFlags::CLOEXEC | how;
     let handle = rustix::fs::openat(directory, name, flags, Mode::empty())?;
     rustix::fs::fstat(&handle).map(|stat| (handle, stat))
+}
+
+/// A name for what `file` is open on.
+pub fn through_proc(file: &impl AsRawFd) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }
 
 fn kind(stat: &Stat) -> FileType {

@@ -21,6 +21,8 @@ use crate::message::{failure, say};
 const FOR_AN_ANSWER: Duration = Duration::from_millis(25);
 /// How long it waits for the next part of an answer.
 const FOR_THE_REST: Duration = Duration::from_millis(8);
+/// How long it waits for a terminal that has not taken the last frame yet.
+const FOR_THE_TERMINAL: Duration = Duration::from_millis(20);
 const PLAYING_STEP: Duration = Duration::from_secs(1);
 
 pub struct Screen {
@@ -79,10 +81,7 @@ impl Screen {
             let Some(written) = written else { return outcome };
             match written? {
                 Ok(message) => say(message),
-                Err(failed) => {
-                    outcome =
-                        outcome.and(Err(failure(failed.why, format!("-o {}", failed.elsewhere))))
-                }
+                Err(failed) => outcome = outcome.and(Err(failed.give_up())),
             }
         }
     }
@@ -95,7 +94,7 @@ impl Screen {
     fn write(&mut self, keep: Keep, whole: &Profile) {
         self.owes_snapshot &= !matches!(keep.content, Content::Snapshot { .. });
         let (whole, output) = (whole.clone(), self.output.clone());
-        self.writing.spawn_blocking(move || files::write(keep, &whole, output.as_deref()));
+        self.writing.spawn_blocking(move || files::write(keep, whole, output));
     }
 
     fn write_now(&mut self, keep: Option<Box<Keep>>) {
@@ -133,7 +132,11 @@ impl Screen {
                 },
                 () = sleep_until(self.next_frame.unwrap_or(next_step)), if self.next_frame.is_some() => {
                     self.next_frame = None;
-                    terminal.draw(|frame| self.app.draw(frame.buffer_mut()))?;
+                    if terminal.is_behind() {
+                        self.draw_within(FOR_THE_TERMINAL);
+                    } else {
+                        terminal.draw(|frame| self.app.draw(frame.buffer_mut()))?;
+                    }
                 }
                 Some(answer) = self.answers.recv() => {
                     self.app.accept(answer);
@@ -161,7 +164,7 @@ impl Screen {
                             self.app.kept(message.clone());
                             self.written.push(message);
                         }
-                        Err(failed) => self.app.not_kept(failed.content, &failed.why, failed.elsewhere),
+                        Err(failed) => self.app.not_kept(failed.asked, &failed.why, failed.elsewhere),
                     }
                     self.draw_within(Duration::ZERO);
                 }

@@ -1,31 +1,25 @@
 //! Writing what the user asked to keep.
 
-use std::env;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use iortop_formats::{ExportFormat, TraceFormat, TraceWriter};
 use iortop_profile::{Profile, Query};
 use iortop_tui::{Content, Export, Keep};
 
-use crate::caller::{Caller, as_caller};
+use crate::caller::{home, ownership_note};
 use crate::commands::export::explain;
-use crate::message::{quoted, shown};
-use crate::output::{self, Target};
+use crate::message::{failure, quoted, shown};
+use crate::output::{self, Target, Writer};
 
 /// A file that could not be written.
 pub struct Failure {
-    pub content: Content,
+    pub asked: Content,
+    /// What that came to at the time.
+    content: Content,
     pub why: String,
     pub elsewhere: String,
-}
-
-fn home() -> Option<PathBuf> {
-    Caller::get()
-        .and_then(|caller| caller.home.clone())
-        .or_else(|| env::var_os("HOME"))
-        .map(PathBuf::from)
 }
 
 /// A name that is typed on the screen never replaces a file, as nothing there asks "are you sure?".
@@ -42,27 +36,15 @@ fn target(keep: &Keep, output: Option<&Path>) -> Target {
         .zip(home())
         .map_or(typed.clone(), |(rest, home)| home.join(rest));
     match keep.content {
-        Content::Snapshot { .. } if path.is_dir() => {
+        Content::Snapshot { .. } if is_directory(&path) => {
             Target::Fresh(path.join(output::snapshot_name(None)))
         }
         _ => Target::Fresh(path),
     }
 }
 
-/// The same name in a directory that can be written, on another filesystem if there is one.
-fn elsewhere(failed: &Path) -> PathBuf {
-    let failed = std::path::absolute(failed).unwrap_or_default();
-    let device = |dir: &Path| as_caller(|| dir.metadata()).map(|dir| dir.dev()).ok();
-    let name = failed.file_name().map_or_else(|| output::snapshot_name(None), PathBuf::from);
-    let places = [Some(env::temp_dir()), home(), Some("/var/tmp".into()), Some("/dev/shm".into())];
-    let usable = places.into_iter().flatten().filter(|dir| {
-        let has_room = rustix::fs::statvfs(dir).is_ok_and(|disk| disk.f_bavail > 0);
-        Some(&**dir) != failed.parent()
-            && has_room
-            && Target::Fresh(dir.join(&name)).check().is_ok()
-    });
-    let full = failed.parent().and_then(device);
-    usable.min_by_key(|dir| device(dir) == full).unwrap_or_else(env::temp_dir).join(name)
+fn is_directory(path: &Path) -> bool {
+    output::on_filesystem(path, || path.metadata()).is_ok_and(|file| file.is_dir())
 }
 
 fn export(target: &Target, export: &Export) -> Result<PathBuf> {
@@ -99,32 +81,62 @@ fn export(target: &Target, export: &Export) -> Result<PathBuf> {
     output::write(target, |out| iortop_formats::export(out, profile, &export).map_err(explain))
 }
 
-/// Writes the file, and says what to do with it. `whole` is all that has been captured, and `output`
-/// the place that `-o` gave.
-pub fn write(keep: Keep, whole: &Profile, output: Option<&Path>) -> Result<String, Box<Failure>> {
-    let target = target(&keep, output);
-    let written = match &keep.content {
+fn saved(path: PathBuf) -> String {
+    let owner = ownership_note().map(|note| format!(" ({note})")).unwrap_or_default();
+    format!("saved{owner}; open it with: iortop --replay {}", quoted(path))
+}
+
+fn write_to(target: &Target, content: &Content) -> Result<String> {
+    match content {
         Content::Snapshot { frozen, view } => {
-            let profile = frozen.as_deref().unwrap_or(whole);
-            let path = output::write(&target, |out| {
-                Ok(iortop_formats::write_snapshot(out, profile, view)?)
-            });
-            path.map(|path| format!("saved; open it with: iortop --replay {}", quoted(path)))
+            let profile = frozen.clone().unwrap_or_default();
+            output::write(target, |out| Ok(iortop_formats::write_snapshot(out, &profile, view)?))
+                .map(saved)
         }
         Content::Export(what) => {
-            export(&target, what).map(|path| format!("exported to {}", quoted(path)))
+            export(target, what).map(|path| format!("exported to {}", quoted(path)))
         }
-    };
-    written.map_err(|error| {
-        let why = format!("{error:#}");
+    }
+}
+
+/// Writes the file, and says what to do with it. `whole` is all that has been captured, and `output`
+/// the place that `-o` gave.
+pub fn write(keep: Keep, whole: Profile, output: Option<PathBuf>) -> Result<String, Box<Failure>> {
+    let mut settled = keep.clone();
+    if let Content::Snapshot { frozen, .. } = &mut settled.content {
+        frozen.get_or_insert_with(|| Arc::new(whole));
+    }
+    let content = settled.content.clone();
+    let writer = Writer::spawn(move || {
+        let target = target(&settled, output.as_deref());
+        write_to(&target, &settled.content)
+            .map_err(|error| (format!("{error:#}"), target.path().to_owned()))
+    });
+    let (why, path, is_the_place) = match writer.wait() {
+        Ok(Ok(message)) => return Ok(message),
         // Only the system's refusals come with a remedy, and only for those is the place at fault.
-        let (why, elsewhere) = match why.split_once("\n  try:") {
-            Some((why, _)) if why.starts_with("cannot write") => {
-                (why.to_owned(), elsewhere(target.path()))
-            }
-            _ => (why, target.path().to_owned()),
-        };
-        let elsewhere = elsewhere.to_string_lossy().replace(char::is_control, "_");
-        Box::new(Failure { content: keep.content, why, elsewhere })
-    })
+        Ok(Err((why, path))) => match why.split_once("\n  try:") {
+            Some((why, _)) if why.starts_with("cannot write") => (why.to_owned(), path, true),
+            _ => (why, path, false),
+        },
+        Err(stalled) => (stalled.to_string(), stalled.path().to_owned(), true),
+    };
+    let elsewhere = if is_the_place { output::elsewhere(&path) } else { path };
+    let elsewhere = elsewhere.to_string_lossy().replace(char::is_control, "_");
+    Err(Box::new(Failure { asked: keep.content, content, why, elsewhere }))
+}
+
+impl Failure {
+    /// For when the screen has gone, and nobody can be asked: a snapshot goes to the other place.
+    pub fn give_up(self) -> anyhow::Error {
+        let Self { content, why, elsewhere, .. } = self;
+        let error = failure(&why, format!("-o {elsewhere}"));
+        if !matches!(content, Content::Snapshot { .. }) {
+            return error;
+        }
+        match Writer::spawn(move || write_to(&Target::Fresh(elsewhere.into()), &content)).wait() {
+            Ok(Ok(message)) => anyhow!("{why}\n  elsewhere it was {message}"),
+            _ => error,
+        }
+    }
 }

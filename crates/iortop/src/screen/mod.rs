@@ -19,7 +19,7 @@ use iortop_tui::{Mode, Options, Palette};
 use self::event_loop::Screen;
 use self::feed::Feed;
 use self::input::Signals;
-use crate::message::{failure, say, shown};
+use crate::message::{failure, relay, say, shown};
 use crate::session::Session;
 
 /// What the command line says about the screen.
@@ -40,8 +40,8 @@ impl Settings {
     fn options(&self, mode: Mode) -> Options {
         let term = env::var("TERM").unwrap_or_default();
         let rich = ["256", "direct", "kitty", "alacritty", "foot", "ghostty", "wezterm"];
-        let rich =
-            rich.iter().any(|word| term.contains(word)) || env::var_os("COLORTERM").is_some();
+        let rich = rich.iter().any(|word| term.contains(word))
+            || env::var_os("COLORTERM").is_some() && term != "linux";
         // crossterm heeds NO_COLOR by itself, which would overrule `--color always`.
         crossterm::style::force_color_output(true);
         Options {
@@ -78,6 +78,7 @@ pub fn require_terminal() -> Result<()> {
 }
 
 fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
+    relay::start();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(work);
     // A compaction is of no more use, and a write that is still running has been given up.

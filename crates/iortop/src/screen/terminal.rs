@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{mem, panic, process, ptr};
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
+use std::{mem, panic, process, ptr, thread};
 
 use ratatui::Frame;
 use ratatui::backend::CrosstermBackend;
@@ -17,6 +19,9 @@ const FRAME_ENDS: &[u8] = b"\x1b[?2026l";
 
 /// Leaving twice would move the cursor back over whatever was printed in between.
 static TAKEN: AtomicBool = AtomicBool::new(false);
+static LEAVING: Mutex<()> = Mutex::new(());
+/// How long a slow terminal has to take the last frame.
+const LEAVE_PATIENCE: Duration = Duration::from_secs(3);
 
 /// Sends a frame in one write, so that it does not tear. It drops errors, as ratatui would print
 /// them to the same dead terminal and panic; the input thread reports a hang-up.
@@ -29,16 +34,72 @@ impl Write for Frames {
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        if !self.0.is_empty() {
-            send(&[FRAME_BEGINS, &mem::take(&mut self.0), FRAME_ENDS].concat());
+        let frame = with_basic_colours(&String::from_utf8_lossy(&mem::take(&mut self.0)));
+        // No frame may follow the leaving, which a panic on another thread can do at any time.
+        let _no_leaving = LEAVING.lock();
+        if !frame.is_empty() && TAKEN.load(Ordering::SeqCst) {
+            send(&[FRAME_BEGINS, frame.as_bytes(), FRAME_ENDS].concat());
         }
         Ok(())
     }
 }
 
+/// crossterm writes even the 16 basic colours as numbers of the 256, which is what a terminal with
+/// only 16 may not know.
+fn with_basic_colours(frame: &str) -> String {
+    let mut sequences = frame.split("\x1b[");
+    let mut plain = sequences.next().unwrap_or_default().to_owned();
+    for sequence in sequences {
+        let end =
+            sequence.find(|c: char| !c.is_ascii_digit() && c != ';').unwrap_or(sequence.len());
+        let numbers: Vec<_> = sequence[..end].split(';').collect();
+        let (mut rest, mut basic) = (&numbers[..], Vec::new());
+        while let [first, others @ ..] = rest {
+            rest = match (*first, others) {
+                ("38" | "48", ["5", index, after @ ..]) if sequence[end..].starts_with('m') => {
+                    let base = if *first == "38" { 30 } else { 40 };
+                    basic.push(match index.parse::<u8>() {
+                        Ok(dark @ ..8) => (base + dark).to_string(),
+                        Ok(bright @ ..16) => (base + 52 + bright).to_string(),
+                        _ => format!("{first};5;{index}"),
+                    });
+                    after
+                }
+                _ => {
+                    basic.push((*first).to_owned());
+                    others
+                }
+            };
+        }
+        plain.extend(["\x1b[", &basic.join(";"), &sequence[end..]]);
+    }
+    plain
+}
+
+/// How many sends the terminal has not taken yet.
+static UNSENT: Mutex<usize> = Mutex::new(0);
+static SENT: Condvar = Condvar::new();
+
+fn unsent() -> MutexGuard<'static, usize> {
+    UNSENT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A thread does the writing, which blocks for as long as nobody reads the terminal.
 fn send(bytes: &[u8]) {
-    let mut out = io::stdout().lock();
-    let _ = out.write_all(bytes).and_then(|()| out.flush());
+    static QUEUE: LazyLock<mpsc::Sender<Vec<u8>>> = LazyLock::new(|| {
+        let (queue, sends) = mpsc::channel::<Vec<u8>>();
+        thread::spawn(move || {
+            for bytes in sends {
+                let mut out = io::stdout().lock();
+                let _ = out.write_all(&bytes).and_then(|()| out.flush());
+                *unsent() -= 1;
+                SENT.notify_all();
+            }
+        });
+        queue
+    });
+    *unsent() += 1;
+    let _ = QUEUE.send(bytes.to_vec());
 }
 
 fn take() -> io::Result<ratatui::Terminal<CrosstermBackend<Frames>>> {
@@ -50,8 +111,10 @@ fn take() -> io::Result<ratatui::Terminal<CrosstermBackend<Frames>>> {
 }
 
 fn give_back() {
+    let _no_frames = LEAVING.lock();
     if TAKEN.swap(false, Ordering::SeqCst) {
         send(LEAVE);
+        drop(SENT.wait_timeout_while(unsent(), LEAVE_PATIENCE, |unsent| *unsent > 0));
         let _ = crossterm::terminal::disable_raw_mode();
     }
 }
@@ -65,12 +128,16 @@ impl Terminal {
     pub fn open() -> io::Result<Self> {
         let report = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
-            let _no_more_frames = io::stdout().lock();
             give_back();
             report(panic);
             process::exit(101);
         }));
         take().map(Self)
+    }
+
+    /// Whether it has yet to take the last frame. More frames would only pile up.
+    pub fn is_behind(&self) -> bool {
+        *unsent() > 0
     }
 
     pub fn draw(&mut self, render: impl FnOnce(&mut Frame)) -> io::Result<()> {

@@ -2,22 +2,26 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, IsTerminal, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 use std::{env, panic};
 
 use anyhow::Result;
 use iortop_profile::Pid;
 use rustix::fs::{Access, AtFlags, CWD};
+use rustix::process::Signal;
 
-use crate::caller::{Caller, as_caller};
-use crate::message::{failure, quoted, reason};
+use super::processes::{self, Watched};
+use crate::caller::Caller;
+use crate::message::{failure, quoted, reason, warn};
+use crate::output::{self, Writer};
 use crate::signals::Ignored;
 
 /// A child that has done everything but `exec`. If this is dropped, or iortop dies, the child
@@ -32,14 +36,18 @@ pub struct Held {
 }
 
 impl Held {
-    /// With a `log`, the command writes there and keeps away from the terminal.
+    /// With a `log`, the command writes there and keeps away from the terminal. It still gets input
+    /// that is piped or redirected.
     pub fn fork(name: &OsStr, arguments: &[OsString], log: Option<File>) -> Result<Self> {
         let explain = |error| cannot_run(name, &error);
-        let mut command = Command::new(as_caller(|| locate(name)).map_err(explain)?);
+        let mut command = Command::new(locate_in_time(name).map_err(explain)?);
         command.arg0(name).args(arguments);
         let detach = log.is_some();
         if let Some(log) = log {
-            command.stdin(Stdio::null()).stdout(log.try_clone().map_err(explain)?).stderr(log);
+            command.stdout(log.try_clone().map_err(explain)?).stderr(log);
+            if io::stdin().is_terminal() {
+                command.stdin(Stdio::null());
+            }
         }
         let caller = Caller::get();
         if let Some(caller) = caller {
@@ -48,6 +56,7 @@ impl Held {
             for name in ["SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME", "SUDO_COMMAND"] {
                 command.env_remove(name);
             }
+            command.env_remove(caller.tool.variable);
         }
 
         let (mut gate, far_side) = UnixStream::pair().map_err(explain)?;
@@ -81,17 +90,98 @@ impl Held {
         }
     }
 
-    /// Lets it run.
-    pub fn release(mut self) -> Result<Child> {
-        self.gate
-            .write_all(&[1])
-            .and_then(|()| join(self.spawner))
-            .map_err(|error| cannot_run(&self.name, &error))
+    /// Lets it run. An `exec` can hang on its filesystem, so its outcome is awaited only briefly.
+    pub fn release(mut self) -> Result<Running> {
+        self.gate.write_all(&[1]).map_err(|error| cannot_run(&self.name, &error))?;
+        let Self { pid, name, spawner, .. } = self;
+        let mut command = Running { pid, name, spawner: Some(spawner), child: None, asked: None };
+        command.await_exec()?;
+        Ok(command)
+    }
+}
+
+/// The command, once it has been let go. Dropping this asks it to end.
+#[derive(Debug)]
+pub struct Running {
+    pub pid: Pid,
+    name: OsString,
+    /// Until the `exec` is done. If that fails, there is never a child.
+    spawner: Option<JoinHandle<io::Result<Child>>>,
+    child: Option<Child>,
+    /// When it was asked to end.
+    asked: Option<Instant>,
+}
+
+impl Running {
+    /// How long iortop waits for a command that it asked to end. It is never killed: it may be a
+    /// database that is shutting down.
+    const PATIENCE: Duration = Duration::from_secs(5);
+
+    fn await_exec(&mut self) -> Result<()> {
+        let began = Instant::now();
+        let is_pending = |spawner: &JoinHandle<_>| !spawner.is_finished();
+        while self.spawner.as_ref().is_some_and(is_pending) && began.elapsed() < Self::PATIENCE / 5
+        {
+            thread::sleep(Duration::from_millis(1));
+        }
+        self.check_exec()
+    }
+
+    fn check_exec(&mut self) -> Result<()> {
+        if let Some(spawner) = self.spawner.take_if(|spawner| spawner.is_finished()) {
+            self.child = Some(join(spawner).map_err(|error| cannot_run(&self.name, &error))?);
+        }
+        Ok(())
+    }
+
+    /// Does not block.
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.check_exec().unwrap_or_else(warn);
+        match (&mut self.child, &self.spawner) {
+            (Some(child), _) => child.try_wait().ok().flatten(),
+            (None, Some(_)) => None,
+            (None, None) => Some(ExitStatus::from_raw(1 << 8)),
+        }
+    }
+
+    /// Sends it `signal`, if there is one, it still runs, and it has not been asked before.
+    pub fn ask_to_end(&mut self, signal: Option<Signal>) {
+        if self.status().is_none() && self.asked.is_none() {
+            self.asked = Some(Instant::now());
+            signal.inspect(|&signal| processes::signal_family(self.pid.0, signal));
+        }
+    }
+
+    /// Waits for its status, for what is left of the time that it has to end.
+    pub fn await_end(&mut self) -> Option<ExitStatus> {
+        if let (None, Some(asked)) = (self.status(), self.asked)
+            && Watched::process(self.pid.0)
+                .ends_within(Self::PATIENCE.saturating_sub(asked.elapsed()))
+        {
+            self.await_exec().unwrap_or_else(warn);
+        }
+        self.status()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.ask_to_end(Some(Signal::TERM));
+        if self.await_end().is_none() {
+            warn(format_args!("the command (pid {}) has not ended yet", self.pid.0));
+        }
     }
 }
 
 fn join(spawner: JoinHandle<io::Result<Child>>) -> io::Result<Child> {
     spawner.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+}
+
+fn locate_in_time(name: &OsStr) -> io::Result<PathBuf> {
+    let name = name.to_owned();
+    let search = Writer::spawn(move || output::on_filesystem(name.as_ref(), || locate(&name)));
+    let hung = |_| Err(io::Error::new(ErrorKind::TimedOut, "its filesystem does not answer"));
+    search.wait().unwrap_or_else(hung)
 }
 
 /// Searches `PATH` as a shell does. Left to the child, the search would be counted as its I/O.
@@ -117,15 +207,16 @@ fn locate(name: &OsStr) -> io::Result<PathBuf> {
 fn cannot_run(name: &OsStr, error: &io::Error) -> anyhow::Error {
     let searched = !name.as_bytes().contains(&b'/');
     let remedy = match (error.kind(), Caller::get()) {
-        (ErrorKind::NotFound, Some(_)) if searched => {
+        (ErrorKind::NotFound, Some(caller)) if searched && caller.tool.name == "sudo" => {
             "its full path, or `sudo env PATH=\"$PATH\" iortop …`: sudo sets a PATH of its own"
         }
         (ErrorKind::NotFound, _) if searched => "its full path",
         (ErrorKind::NotFound, _) => "checking its path, and a script's #! line",
         (ErrorKind::PermissionDenied, Some(_)) => {
-            "checking its mode: under sudo it runs as the user who called sudo"
+            "checking its mode: it runs as you, and not as root"
         }
         (ErrorKind::PermissionDenied, None) => "chmod +x, or naming its interpreter first",
+        (ErrorKind::TimedOut, _) => "its full path, if a directory of PATH is on a hung mount",
         _ => "running it without iortop",
     };
     failure(format!("cannot run {}: {}", quoted(name), reason(error)), remedy)

@@ -2,24 +2,26 @@
 
 mod command;
 mod processes;
+mod readers;
 mod unattended;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Child, ExitStatus};
+use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use iortop_capture::{Capture, Event, Options};
 use iortop_profile::Source;
-use rustix::process::{Pid, Signal};
+use rustix::process::{Resource, Rlimit};
 
-use self::command::Held;
+use self::command::{Held, Running};
 use self::processes::Watched;
+pub use self::readers::Readers;
 pub use self::unattended::{Consumer, run_unattended};
-use crate::message::warn;
-use crate::output;
+use crate::message::out_of_descriptors;
+use crate::output::{self, Writer};
 
 /// What to trace.
 #[derive(Clone, Debug)]
@@ -54,9 +56,12 @@ impl Session {
             return Attached::new(plan, None, sink)?.run();
         }
         let name = std::env::temp_dir().join(output::stamped_name("command", ".log"));
-        let (file, log) = output::create_log(&name)?;
+        let (file, log) = Writer::spawn(move || output::create_log(&name)).wait()??;
         match Attached::new(plan, Some(file), sink).and_then(Attached::run) {
-            Ok(session) => Ok(Self { log: Some(log), ..session }),
+            Ok(session) => {
+                session.command.iter().for_each(|command| processes::end_on_panic(command.pid.0));
+                Ok(Self { log: Some(log), ..session })
+            }
             Err(error) => {
                 let _ = crate::caller::as_caller(|| std::fs::remove_file(&log));
                 Err(error)
@@ -107,6 +112,9 @@ impl Attached {
         let held = plan.command.split_first();
         let held = held.map(|(name, arguments)| Held::fork(name, arguments, log)).transpose()?;
         options.scope.command = held.as_ref().map(|held| held.pid);
+        // The command has been forked, and keeps the limit that it was given.
+        let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
+        let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         let watched = match &held {
             Some(held) => vec![Watched::process(held.pid.0)],
             None => {
@@ -116,7 +124,13 @@ impl Attached {
                     .collect()
             }
         };
-        Ok(Self { capture: Capture::start(&options, sink)?, held, watched })
+        let capture = Capture::start(&options, sink)?;
+        // A capture would go on without the optional programs that it had no descriptor for.
+        let notes = capture.source().notes.iter();
+        match notes.map(ToString::to_string).find_map(|note| out_of_descriptors(&note)) {
+            Some(error) => Err(error),
+            None => Ok(Self { capture, held, watched }),
+        }
     }
 
     fn source(&self) -> Arc<Source> {
@@ -124,45 +138,7 @@ impl Attached {
     }
 
     fn run(self) -> Result<Session> {
-        let child = self.held.map(Held::release).transpose()?;
-        let command = child.map(|child| Running { child, asked: false });
+        let command = self.held.map(Held::release).transpose()?;
         Ok(Session { capture: self.capture, command, watched: self.watched.into(), log: None })
-    }
-}
-
-/// The command, once it runs.
-#[derive(Debug)]
-struct Running {
-    child: Child,
-    /// It has been asked to end.
-    asked: bool,
-}
-
-impl Running {
-    /// How long iortop waits for a command that it asked to end. It is never killed: it may be a
-    /// database that is shutting down.
-    const PATIENCE: Duration = Duration::from_secs(5);
-
-    fn status(&mut self) -> Option<ExitStatus> {
-        self.child.try_wait().ok().flatten()
-    }
-
-    /// Sends it `signal`, if there is one and it still runs, and waits for its status.
-    fn end(&mut self, signal: Option<Signal>) -> Option<ExitStatus> {
-        if self.status().is_none() && !std::mem::replace(&mut self.asked, true) {
-            if let Some(signal) = signal {
-                processes::signal_family(Pid::from_child(&self.child), signal);
-            }
-            if !Watched::process(self.child.id()).ends_within(Self::PATIENCE) {
-                warn(format_args!("the command (pid {}) has not ended yet", self.child.id()));
-            }
-        }
-        self.status()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.end(Some(Signal::TERM));
     }
 }

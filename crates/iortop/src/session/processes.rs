@@ -52,9 +52,9 @@ impl Watched {
 }
 
 /// Sends `signal` to iortop's own child `command` and to all that descend from it, parents first.
-pub fn signal_family(command: Pid, signal: Signal) {
+pub fn signal_family(command: u32, signal: Signal) {
     let parents = parents();
-    let mut family = vec![command];
+    let mut family = Vec::from_iter(Watched::thread(command).pid);
     while let Some(member) = family.pop() {
         // It may have ended since, or belong to another user.
         let _ = process::kill_process(member, signal);
@@ -62,8 +62,20 @@ pub fn signal_family(command: Pid, signal: Signal) {
     }
 }
 
+/// Has a panic end the command, for where it exits at once and nothing is dropped.
+pub fn end_on_panic(command: u32) {
+    let (watched, report) = (Watched::process(command), std::panic::take_hook());
+    std::panic::set_hook(Box::new(move |panic| {
+        // Once it has ended, its pid may be another's.
+        if !watched.ends_within(Duration::ZERO) {
+            signal_family(command, Signal::TERM);
+        }
+        report(panic);
+    }));
+}
+
 /// Each process with its parent. Empty where `/proc` has the numbers of another PID namespace.
-fn parents() -> Vec<(Pid, Pid)> {
+pub fn parents() -> Vec<(Pid, Pid)> {
     let me = std::process::id().to_string();
     let status = fs::read("/proc/self/status").unwrap_or_default();
     let status = String::from_utf8_lossy(&status);
@@ -80,4 +92,20 @@ fn parents() -> Vec<(Pid, Pid)> {
     };
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| pair(&entry.path())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_panic_on_any_thread_ends_the_command() {
+        let mut command = Command::new("sleep").arg("60").spawn().unwrap();
+        end_on_panic(command.id());
+        assert!(thread::spawn(|| panic!("on purpose")).join().is_err());
+        assert_eq!(command.wait().unwrap().signal(), Some(libc::SIGTERM));
+    }
 }

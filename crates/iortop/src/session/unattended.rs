@@ -5,12 +5,15 @@
 //! signals, the end of the watched processes ─┴─ Stop ──▶ main thread
 //! ```
 
+use std::cell::LazyCell;
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Sender};
-use std::time::Duration;
-use std::{panic, thread};
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use anyhow::{Context, Result};
 use iortop_capture::Event;
@@ -20,8 +23,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
-use super::{Attached, Plan, Session};
-use crate::message::{say, warn};
+use super::{Attached, Plan, Readers, Running, Session};
+use crate::message::{relay, say, warn};
+use crate::output::Writer;
 use crate::signals::Ignored;
 
 /// Takes in what a capture yields, on a thread of its own.
@@ -38,7 +42,8 @@ enum Stop {
 }
 
 /// Traces until `duration` is over, a signal comes, the processes have gone or `consumer` quits.
-/// `sink` must feed `consumer`, and dropping it must tell `consumer` that no more will come.
+/// `sink` must feed `consumer`, and dropping it must tell `consumer` that no more will come. It
+/// must never wait for `consumer`, whose output may hang.
 pub fn run_unattended(
     plan: &Plan,
     duration: Option<Duration>,
@@ -47,6 +52,7 @@ pub fn run_unattended(
 ) -> Result<ExitCode> {
     let (stops, stop) = mpsc::channel();
     forward_signals(stops.clone())?;
+    relay::start();
     let attached = Attached::new(plan, None, sink)?;
     let source = attached.source();
     source.notes.iter().for_each(warn);
@@ -54,7 +60,7 @@ pub fn run_unattended(
     let Session { capture, mut command, watched, .. } = attached.run()?;
 
     let quit = SendOnDrop(stops.clone());
-    let writer = thread::spawn(move || {
+    let writer = Writer::spawn(move || {
         let _quit = quit;
         consumer.consume(source)
     });
@@ -66,22 +72,38 @@ pub fn run_unattended(
         });
     }
 
-    let reason = stop.recv_timeout(duration.unwrap_or(Duration::MAX)).unwrap_or(Stop::Timeout);
-    thread::spawn(move || give_up_at_second_signal(stop));
+    let (began, duration) = (Instant::now(), duration.unwrap_or(Duration::MAX));
+    let reason = stop.recv_timeout(duration).unwrap_or(Stop::Timeout);
+    let signalled = Arc::new(AtomicBool::new(matches!(reason, Stop::Signal { .. })));
+    let flag = signalled.clone();
+    thread::spawn(move || give_up_at_second_signal(stop, &flag));
     let stopped = capture.stop();
-    let written = writer.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
+
+    // The command does not wait for the output, which may never be done.
+    let own_status = command.as_mut().and_then(Running::status);
+    let signal = match reason {
+        Stop::Ended => None,
+        Stop::Timeout | Stop::WriterQuit => Some(Signal::TERM),
+        // The terminal has sent it to the command too, and a second Ctrl-C means more to some.
+        Stop::Signal { number, from_terminal } => {
+            Signal::from_named_raw(number).filter(|_| !from_terminal)
+        }
+    };
+    command.iter_mut().for_each(|command| command.ask_to_end(signal));
+    let is_paged = LazyCell::new(|| Readers::of(io::stdout().as_fd()).has_pager());
+    let is_urgent =
+        || signalled.load(Ordering::Relaxed) || began.elapsed() >= duration && !*is_paged;
+    let written = writer.wait_until(is_urgent);
     stopped?;
-    written?;
+    written??;
 
     let Some(command) = &mut command else { return Ok(ExitCode::SUCCESS) };
     Ok(match reason {
-        Stop::Ended => command.end(None).map_or(ExitCode::FAILURE, exit_code),
+        Stop::Ended => command.await_end().map_or(ExitCode::FAILURE, exit_code),
         // iortop cut it short as it was told to, so the status of that is no news.
-        Stop::Timeout | Stop::WriterQuit => command.status().map_or(ExitCode::SUCCESS, exit_code),
-        Stop::Signal { number, from_terminal } => {
-            // The terminal has sent it to the command too, and a second Ctrl-C means more to some.
-            let signal = Signal::from_named_raw(number).filter(|_| !from_terminal);
-            exit_code(command.end(signal).unwrap_or(ExitStatus::from_raw(number)))
+        Stop::Timeout | Stop::WriterQuit => own_status.map_or(ExitCode::SUCCESS, exit_code),
+        Stop::Signal { number, .. } => {
+            exit_code(command.await_end().unwrap_or(ExitStatus::from_raw(number)))
         }
     })
 }
@@ -112,14 +134,16 @@ fn forward_signals(stops: Sender<Stop>) -> Result<()> {
     Ok(())
 }
 
-/// A pipe that nobody reads can block the last write for ever. Signals in the first seconds do
-/// not count: `sudo`, `timeout` and a closing terminal each deliver one twice.
-fn give_up_at_second_signal(stops: mpsc::Receiver<Stop>) {
-    thread::sleep(Duration::from_secs(3));
-    stops.try_iter().for_each(drop);
+/// A slow reader can make the last lines take very long. Signals in the first seconds do not count
+/// as a second one: `sudo`, `timeout` and a closing terminal each deliver one twice.
+fn give_up_at_second_signal(stops: mpsc::Receiver<Stop>, signalled: &AtomicBool) {
+    let mut first = signalled.load(Ordering::Relaxed).then(Instant::now);
     for stop in stops {
         if let Stop::Signal { number, .. } = stop {
-            let _ = signal_hook::low_level::emulate_default_handler(number);
+            signalled.store(true, Ordering::Relaxed);
+            if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(3) {
+                let _ = signal_hook::low_level::emulate_default_handler(number);
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 mod diff;
 mod export;
 mod fixture;
+mod hung_mount;
 mod inputs;
 mod manual;
 mod outputs;

@@ -34,7 +34,7 @@ fn an_export_that_is_killed_as_it_writes_leaves_nothing_behind() {
     needs!(Program("strace"));
     let dir = with_shop();
     let file = dir.file("out.csv", "precious");
-    let killer = "strace -qq -e trace=write -e inject=write:signal=KILL";
+    let killer = "strace -f -qq -e trace=write -e inject=write:signal=KILL";
     fails(
         &dir,
         &format!("{killer} iortop export shop.ior.zst -o out.csv; exit $?"),

@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use crate::fixture::{shop, with_shop};
 use crate::support::{Scratch, isolated, needs};
-use crate::{fails, listing, output, rows};
+use crate::{assert_has, fails, listing, output, rows};
 
 const AS_OTHER: &str = "setpriv --reuid 54321 --regid 54321 --clear-groups";
 
@@ -122,6 +122,25 @@ fn ones_own_links_fifos_and_descriptors_are_written_through() {
     }
     assert_eq!(output(&dir, "iortop export shop.ior.zst -o /dev/null"), "");
     fails(&dir, "ln -s loop loop; iortop export shop.ior.zst -o loop/a", 1, &["Too many levels"]);
+}
+
+#[test]
+fn a_capture_goes_to_ones_own_fifo_or_descriptor_too() {
+    needs!(Root);
+    let dir = Scratch::new();
+    let work = "-- $W write data 3 100";
+    for (command, reader) in [("record", "iortop export -"), ("trace", "cat")] {
+        for line in [
+            format!(
+                "mkfifo {command}; {reader} < {command} & iortop {command} -o {command} {work}; wait"
+            ),
+            format!("bash -c 'iortop {command} -o >({reader}) {work}'"),
+            format!("iortop {command} -o /dev/fd/3 {work} 3> out; {reader} < out"),
+        ] {
+            assert_has(&output(&dir, &line), &[dir.join("data").to_str().unwrap()]);
+        }
+        output(&dir, &format!("iortop {command} -o /dev/null {work}"));
+    }
 }
 
 #[test]

@@ -211,3 +211,16 @@ pub fn await_saved(dir: &Scratch, partial: &str) {
     let export = format!("iortop export {partial}");
     wait_until("a second is saved", || attempt(dir, &export).stdout.contains("/wal").then_some(()));
 }
+
+#[test]
+fn too_low_a_limit_on_open_files_is_named_wherever_it_strikes() {
+    needs!(Root);
+    let dir = Scratch::new();
+    for limit in [5, 8, 11, 14, 20, 32] {
+        let line = format!("ulimit -n {limit}; iortop record --output-dir out -- touch ran");
+        fails(&dir, &line, 1, &[&format!("limit of {limit} open files"), "try: ulimit -n"]);
+        assert_eq!(listing(&dir), [""; 0], "{limit}");
+    }
+    // A soft limit is raised for iortop, and stays for the command.
+    assert_eq!(output(&dir, "ulimit -Sn 32; iortop record -o a -- sh -c 'ulimit -n'"), "32\n");
+}

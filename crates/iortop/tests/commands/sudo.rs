@@ -86,6 +86,33 @@ fn what_she_records_under_sudo_she_opens_without() {
 }
 
 #[test]
+fn doas_and_pkexec_name_the_caller_as_sudo_does() {
+    needs!(Root, Program("sudo"), Program("setpriv"));
+    isolated(|dir| {
+        let alice = Alice::on(dir);
+        // What each leaves in the environment. `run0` leaves what `sudo` does.
+        for variable in ["DOAS_USER=alice", &format!("PKEXEC_UID={ALICE}")] {
+            let line =
+                format!("sudo env -i {variable} {}/iortop record -o a -- id", alice.bin.display());
+            assert_eq!(alice.runs(&line), alice.runs("id"));
+            assert_eq!(alice.stat("a"), (ALICE, ALICE, 0o600));
+            alice.runs("iortop report a && rm a");
+        }
+    });
+}
+
+#[test]
+fn after_su_it_says_that_the_file_is_roots() {
+    needs!(Root);
+    let dir = Scratch::new();
+    for command in ["record", "trace"] {
+        // A login sets this number, and `su` keeps it.
+        let line = format!("printf {ALICE} > /proc/self/loginuid; iortop {command} -o a -- true");
+        assert_has(&crate::attempt(&dir, &line).succeeded().stderr, &["it belongs to root"]);
+    }
+}
+
+#[test]
 fn the_command_runs_as_her_with_her_groups_and_her_home() {
     needs!(Root, Program("sudo"), Program("setpriv"));
     isolated(|dir| {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use rustix::process::Signal;
 use serde_json::Value;
 
-use crate::support::{Process, Scratch, needs};
+use crate::support::{Process, Scratch, isolated, needs};
 use crate::{
     HOSTILE, INERT, assert_has, assert_inert, attempt, listing, output, script, service, started,
 };
@@ -96,6 +96,28 @@ fn lines_that_a_slow_reader_misses_are_counted() {
     let printed: u64 = ended.stdout.trim().parse().unwrap();
     assert!(dropped > 0);
     assert_eq!(printed + dropped, 50_002, "the reads, an open and a close");
+}
+
+#[test]
+fn the_readers_of_its_lines_are_left_out() {
+    needs!(Root);
+    isolated(|dir| {
+        // The line about `second` comes after the readers have logged that about `first`.
+        let readers = "tee log | (grep --line-buffered -v nothing; true) | tee copy";
+        let mut pipeline = script(
+            dir,
+            &format!("sh -c 'echo $$ > pid; exec iortop trace --filter op=write' | {readers}"),
+        );
+        let mut pipeline = Process::spawn(&mut pipeline);
+        pipeline.await_stderr("leaving out the readers of these lines: tee");
+        for name in ["first", "second", "third"] {
+            let file = dir.file(name, "x");
+            while !pipeline.line().contains(file.to_str().unwrap()) {}
+        }
+        output(dir, "kill $(cat pid)");
+        let lines = pipeline.finish().succeeded().stdout;
+        assert!(!lines.contains("/log") && !lines.contains("/copy"), "{lines}");
+    });
 }
 
 #[test]

@@ -10,7 +10,8 @@ use rustix::process::Signal;
 
 use crate::pty::{DOWN, ENTER, ESCAPE, Pty};
 use crate::support::{
-    Process, Scratch, iortop, isolated, mount, needs, run, shell, wait_until, workloads_path,
+    Process, Scratch, iortop, iortop_path, isolated, mount, needs, run, shell, wait_until,
+    workloads_path,
 };
 
 /// `iortop ARGS` in `dir`, which also takes the output of its command.
@@ -70,6 +71,18 @@ fn a_short_command_stays_on_screen_with_its_status_and_its_output() {
     let log = line_with(&screen, "output is in");
     assert_eq!(fs::read_to_string(log.split_whitespace().last().unwrap()).unwrap(), "to the log\n");
     screen.quit();
+}
+
+#[test]
+fn piped_input_goes_to_the_command_and_the_keys_to_the_screen() {
+    needs!(Root);
+    let dir = Scratch::new();
+    let mut line = shell(r#"printf 'one\ntwo\n' | "$0" -- dd of=copy"#);
+    line.arg(iortop_path()).current_dir(&dir).env("TMPDIR", &*dir);
+    Pty::spawn(&line, 160, 40).sees("exited 0").quit();
+    assert_eq!(fs::read(dir.join("copy")).unwrap(), b"one\ntwo\n");
+    // From a terminal it gets nothing, or it would take the screen's keys.
+    watch(&dir, &["--", "cat"]).sees("exited 0").quit();
 }
 
 #[test]

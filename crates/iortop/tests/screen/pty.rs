@@ -9,6 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal};
 
 /// It only turns a hang into a failure.
@@ -86,6 +87,14 @@ impl Pty {
 
     pub fn press(&mut self, keys: &str) -> &mut Self {
         self.keys.write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    /// From now on every write to the terminal blocks, as when its reader has stopped.
+    pub fn stop_output(&mut self) -> &mut Self {
+        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let terminal = rustix::fs::open(self.master.tty_name().unwrap(), flags, Mode::empty());
+        rustix::termios::tcflow(terminal.unwrap(), rustix::termios::Action::OOff).unwrap();
         self
     }
 

@@ -9,6 +9,7 @@
 
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part of this")]
 
+mod hung;
 mod isolation;
 mod needs;
 mod process;
@@ -17,6 +18,7 @@ mod recording;
 mod rows;
 mod scratch;
 
+pub use hung::{FrozenDisk, HungMount};
 pub use isolation::{isolated, isolated_beside, mount};
 pub(crate) use needs::needs;
 pub use needs::{Need, emulated, lacks};

@@ -13,7 +13,7 @@ pub fn iortop_path() -> PathBuf {
 /// A command for iortop that behaves the same whether or not the tests were started by `sudo`.
 pub fn iortop() -> Command {
     let mut command = Command::new(iortop_path());
-    for name in ["SUDO_UID", "SUDO_GID", "SUDO_USER"] {
+    for name in ["SUDO_UID", "SUDO_GID", "SUDO_USER", "DOAS_USER", "PKEXEC_UID"] {
         command.env_remove(name);
     }
     command

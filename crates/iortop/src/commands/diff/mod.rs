@@ -73,6 +73,9 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     let ending = target.path().extension().and_then(|ending| ending.to_str());
     let by_ending = ending.and_then(|ending| clap::ValueEnum::from_str(ending, true).ok());
     let format = args.format.or(by_ending).unwrap_or(Format::Text);
+    if args.format.or(by_ending).is_none() {
+        target.warn_unless_text("-o FILE.svg or -o FILE.json, which are the other formats of diff");
+    }
     let paths: Vec<_> = [&args.before].into_iter().chain(&args.after).cloned().collect();
     load::require_one_stdin(&paths)?;
     load::require_not_among(&target, &paths)?;

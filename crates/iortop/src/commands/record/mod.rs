@@ -1,22 +1,25 @@
 //! `iortop record`
 
+mod backlog;
 mod directory;
 mod summary;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use iortop_capture::Event;
 use iortop_formats::{SavedView, SnapshotWriter};
-use iortop_profile::{Bytes, Segment, Source};
+use iortop_profile::{Bytes, Source};
 
+use self::backlog::{Backlog, Inlet};
 use self::summary::Summary;
 use crate::args::{self, Common, Scope};
-use crate::output::{self, Output, Target};
+use crate::message::{failure, shown};
+use crate::output::{self, NewDirectories, Output, Stalled, Target};
 use crate::session::{Consumer, run_unattended};
 
 const EXAMPLES: &str = "\
@@ -82,28 +85,54 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
-    let targets = args.targets();
+    let (targets, directory) = (args.targets(), args.output_dir.clone());
     targets.iter().try_for_each(|target| target.require_binary("a snapshot"))?;
-    let _made = args.output_dir.as_deref().map(directory::prepare).transpose()?;
-    let outputs = targets.iter().map(Output::create_partial).collect::<Result<_>>()?;
+    targets.iter().for_each(Target::warn_unless_snapshot);
+    let memory = common.profile_memory();
+    let backlog = Arc::new(Backlog::within(memory));
+    let (inlet, its_backlog) = (Inlet(backlog.clone()), backlog.clone());
+    let open = move || {
+        let _made = directory.as_deref().map(directory::prepare).transpose()?;
+        let outputs = targets.iter().map(Output::create_partial).collect::<Result<_>>()?;
+        anyhow::Ok(Recorder { outputs, backlog: its_backlog, directory, memory, _made })
+    };
+    let recorder = output::open_in_time(args.duration, open)?;
 
-    // While the disk is slow the sink waits, and the kernel's totals keep the figures exact.
-    let (sender, segments) = mpsc::sync_channel(2);
     let sink = move |event| {
         if let Event::Segment(segment) = event {
-            let _ = sender.send(segment);
+            inlet.push(segment);
         }
     };
-    let (directory, memory) = (args.output_dir.clone(), common.profile_memory());
-    let recorder = Recorder { outputs, segments, directory, memory };
-    run_unattended(&args.scope.plan(common), args.duration, sink, recorder)
+    let outcome = run_unattended(&args.scope.plan(common), args.duration, sink, recorder);
+    outcome.map_err(|error| match error.downcast::<Stalled>() {
+        Ok(stalled) => save_elsewhere(stalled, &backlog),
+        Err(error) => error,
+    })
+}
+
+fn save_elsewhere(stalled: Stalled, backlog: &Backlog) -> anyhow::Error {
+    let (unsaved, is_whole) = backlog.unsaved();
+    if unsaved.segments().is_empty() {
+        return stalled.into();
+    }
+    let error = failure(&stalled, stalled.remedy());
+    match output::rescue(&stalled, unsaved) {
+        Ok(path) if is_whole => anyhow!("{error}\n  the recording is in {} instead", shown(&path)),
+        Ok(path) => anyhow!(
+            "{error}\n  the rest is in {}; `iortop merge` joins it to what was written before",
+            shown(&path)
+        ),
+        Err(also) => anyhow!("{error}\n  nor can the rest be saved elsewhere: {also}"),
+    }
 }
 
 struct Recorder {
     outputs: Vec<Output>,
-    segments: mpsc::Receiver<Arc<Segment>>,
+    backlog: Arc<Backlog>,
     directory: Option<PathBuf>,
     memory: Bytes,
+    /// After the outputs, so that it is dropped when their drafts have gone.
+    _made: Option<NewDirectories>,
 }
 
 impl Consumer for Recorder {
@@ -120,6 +149,7 @@ impl Consumer for Recorder {
             let is_file = output.is_file();
             files.extend(Some(output.finish()?).filter(|_| is_file));
         }
+        self.backlog.clear();
         summary.tell(&files);
         self.directory.map_or(Ok(()), |dir| directory::fill(&dir, saved, self.memory))
     }
@@ -134,7 +164,8 @@ impl Recorder {
             writers.push((output, writer.map_err(|error| (output, error))?));
         }
         let (mut summary, mut due) = (Summary::within(self.memory), Instant::now());
-        for segment in &self.segments {
+        let batches = std::iter::from_fn(|| self.backlog.take());
+        for segment in batches.flat_map(|batch| batch.segments().to_vec()) {
             let sync = Instant::now() >= due;
             if sync {
                 due = Instant::now() + SYNC_EVERY;

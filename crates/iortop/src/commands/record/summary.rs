@@ -68,6 +68,7 @@ impl Summary {
         }
         files.iter().for_each(|file| say(format_args!("saved {}", shown(file))));
         if let Some(file) = files.last().map(quoted) {
+            crate::caller::ownership_note().into_iter().for_each(say);
             say(format_args!("see it with: iortop --replay {file}"));
         }
     }

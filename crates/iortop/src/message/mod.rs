@@ -1,12 +1,17 @@
 //! What iortop tells its user on standard error, and the exit status that goes with it.
 
+pub mod relay;
+
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::ExitCode;
 
 use iortop_profile::Name;
+use rustix::process::Resource;
+
+use crate::output::Stalled;
 
 /// Wrong usage that only shows once the command line has been parsed.
 #[derive(Debug, thiserror::Error)]
@@ -25,14 +30,36 @@ pub fn usage(cause: impl Display, remedy: impl Display) -> anyhow::Error {
 
 /// Prints `error` and gives its exit status.
 pub fn fail(error: &anyhow::Error) -> ExitCode {
-    say(format_args!("{error:#}"));
+    let text = format!("{error:#}");
+    match error.downcast_ref::<Stalled>() {
+        Some(stalled) => say(failure(text, stalled.remedy())),
+        None => say(out_of_descriptors(&text).map_or(text, |error| error.to_string())),
+    }
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }
 
-/// Prints a line in one write, so that a traced command's output cannot split it. A terminal that
-/// has hung up is no reason to lose a recording, so failure is ignored.
+/// Running out of descriptors can fail any step, deep in any library, and has only one remedy.
+pub fn out_of_descriptors(text: &str) -> Option<anyhow::Error> {
+    let words = reason(&rustix::io::Errno::MFILE.into());
+    let (step, _) = text.split_once(&words).filter(|(_, rest)| !rest.starts_with(" in system"))?;
+    let limit = rustix::process::getrlimit(Resource::Nofile).current?;
+    let step = step.split(": ").next().unwrap_or_default();
+    let cause = format!("{step}: the limit of {limit} open files (ulimit -n) is too low");
+    Some(failure(cause, format!("ulimit -n {}", (2 * limit).max(1024))))
+}
+
+/// Prints a line in one write, so that a traced command's output cannot split it.
 pub fn say(text: impl Display) {
-    let _ = io::stderr().write_all(format!("iortop: {text}\n").as_bytes());
+    relay::send(inert(&format!("iortop: {text}\n")));
+}
+
+/// Lines of text with whatever could act on a terminal escaped. What is inert already stays as it is.
+pub fn inert(text: &str) -> String {
+    let escape = |part: &str| match part {
+        "\n" | "\\" => part.to_owned(),
+        _ => Name::from(part).to_string(),
+    };
+    text.split_inclusive(|_| true).map(escape).collect()
 }
 
 pub fn warn(text: impl Display) {

@@ -1,0 +1,85 @@
+//! The segments between the capture and the disk. The capture never waits for the disk: while that
+//! is slow or hung they pile up here, are folded if they must be, and can be saved elsewhere.
+
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use iortop_profile::{Bytes, Profile, Segment};
+
+/// With less, a small budget would fold what a healthy disk is just about to take.
+const LEAST_ROOM: Bytes = Bytes(8 << 20);
+
+#[derive(Debug)]
+pub struct Backlog {
+    state: Mutex<State>,
+    changed: Condvar,
+    room: Bytes,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    waiting: Profile,
+    /// Those that the writer has taken: all of them while they are few, and else the last.
+    taken: Profile,
+    has_dropped: bool,
+    is_closed: bool,
+}
+
+/// The capture's end of a [`Backlog`], which it closes when it is dropped.
+#[derive(Debug)]
+pub struct Inlet(pub Arc<Backlog>);
+
+impl Inlet {
+    pub fn push(&self, segment: Arc<Segment>) {
+        let mut state = self.0.state();
+        state.waiting.push(segment);
+        if state.waiting.segments().len() > 2 {
+            state.waiting.fit(self.0.room);
+        }
+        self.0.changed.notify_one();
+    }
+}
+
+impl Drop for Inlet {
+    fn drop(&mut self) {
+        self.0.state().is_closed = true;
+        self.0.changed.notify_one();
+    }
+}
+
+impl Backlog {
+    pub fn within(memory: Bytes) -> Self {
+        let room = Bytes(memory.0 / 3).max(LEAST_ROOM);
+        Self { state: Mutex::default(), changed: Condvar::new(), room }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits for more segments, once those before are written. `None` when no more can come.
+    pub fn take(&self) -> Option<Profile> {
+        let is_idle = |state: &mut State| state.waiting.segments().is_empty() && !state.is_closed;
+        let waited = self.changed.wait_while(self.state(), is_idle);
+        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
+        let next =
+            Some(std::mem::take(&mut state.waiting)).filter(|it| !it.segments().is_empty())?;
+        if state.has_dropped || state.taken.memory() as u64 > self.room.0 / 2 {
+            (state.taken, state.has_dropped) = (Profile::default(), true);
+        }
+        state.taken.merge(&next);
+        Some(next)
+    }
+
+    /// Notes that all is safely stored.
+    pub fn clear(&self) {
+        self.state().taken = Profile::default();
+    }
+
+    /// All that may not be stored, and whether that is the whole recording.
+    pub fn unsaved(&self) -> (Profile, bool) {
+        let state = self.state();
+        let mut unsaved = state.taken.clone();
+        unsaved.merge(&state.waiting);
+        (unsaved, !state.has_dropped)
+    }
+}

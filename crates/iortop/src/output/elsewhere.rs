@@ -1,0 +1,58 @@
+//! Another place for a file that could not be written.
+
+use std::env;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use iortop_formats::SavedView;
+use iortop_profile::Profile;
+
+use super::{Medium, Stalled, Target, Writer, on_filesystem, snapshot_name};
+use crate::caller::home;
+
+/// The same name in a directory that can be written, on another filesystem if there is one.
+pub fn elsewhere(failed: &Path) -> PathBuf {
+    let failed = std::path::absolute(failed).unwrap_or_default();
+    let name = failed.file_name().filter(|name| *name != "-");
+    let name = name.map_or_else(|| snapshot_name(None), PathBuf::from);
+    let bad_device = failed.parent().and_then(|dir| briefly(dir, device));
+    let places = [Some(env::temp_dir()), home(), Some("/var/tmp".into()), Some("/dev/shm".into())];
+    let mut places: Vec<_> = places.into_iter().flatten().collect();
+    places.retain(|dir| Some(&**dir) != failed.parent());
+    places.sort_by_cached_key(|dir| briefly(dir, device).is_none_or(|it| Some(it) == bad_device));
+    let usable =
+        places.iter().map(|dir| dir.join(&name)).find(|path| briefly(path, try_out).is_some());
+    usable.unwrap_or_else(|| env::temp_dir().join(name))
+}
+
+/// Saves a snapshot whose output has stalled, and returns where.
+pub fn rescue(stalled: &Stalled, profile: Profile) -> Result<PathBuf> {
+    let target = Target::Fresh(match stalled.medium() {
+        Medium::Filesystem => elsewhere(stalled.path()),
+        Medium::Stream => env::temp_dir().join(snapshot_name(None)),
+    });
+    let save = move || {
+        super::write(&target, |out| {
+            Ok(iortop_formats::write_snapshot(out, &profile, &SavedView::new())?)
+        })
+    };
+    Writer::spawn(save).wait()?
+}
+
+/// A place that is slow to answer is no better than the one that failed.
+fn briefly<T: Send + 'static>(path: &Path, ask: fn(&Path) -> Option<T>) -> Option<T> {
+    let path = path.to_owned();
+    Writer::spawn(move || ask(&path)).with_patience(Duration::from_secs(1)).wait().ok()?
+}
+
+fn device(dir: &Path) -> Option<u64> {
+    on_filesystem(dir, || dir.metadata()).ok().map(|dir| dir.dev())
+}
+
+fn try_out(file: &Path) -> Option<()> {
+    let dir = file.parent()?;
+    let disk = on_filesystem(dir, || Ok(rustix::fs::statvfs(dir)?)).ok()?;
+    (disk.f_bavail > 0 && Target::Fresh(file.to_owned()).check().is_ok()).then_some(())
+}
