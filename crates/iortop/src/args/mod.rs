@@ -2,14 +2,14 @@
 
 mod moment;
 mod scope;
+mod slips;
 mod values;
 mod view;
 
+use std::env;
 use std::io::{self, IsTerminal};
-use std::os::unix::fs::MetadataExt;
-use std::{env, fs};
 
-use clap::error::{ContextKind, ContextValue, ErrorKind};
+use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{ColorChoice, CommandFactory, FromArgMatches, Parser};
 use iortop_profile::Bytes;
@@ -18,7 +18,6 @@ pub use self::scope::Scope;
 pub use self::values::{Choice, duration};
 pub use self::view::{FilterText, View};
 use crate::commands::{Command, watch};
-use crate::message::quoted;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,9 +34,9 @@ Examples:
 /// command it opens the live screen, which needs root, or with --replay the same screen on saved
 /// data.
 #[derive(Debug, Parser)]
-#[command(version, max_term_width = 100, after_help = EXAMPLES)]
+#[command(version, bin_name = "iortop", max_term_width = 100, after_help = EXAMPLES)]
 #[command(override_usage = "iortop [SCOPE] [VIEW] [-o FILE] [-- CMD...]\n       \
-                            iortop --replay FILE... [VIEW]\n       \
+                            iortop [--replay] FILE... [VIEW]\n       \
                             iortop COMMAND [OPTIONS]")]
 pub struct Cli {
     #[command(subcommand)]
@@ -52,8 +51,20 @@ impl Cli {
     /// Exits with status 2 on wrong usage.
     pub fn from_environment() -> Self {
         let mut command = Self::command().color(color_for_help());
-        let matches = command.try_get_matches_from_mut(env::args_os());
-        let matches = matches.unwrap_or_else(|error| with_tip(error, &command).exit());
+        let mut words: Vec<_> = env::args_os().collect();
+        let mut parsed = command.try_get_matches_from_mut(&words);
+        if parsed.is_err() {
+            words = slips::join_ids(words);
+            parsed = command.try_get_matches_from_mut(&words);
+        }
+        while let Some(meant) =
+            parsed.as_ref().err().and_then(|it| slips::as_replay(it, &words, &command))
+        {
+            words = meant;
+            parsed = command.try_get_matches_from_mut(&words);
+        }
+        let matches = slips::refuse_iotop_flags(&words, &mut command).and(parsed);
+        let matches = matches.unwrap_or_else(|error| slips::exit(error, &words, &command));
         // clap's own setting for this would also refuse `iortop --color never report`.
         if let Some(name) = matches.subcommand_name() {
             let given = |arg: &&clap::Arg| {
@@ -68,29 +79,6 @@ impl Cli {
         }
         Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
     }
-}
-
-/// A stray word is a slip for a command, a file without `--replay`, or a program without `--`.
-fn with_tip(mut error: clap::Error, iortop: &clap::Command) -> clap::Error {
-    let (ErrorKind::UnknownArgument, Some(ContextValue::String(word))) =
-        (error.kind(), error.get(ContextKind::InvalidArg))
-    else {
-        return error;
-    };
-    let traces =
-        error.get(ContextKind::Usage).is_some_and(|usage| usage.to_string().contains("CMD"));
-    let is_first = env::args_os().nth(1).is_some_and(|first| first == **word);
-    let is_near = |name: &&str| strsim::osa_distance(name, word) <= name.len() / 3;
-    let is_data = fs::metadata(word).is_ok_and(|file| file.is_file() && file.mode() & 0o111 == 0);
-    let tip = match iortop.get_subcommands().map(clap::Command::get_name).find(is_near) {
-        _ if word.starts_with('-') || !traces => return error,
-        Some(name) if is_first => format!("did you mean `iortop {name}`?"),
-        _ if is_first && is_data => format!("to open it: iortop --replay {}", quoted(word)),
-        _ if word.parse::<u32>().is_ok() => format!("to trace a process: --pid {word}"),
-        _ => format!("a command to trace goes after two dashes: -- {}", quoted(word)),
-    };
-    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
-    error
 }
 
 /// Help is printed before the options have been parsed.

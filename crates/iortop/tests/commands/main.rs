@@ -15,6 +15,7 @@ mod sudo;
 #[path = "../support/mod.rs"]
 mod support;
 mod trace;
+mod typing;
 mod usage;
 
 use std::ffi::OsStr;

@@ -27,7 +27,6 @@ fn wrong_usage_exits_with_2_names_the_mistake_and_makes_no_file() {
     let dir = with_shop();
     for (line, word) in [
         ("recrod", "`iortop record`"),
-        ("shop.ior.zst", "--replay shop.ior.zst"),
         ("912", "--pid 912"),
         ("record -d 1 make", "-- make"),
         ("record -d soon", "not a duration"),

@@ -13,7 +13,7 @@ use rustix::process::Signal;
 use vt100::Color;
 
 use crate::pty::{ENTER, Pty, RIGHT};
-use crate::support::{Process, Scratch, iortop, iortop_path, needs};
+use crate::support::{Process, Scratch, iortop, iortop_path, needs, run, shell};
 
 fn snapshot() -> Scratch {
     let dir = Scratch::new();
@@ -143,6 +143,53 @@ fn colour_follows_the_terminal_no_color_and_the_flag() {
     assert!(matches!(richest(replay(&dir).env("TERM", "linux")), Some(..16)));
     assert_eq!(richest(replay(&dir).env("NO_COLOR", "1")), None);
     assert!(richest(replay(&dir).env("NO_COLOR", "1").arg("--color=always")).is_some());
+}
+
+#[test]
+fn a_terminal_of_16_colours_is_sent_only_their_codes() {
+    let dir = snapshot();
+    let mut screen = open(replay(&dir).env("TERM", "linux").env("COLORTERM", "truecolor"));
+    screen
+        .press("4")
+        .sees("▏all")
+        .press("5")
+        .sees("OVER TIME")
+        .press("7")
+        .press("?")
+        .sees("Ctrl-Z");
+    let sent = String::from_utf8(screen.bytes()).unwrap();
+    assert!(!sent.contains("8;5;") && !sent.contains("8;2;"), "{sent:?}");
+    assert!((31..37).any(|colour| sent.contains(&format!("\x1b[{colour};"))), "{sent:?}");
+}
+
+#[test]
+fn files_named_without_replay_are_replayed() {
+    let dir = snapshot();
+    fs::copy(dir.join("a.ior.zst"), dir.join("copy")).unwrap();
+    for words in ["a.ior.zst", "copy a.ior.zst", "--metric count copy --top 9 a.ior.zst"] {
+        open(iortop().args(words.split(' ')).current_dir(&dir)).sees("replay").quit();
+    }
+}
+
+#[test]
+fn s_and_e_write_through_nothing_that_another_user_has_planted() {
+    needs!(Root);
+    let dir = snapshot();
+    let precious = dir.dir("precious");
+    let plant =
+        "mkdir -m 1777 tmp; mkfifo tmp/fifo.csv; ln -s ../precious tmp/link; chown -h 54321 tmp/*";
+    run(shell(plant).current_dir(&dir));
+    open(replay(&dir).args(["-o", "tmp/fifo.csv"]))
+        .press("s")
+        .sees("the FIFO fifo.csv belongs to another user");
+    open(replay(&dir).args(["-o", "tmp/link/a"]))
+        .press("s")
+        .sees("the link link belongs to another user");
+    open(&replay(&dir))
+        .press("e\x15tmp/link/a.csv\r")
+        .sees("the link link belongs to another user");
+    open(&replay(&dir)).press("e\x15tmp/fifo.csv\r").sees("exported to tmp/fifo.2.csv").quit();
+    assert_eq!(fs::read_dir(precious).unwrap().count(), 0);
 }
 
 #[test]
