@@ -6,11 +6,16 @@ use anyhow::Result;
 use iortop_capture::{Check, Verdict};
 
 use crate::args::Common;
+use crate::message::out_of_descriptors;
 use crate::output::{self, Target};
+use crate::session::raise_open_file_limit;
 use crate::text::{Ink, Tone, paragraph};
 
 pub fn run(common: Common) -> Result<ExitCode> {
+    raise_open_file_limit();
     let checks = iortop_capture::doctor();
+    // Any check can fail for want of a descriptor, and would blame the machine.
+    checks.iter().find_map(|check| out_of_descriptors(&check.detail)).map_or(Ok(()), Err)?;
     let worst = checks.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Passed);
     let width = checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
     let ink = Ink { color: common.color() };

@@ -43,8 +43,8 @@ pub fn out_of_descriptors(text: &str) -> Option<anyhow::Error> {
     let words = reason(&rustix::io::Errno::MFILE.into());
     let (step, _) = text.split_once(&words).filter(|(_, rest)| !rest.starts_with(" in system"))?;
     let limit = rustix::process::getrlimit(Resource::Nofile).current?;
-    let step = step.split(": ").next().unwrap_or_default();
-    let cause = format!("{step}: the limit of {limit} open files (ulimit -n) is too low");
+    let step = step.split_inclusive(": ").next().unwrap_or_default();
+    let cause = format!("{step}the limit of {limit} open files (ulimit -n) is too low");
     Some(failure(cause, format!("ulimit -n {}", (2 * limit).max(1024))))
 }
 

@@ -216,7 +216,10 @@ fn cannot_run(name: &OsStr, error: &io::Error) -> anyhow::Error {
             "checking its mode: it runs as you, and not as root"
         }
         (ErrorKind::PermissionDenied, None) => "chmod +x, or naming its interpreter first",
-        (ErrorKind::TimedOut, _) => "its full path, if a directory of PATH is on a hung mount",
+        (ErrorKind::TimedOut, _) if searched => {
+            "its full path: a directory of PATH is on a hung mount"
+        }
+        (ErrorKind::TimedOut, _) => "a copy on another filesystem",
         _ => "running it without iortop",
     };
     failure(format!("cannot run {}: {}", quoted(name), reason(error)), remedy)

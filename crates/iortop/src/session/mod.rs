@@ -94,6 +94,12 @@ impl Session {
     }
 }
 
+/// Takes all the descriptors that the hard limit allows: the probe needs one for each program and map.
+pub fn raise_open_file_limit() {
+    let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
+    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+}
+
 /// The probe is attached, and the command has yet to run.
 struct Attached {
     capture: Capture,
@@ -113,8 +119,7 @@ impl Attached {
         let held = held.map(|(name, arguments)| Held::fork(name, arguments, log)).transpose()?;
         options.scope.command = held.as_ref().map(|held| held.pid);
         // The command has been forked, and keeps the limit that it was given.
-        let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
-        let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+        raise_open_file_limit();
         let watched = match &held {
             Some(held) => vec![Watched::process(held.pid.0)],
             None => {

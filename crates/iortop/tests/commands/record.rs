@@ -221,6 +221,7 @@ fn too_low_a_limit_on_open_files_is_named_wherever_it_strikes() {
         fails(&dir, &line, 1, &[&format!("limit of {limit} open files"), "try: ulimit -n"]);
         assert_eq!(listing(&dir), [""; 0], "{limit}");
     }
+    fails(&dir, "ulimit -n 32; iortop doctor", 1, &["limit of 32 open files", "try: ulimit -n"]);
     // A soft limit is raised for iortop, and stays for the command.
     assert_eq!(output(&dir, "ulimit -Sn 32; iortop record -o a -- sh -c 'ulimit -n'"), "32\n");
 }
