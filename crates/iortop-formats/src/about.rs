@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use iortop_profile::{Detail, Field, Metric, Overview, Profile, Span, Timestamp};
+use iortop_profile::{Detail, Field, Filter, Metric, Overview, Profile, Span, Timestamp, Totals};
 
 /// What whoever reads the figures of `profile` must be told, such as that they were sampled.
 pub fn notes(profile: &Profile) -> Vec<String> {
@@ -13,7 +13,20 @@ pub fn notes(profile: &Profile) -> Vec<String> {
     if detail == Detail::PathsFolded {
         notes.push("to fit in memory, the coldest paths were folded into [other]".into());
     }
+    if has_partial_disk_bytes(profile) {
+        notes.push("some files' disk bytes are unknown, so totals of them are lower bounds".into());
+    }
     notes
+}
+
+fn has_partial_disk_bytes(profile: &Profile) -> bool {
+    let metrics = Totals::PARTIAL_COLUMNS.map(|(metric, _)| metric);
+    if metrics.iter().all(|&metric| lacks_metric(profile, metric)) {
+        return false;
+    }
+    let (mut all, filter) = (Totals::default(), Filter::default());
+    profile.segments().iter().for_each(|segment| all.merge(&segment.totals(&filter)));
+    metrics.iter().any(|&metric| all.is_partial(metric))
 }
 
 // A profile without segments is empty, and lacks nothing.

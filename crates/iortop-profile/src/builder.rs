@@ -157,6 +157,15 @@ impl Builder {
         }
     }
 
+    /// Makes what a row has fetched so far unknown, because some of its calls did not know theirs.
+    pub fn forget_disk_read(&mut self, row: RowId) {
+        // A second addition opens a row that is packed.
+        self.add(row, &Figures::default());
+        if let Slot::Open(at) = self.slots[row.0 as usize] {
+            self.open[at as usize].disk_read = None;
+        }
+    }
+
     /// Notes calls that were made and are in no row.
     pub fn lose(&mut self, calls: u64) {
         self.lost = self.lost.saturating_add(calls);

@@ -4,12 +4,17 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use crate::Nanos;
+use crate::caveats::Caveats;
 
 const FEW: usize = 3;
 
 /// Counts of durations. Below 8 ns a bucket is one nanosecond; from there each doubling has 8.
 #[derive(Clone)]
-pub struct Histogram(Counts);
+pub struct Histogram {
+    counts: Counts,
+    /// No part of the histogram: see [`Totals::caveats`](crate::Totals::caveats).
+    pub(crate) caveats: Caveats,
+}
 
 #[derive(Clone)]
 enum Counts {
@@ -55,7 +60,7 @@ impl Histogram {
     /// Counts `count` more values in `bucket`. A bucket past the last is the last.
     #[inline]
     pub fn add(&mut self, bucket: u16, count: u64) {
-        if let Counts::Dense { first, counts } = &mut self.0
+        if let Counts::Dense { first, counts } = &mut self.counts
             && let Some(sum) = counts.get_mut(usize::from(bucket.wrapping_sub(*first)))
         {
             *sum = sum.saturating_add(count);
@@ -65,7 +70,7 @@ impl Histogram {
     }
 
     fn insert(&mut self, bucket: u16, count: u64) {
-        if let Counts::Few(few) = &mut self.0
+        if let Counts::Few(few) = &mut self.counts
             && let Some(at) = few.iter().position(|&(other, count)| count == 0 || other >= bucket)
             && let Ok(count) = u32::try_from(count)
         {
@@ -89,7 +94,7 @@ impl Histogram {
             let sum = &mut counts[usize::from(bucket - first)];
             *sum = sum.saturating_add(count);
         }
-        self.0 = Counts::Dense { first, counts };
+        self.counts = Counts::Dense { first, counts };
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -98,7 +103,7 @@ impl Histogram {
 
     /// The buckets that are not empty, in rising order, with their counts.
     pub fn buckets(&self) -> impl Iterator<Item = (u16, u64)> + '_ {
-        let (listed, first, dense): (&[_], _, &[_]) = match &self.0 {
+        let (listed, first, dense): (&[_], _, &[_]) = match &self.counts {
             Counts::Few(listed) => (listed, 0, &[]),
             Counts::Sparse(listed) => (listed, 0, &[]),
             Counts::Dense { first, counts } => (&[], *first, counts),
@@ -110,8 +115,8 @@ impl Histogram {
     /// Gives back the room that it keeps for counting on.
     pub(crate) fn shrink(&mut self) {
         let listed = self.buckets().map(|(bucket, count)| Some((bucket, count.try_into().ok()?)));
-        if let (Counts::Dense { .. }, Some(listed)) = (&self.0, listed.collect()) {
-            self.0 = Counts::Sparse(listed);
+        if let (Counts::Dense { .. }, Some(listed)) = (&self.counts, listed.collect()) {
+            self.counts = Counts::Sparse(listed);
         }
     }
 
@@ -122,7 +127,7 @@ impl Histogram {
     /// Whether it holds `value`'s bucket once, and nothing else.
     pub(crate) fn is_only(&self, value: Nanos) -> bool {
         let bucket = Self::bucket_of(value);
-        match &self.0 {
+        match &self.counts {
             Counts::Few(few) => few[0] == (bucket, 1) && few[1].1 == 0,
             _ => self.buckets().eq([(bucket, 1)]),
         }
@@ -146,7 +151,7 @@ impl Histogram {
 
     /// The memory that it holds outside itself.
     pub(crate) fn heap(&self) -> usize {
-        match &self.0 {
+        match &self.counts {
             Counts::Few(_) => 0,
             Counts::Sparse(listed) => size_of_val(&**listed),
             Counts::Dense { counts, .. } => size_of_val(&**counts),
@@ -156,7 +161,7 @@ impl Histogram {
 
 impl Default for Histogram {
     fn default() -> Self {
-        Self(Counts::Few([(0, 0); FEW]))
+        Self { counts: Counts::Few([(0, 0); FEW]), caveats: Caveats::default() }
     }
 }
 

@@ -9,6 +9,7 @@
 mod actor;
 mod builder;
 mod call;
+mod caveats;
 mod compact;
 mod diff;
 mod field;

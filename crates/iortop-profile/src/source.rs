@@ -2,6 +2,9 @@
 
 use crate::{Field, Metric, Name};
 
+/// The start of a note. Snapshots hold it, and it is recognised by its text.
+const COMPRESSED: &[u8] = b"CACHED is unknown for what was read from compressed data on ";
+
 /// Tells one capture or imported file from every other, so that an overlap counts once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct SourceId(pub u128);
@@ -46,5 +49,15 @@ impl Source {
 
     pub fn records_metric(&self, metric: Metric) -> bool {
         !self.lacks_metrics.contains(&metric)
+    }
+
+    /// Notes that calls have read compressed data on this type of filesystem.
+    pub fn note_compressed(&mut self, fstype: &[u8]) {
+        self.notes.push([COMPRESSED, fstype].concat().into());
+    }
+
+    /// Whether [`Source::note_compressed`] has noted it.
+    pub fn has_read_compressed(&self, fstype: &[u8]) -> bool {
+        self.notes.iter().any(|note| note.strip_prefix(COMPRESSED) == Some(fstype))
     }
 }

@@ -1,5 +1,6 @@
 //! The figures of a group of rows, and those derived from them.
 
+use crate::caveats::Caveats;
 use crate::figures::add_known;
 use crate::segment::StoredRow;
 use crate::{Bytes, Figures, Histogram, Metric, Nanos, Op, Segment, Source};
@@ -31,6 +32,8 @@ impl Totals {
         let figures = &self.figures;
         let nanos = |nanos: Option<Nanos>| nanos.map(|nanos| nanos.0);
         let bytes = |bytes: Option<Bytes>| bytes.map(|bytes| bytes.0);
+        // "At least 0" says nothing.
+        let disk = |disk| bytes(disk).filter(|&sum| sum > 0 || !self.caveats().has_unknown(metric));
         match metric {
             Metric::Count => (!self.uncounted).then_some(figures.count),
             Metric::Errors => self.errors,
@@ -44,8 +47,8 @@ impl Totals {
                 add_known(&mut both, figures.write);
                 bytes(both)
             }
-            Metric::DiskRead => bytes(figures.disk_read),
-            Metric::DiskWrite => bytes(figures.disk_write),
+            Metric::DiskRead => disk(figures.disk_read),
+            Metric::DiskWrite => disk(figures.disk_write),
             Metric::P50 => nanos(self.percentile(50)),
             Metric::P99 => nanos(self.percentile(99)),
             Metric::Max => nanos(figures.max),
@@ -90,10 +93,12 @@ impl Totals {
         (self.figures.sequential as f64 / self.transfers as f64).min(1.0)
     }
 
-    /// CACHED: the share of the bytes read that did not come from storage, from 0 to 1.
+    /// CACHED: the share of the bytes read that did not come from storage, from 0 to 1. Where
+    /// [`Metric::DiskRead`] is [partial](Self::is_partial), it is of the reads that know theirs.
     pub fn cached(&self) -> Option<f64> {
-        let disk = self.figures.disk_read.filter(|_| self.measured_read.0 > 0)?;
-        Some((1.0 - disk.0 as f64 / self.measured_read.0 as f64).max(0.0))
+        let is_comparable = self.measured_read.0 > 0 && !self.caveats().has_compressed();
+        let disk = self.get(Metric::DiskRead).filter(|_| is_comparable)?;
+        Some((1.0 - disk as f64 / self.measured_read.0 as f64).max(0.0))
     }
 
     /// Adds another group. The operation is that of the side that took more time.
@@ -111,6 +116,7 @@ impl Totals {
         self.transfers = self.transfers.saturating_add(other.transfers);
         self.measured_read += other.measured_read;
         self.deleted |= other.deleted;
+        self.add_caveats(other.caveats());
     }
 
     /// The totals of no calls: zero in each sum that one of `sources` records.
@@ -187,6 +193,7 @@ impl Tally {
         totals.figures.merge_sums(&sums);
         totals.uncounted |= !recorded.has(Metric::Count);
         totals.deleted |= shape.deleted;
+        totals.add_caveats(Caveats::of_row(segment, shape, &sums));
         let calls_if = |is: bool| Some(if is { sums.count } else { 0 });
         if recorded.has(Metric::Errors) {
             let is_miss = shape.errno.is_some_and(|errno| segment.meaning(shape).expects(errno));

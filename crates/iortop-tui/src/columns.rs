@@ -239,7 +239,19 @@ impl Column {
             Kind::Sum(unit) | Kind::Level(unit) => figure_text(unit, value.abs()),
             Kind::Share | Kind::Words => percent(value.abs()),
         };
-        format!("{}{size}", if self.is_change(scale) { sign(value) } else { "" })
+        let sign = if self.is_change(scale) { sign(value) } else { "" };
+        format!("{}{sign}{size}", self.doubt(facts, scale))
+    }
+
+    /// What stands before a figure of which a part is unknown.
+    fn doubt(self, facts: Facts, scale: Scale) -> &'static str {
+        let metric = if self == Self::Cached { Some(Metric::DiskRead) } else { self.metric() };
+        let is_partial = |totals: &Totals| metric.is_some_and(|metric| totals.is_partial(metric));
+        match is_partial(facts.totals) || facts.before.is_some_and(is_partial) {
+            false => "",
+            true if self.is_sum() && !self.is_change(scale) => "≥",
+            true => "~",
+        }
     }
 
     /// What sorts a line by this column: the least comes first. A change sorts by its size, and what

@@ -30,8 +30,15 @@ pub struct Columns<'a>(pub &'a Totals);
 
 impl Serialize for Columns<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let columns = Metric::COLUMNS.map(|(metric, name)| (name, self.0.get(metric)));
-        serializer.collect_map(columns.into_iter().chain([("misses", self.0.misses)]))
+        let mut map = serializer.serialize_map(None)?;
+        for (metric, name) in Metric::COLUMNS {
+            map.serialize_entry(name, &self.0.get(metric))?;
+        }
+        map.serialize_entry("misses", &self.0.misses)?;
+        for (metric, name) in Totals::PARTIAL_COLUMNS {
+            map.serialize_entry(name, &self.0.is_partial(metric))?;
+        }
+        map.end()
     }
 }
 

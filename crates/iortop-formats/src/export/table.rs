@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use iortop_profile::{Cancel, Field, Metric, Span, Value};
+use iortop_profile::{Cancel, Field, Metric, Span, Totals, Value};
 
 use super::{ExportError, Job, list};
 use crate::about;
@@ -37,6 +37,7 @@ pub(super) fn write(
     let kind = |field: &Field| if field.is_number() { Kind::Number } else { Kind::Text };
     columns.extend(fields.iter().map(|field| (field.name(), kind(field))));
     columns.extend(Metric::COLUMNS.map(|(_, name)| (name, Kind::Number)));
+    columns.extend(Totals::PARTIAL_COLUMNS.map(|(_, name)| (name, Kind::Flag)));
 
     let mut table = job.profile.table(&job.query(&by), &Cancel::default())?;
     table.sort(job.metric);
@@ -53,6 +54,8 @@ pub(super) fn write(
             positions.iter().map(|at| at.map_or(Cell::Unknown, |at| (&group.key[at]).into())),
         );
         cells.extend(Metric::COLUMNS.map(|(metric, _)| Cell::number(group.totals.get(metric))));
+        let is_partial = |(metric, _)| Cell::Flag(group.totals.is_partial(metric));
+        cells.extend(Totals::PARTIAL_COLUMNS.map(is_partial));
         rows.write(out, cells)?;
     }
     let about = [

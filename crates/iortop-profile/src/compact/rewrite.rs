@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::caveats::Caveats;
 use crate::query::{Import, Rows};
 use crate::row::Shape;
 use crate::segment::StoredRow;
@@ -56,11 +57,13 @@ pub(super) fn rewrite(parts: &[&Segment], keep: &Keep) -> Segment {
         let figures = match (members.len(), members.next()) {
             (1, Some((segment, row))) => packed.copy(&segment.figures, row.figures),
             (_, first) => {
-                let mut sum = Figures::default();
+                let (mut sum, mut caveats) = (Figures::default(), Caveats::default());
                 for (segment, row) in first.into_iter().chain(members) {
                     let sums = segment.figures.sums_spilling(row.figures, &mut sum);
                     sum.merge_sums(&sums);
+                    caveats |= Caveats::of_row(segment, segment.shape(row), &sums);
                 }
+                caveats.forget_partial(&mut sum);
                 packed.push(&sum)
             }
         };

@@ -4,6 +4,7 @@
 //! LEB128. What follows from the rest (the maximum and the histograms of a single call) is left out.
 
 use super::{heap, narrow};
+use crate::caveats::Caveats;
 use crate::{Bytes, Figures, Histogram, Nanos, Op, Totals};
 
 /// Where a record starts.
@@ -80,6 +81,7 @@ impl Packed {
         let at = PackedAt(narrow(self.0.len()));
         let op = totals.op.map_or(0, |op| op as u16 + 1);
         let mut flags = op << 8 | u16::from(totals.deleted) << 7 | u16::from(totals.uncounted) << 6;
+        flags |= u16::from(totals.caveats().0) << 3;
         let counts = [totals.errors, totals.misses, totals.syncs];
         counts.iter().enumerate().for_each(|(bit, n)| flags |= u16::from(n.is_some()) << bit);
         self.0.extend(flags.to_le_bytes());
@@ -122,7 +124,7 @@ impl Packed {
     pub fn totals(&self, at: PackedAt, histograms: bool) -> Totals {
         let mut reader = self.reader(at);
         let flags = reader.flags();
-        Totals {
+        let mut totals = Totals {
             op: usize::from(flags >> 8).checked_sub(1).map(|op| Op::ALL[op]),
             deleted: flags & 1 << 7 != 0,
             uncounted: flags & 1 << 6 != 0,
@@ -132,7 +134,9 @@ impl Packed {
             transfers: reader.number(),
             measured_read: Bytes(reader.number()),
             figures: reader.figures(histograms),
-        }
+        };
+        totals.add_caveats(Caveats(flags as u8 >> 3 & 7));
+        totals
     }
 
     pub fn shrink(&mut self) {

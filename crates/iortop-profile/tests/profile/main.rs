@@ -1,5 +1,6 @@
 //! The profile against a naive model, and against examples worked out by hand.
 
+mod caveats;
 mod compaction;
 mod diff;
 mod filter;

@@ -7,7 +7,7 @@ use crate::theme::{BOLD, PLAIN};
 
 const COLUMN: usize = 38;
 
-const FIGURES: [(&str, &str); 8] = [
+const FIGURES: [(&str, &str); 9] = [
     ("TIME", "spent in calls, over all threads, and its share of the filtered total"),
     ("WAIT", "share of a process's life that its busiest thread spent in calls"),
     ("CACHED", "share of the bytes read that did not come from the disk"),
@@ -16,6 +16,7 @@ const FIGURES: [(&str, &str); 8] = [
     ("GAP", "time from a thread's previous call to this one"),
     ("TREND", "time in calls, from the start of the window, or over its last 8 s"),
     ("-", "unknown: the source did not record it"),
+    ("≥ ~", "at least; about: the disk bytes of some of its files are unknown"),
 ];
 
 /// A term and its meaning. A heading has no meaning.

@@ -2,7 +2,7 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use iortop_profile::generate::{Generator, unique_files};
-use iortop_profile::{Builder, Bytes, Field, Metric, Profile, Source, Span};
+use iortop_profile::{Builder, Bytes, Field, Metric, Op, Profile, RowKey, Sample, Source, Span};
 use iortop_tui::{Content, Effect, Keep, Mode, Options, Palette};
 use ratatui::style::Color;
 
@@ -324,4 +324,19 @@ fn lost_calls_and_the_notes_of_the_source_are_always_in_sight() {
     profile.push(builder.seal(Source { notes, ..Source::default() }.into(), span).into());
     let mut screen = Driver::new(profile, Options::default(), 80, 24);
     screen.shows("lost 1.2k").press("4").shows("lost 1.2k").shows("stacks are sampled");
+}
+
+#[test]
+fn disk_bytes_with_an_unknown_part_are_shown_as_a_lower_bound() {
+    let mut builder = Builder::default();
+    for (path, disk_read) in [("/data/local", Some(Bytes(1024))), ("/data/remote", None)] {
+        let path = builder.path(path.as_bytes());
+        let row = builder.row(RowKey { path, op: Op::Read, ..RowKey::default() });
+        builder.record(row, &Sample { read: Bytes(4096), disk_read, ..Sample::default() });
+    }
+    let span = Span { start: shop::moment(0), end: shop::moment(1) };
+    let profile = [builder.seal(Source::default().into(), span).into()].into_iter().collect();
+    let mut screen = Driver::new(profile, Options::default(), 200, 50);
+    screen.shows("read 8.0K (disk ≥1.0K)");
+    assert!(!screen.line("/local").contains('≥'));
 }

@@ -7,6 +7,7 @@ mod hung_mount;
 mod inputs;
 mod manual;
 mod outputs;
+mod partial;
 mod planted;
 mod record;
 mod report;

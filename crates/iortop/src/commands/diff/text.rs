@@ -24,6 +24,8 @@ struct Pair {
     unit: Unit,
     per_second: bool,
     sides: [Option<f64>; 2],
+    /// Which sides are lower bounds.
+    partial: [bool; 2],
 }
 
 impl Pair {
@@ -33,7 +35,8 @@ impl Pair {
         let sides =
             [(before, old), (after, new)].map(|(side, totals)| side.figure(totals?, options));
         let per_second = options.rate && metric.is_additive();
-        Self { unit: metric.unit(), per_second, sides }
+        let partial = totals.map(|totals| totals.is_some_and(|it| it.is_partial(metric)));
+        Self { unit: metric.unit(), per_second, sides, partial }
     }
 
     fn show(&self, value: f64) -> String {
@@ -49,7 +52,10 @@ impl Pair {
 
     /// Before, after, the change, and the change as a share or a factor.
     fn cells(&self) -> [String; 4] {
-        let [before, after] = self.sides.map(|side| known(side.map(|value| self.show(value))));
+        let [before, after] = [0, 1].map(|side| {
+            let at_least = if self.partial[side] { "≥" } else { "" };
+            known(self.sides[side].map(|value| format!("{at_least}{}", self.show(value))))
+        });
         let [Some(old), Some(new)] = self.sides else {
             return [before, after, "-".into(), "".into()];
         };
@@ -69,7 +75,8 @@ impl Pair {
             ..=0.1 => format!("1/{:.0}", old / new),
             factor => format!("{sign}{:.0}%", (factor - 1.0).abs() * 100.0),
         };
-        [before, after, format!("{sign}{}", self.show((new - old).abs())), relative]
+        let about = if self.partial.contains(&true) { "~" } else { "" };
+        [before, after, format!("{about}{sign}{}", self.show((new - old).abs())), relative]
     }
 
     /// Two runs differ by a few percent in any case.
@@ -127,7 +134,8 @@ pub fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Resu
 fn totals(comparison: &Comparison) -> Grid {
     let sides = [&comparison.diff.before, &comparison.diff.after];
     let elapsed = sides.map(|side| side.elapsed.map(|elapsed| elapsed.0 as f64));
-    let elapsed = Pair { unit: Unit::Nanos, per_second: false, sides: elapsed };
+    let elapsed =
+        Pair { unit: Unit::Nanos, per_second: false, sides: elapsed, partial: [false; 2] };
     let pairs = TOTALS.map(|(metric, label)| {
         (Pair::of(comparison, metric, sides.map(|side| Some(&side.totals))), label)
     });

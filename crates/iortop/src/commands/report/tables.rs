@@ -39,6 +39,7 @@ impl Figure {
         known(match self {
             Self::Of(metric) => row.get(metric).map(|value| match value {
                 0 => "0".into(),
+                _ if row.is_partial(metric) => format!("≥{}", metric.unit().format(value)),
                 _ => metric.unit().format(value),
             }),
             Self::Share(metric) => {
@@ -47,7 +48,10 @@ impl Figure {
             }
             Self::Size => row.size().map(|size| size.to_string()),
             Self::Sequential => row.sequential().map(percent),
-            Self::Cached => row.cached().map(percent),
+            Self::Cached => {
+                let about = if row.is_partial(Metric::DiskRead) { "~" } else { "" };
+                row.cached().map(|share| format!("{about}{}", percent(share)))
+            }
             Self::Errors => row.failures().map(|count| Count(count).to_string()),
             Self::Misses => row.misses.map(|count| Count(count).to_string()),
         })

@@ -101,7 +101,15 @@ fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
         _ => text,
     };
     let bytes = |metric| figure(metric).map(|text| with_rate(metric, text));
-    let disk = |metric, way| totals.get(metric).map(|bytes| format!("{} {way} disk", Bytes(bytes)));
+    let if_partial = |metric, words| if totals.is_partial(metric) { words } else { "" };
+    let disk = |metric, way| {
+        Some(format!(
+            "{}{} {way} disk",
+            if_partial(metric, "at least "),
+            Bytes(totals.get(metric)?)
+        ))
+    };
+    let about = if_partial(Metric::DiskRead, "about ");
     let latency = |metric: Metric| figure(metric).map(|text| format!("{metric} {text}"));
     let calls = totals.get(Metric::Count).map(text::grouped);
     [
@@ -129,7 +137,7 @@ fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
             vec![
                 bytes(Metric::Read),
                 disk(Metric::DiskRead, "from"),
-                totals.cached().map(|share| format!("{} cached", percent(share))),
+                totals.cached().map(|share| format!("{about}{} cached", percent(share))),
             ],
         ),
         ("Written", vec![bytes(Metric::Write), disk(Metric::DiskWrite, "to")]),
