@@ -7,7 +7,7 @@ use crate::kernel::{Address, Pointer, Typed, fetch_add, now};
 use crate::scratch::Lane;
 use crate::syscall::{is_32_bit, read_names, row_of};
 use crate::thread::{Phase, Thread};
-use crate::{actor, aio, config, emit, maps, pairing, scope, stack};
+use crate::{actor, aio, config, disk, emit, maps, pairing, scope, stack};
 
 const O_TMPFILE: u32 = 0o2000_0000;
 const FMODE_CREATED: u32 = 0x10_0000;
@@ -51,6 +51,9 @@ pub fn exit(registers: Typed, ret: i64) -> Option<()> {
     }
     if has!(task_disk_read) {
         thread.call.disk = task.get::<u64>(at!(task_disk_read)).wrapping_sub(thread.disk_before);
+        if thread.call.disk != 0 {
+            disk::review(&mut thread.call);
+        }
     }
     if thread.last_ended != 0 {
         thread.call.gap = thread.call.began.saturating_sub(thread.last_ended);

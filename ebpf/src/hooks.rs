@@ -14,14 +14,9 @@ use crate::{disk, enter, exit, lifecycle, stack, uring};
 /// The first three arguments of a tracepoint.
 trait Arguments: Copy {
     fn word(self, index: u32) -> u64;
-    fn pointer(self, index: u32) -> impl Pointer;
+    fn address(self, index: u32) -> Address;
     /// The first argument of the tracepoints of syscalls.
     fn registers(self) -> Typed;
-
-    #[inline(always)]
-    fn address(self, index: u32) -> Address {
-        self.pointer(index).address()
-    }
 }
 
 /// An array of them, whose types the verifier knows.
@@ -35,8 +30,8 @@ impl Arguments for Listed {
     }
 
     #[inline(always)]
-    fn pointer(self, index: u32) -> impl Pointer {
-        self.0.follow(8 * index)
+    fn address(self, index: u32) -> Address {
+        self.0.follow(8 * index).address()
     }
 
     #[inline(always)]
@@ -60,7 +55,7 @@ impl Arguments for Passed {
     }
 
     #[inline(always)]
-    fn pointer(self, index: u32) -> impl Pointer {
+    fn address(self, index: u32) -> Address {
         Address(self.word(index))
     }
 
@@ -127,7 +122,9 @@ hooks! {
         |arguments| lifecycle::signalled_with(arguments.address(2)),
         |record| lifecycle::signalled(record.get(at!(delivered_handler)), record.get(at!(delivered_flags)));
     "bio_queued":
-        |arguments| disk::queued(arguments.pointer(0));
+        |arguments| disk::queued(arguments.address(0));
+    "folio_added":
+        |arguments| disk::added(arguments.address(0));
     "folio_dirtied":
         |arguments| disk::dirtied(arguments.address(1));
 }

@@ -1,10 +1,7 @@
-//! Finds the name under which the current process has mapped a file, from the file's pages.
+//! Finds the open file through which the current process has mapped some pages.
 //!
 //! This runs only when a fault goes to the disk or dirties a page, so other faults cost nothing.
 
-use iortop_abi::PathId;
-
-use crate::file::{self, Purpose};
 use crate::kernel::{Address, Pointer, Step, Typed, below, repeat};
 use crate::scratch::{Lane, Scratch};
 
@@ -12,16 +9,18 @@ use crate::scratch::{Lane, Scratch};
 const VISITS_MAX: u32 = 8192;
 
 global!(
-    /// `NONE` if the process has not mapped it, or if it does not count.
-    pub fn mapped_path(mapping: Address, lane: Lane) -> PathId {
+    /// Null if the process has not mapped it.
+    pub fn mapped_file(mapping: Address, lane: Lane) -> Address {
         let root = mapping.follow(at!(mapping_vmas));
-        let Some(scratch) = lane.scratch().filter(|_| !root.is_null()) else { return PathId::NONE };
+        let Some(scratch) = lane.scratch().filter(|_| !root.is_null()) else {
+            return Address::NULL;
+        };
         scratch.pending[0] = root.0;
         scratch.depth = 1;
         scratch.result = 0;
         let mm = Typed::current_task().follow(at!(task_mm)).address();
         repeat(VISITS_MAX, Search(scratch, mm));
-        file::path_of_mapped(Address(scratch.result), Purpose::File, lane)
+        Address(scratch.result)
     }
 );
 

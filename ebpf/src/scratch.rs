@@ -16,7 +16,7 @@ const STRIDE: usize = 32;
 #[derive(Clone, Copy)]
 pub struct Lane(pub u32);
 
-pub const LANES: usize = 11;
+pub const LANES: usize = 12;
 
 impl Lane {
     pub const ENTER: Self = Self(0);
@@ -30,6 +30,7 @@ impl Lane {
     pub const EXEC: Self = Self(8);
     pub const DEATH: Self = Self(9);
     pub const CENSUS: Self = Self(10);
+    pub const FILL: Self = Self(11);
 
     #[inline(always)]
     pub fn scratch(self) -> Option<&'static mut Scratch> {

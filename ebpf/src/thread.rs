@@ -3,6 +3,7 @@
 use aya_ebpf::helpers::generated as helper;
 use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId, Traits};
 
+use crate::disk::Fill;
 use crate::emit::emit_call;
 use crate::kernel::{Address, Typed, below};
 use crate::maps::{self, THREADS};
@@ -63,6 +64,7 @@ pub struct Thread {
     pub positions: Positions,
     /// The files of its latest asynchronous requests.
     claims: [Claim; PLACES],
+    pub fill: Fill,
     /// The call in which the probe found it asleep. Only the census uses this.
     pub earlier: Call,
 }

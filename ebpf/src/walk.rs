@@ -8,7 +8,7 @@ use crate::file::{HASHED, Location, OVERLAYFS_MAGIC, Purpose, S_IFMT, STACKED, i
 use crate::kernel::{Address, Pointer, Step, barrier, below, repeat};
 use crate::scratch::{Lane, Scratch};
 use crate::share::{self, Room};
-use crate::{actor, hash, maps};
+use crate::{actor, disk, hash, maps};
 
 const UNSET: u64 = u64::MAX;
 
@@ -47,6 +47,7 @@ global!(
         }
         let parent = dentry.follow(at!(dentry_parent));
         let unhashed = dentry.get::<u64>(at!(dentry_hashed)) == 0;
+        let unmeasurable = u32::from(disk::is_unmeasurable(inode)) * PathNote::UNMEASURABLE;
         scratch.path = PathNote {
             kind: NoteKind::PATH,
             form: PathForm::CUT,
@@ -54,7 +55,7 @@ global!(
             coarse: coarse as u8,
             storage: storage as u8,
             inode: inode.get(at!(inode_number)),
-            mode: mode.into(),
+            mode: u32::from(mode) | unmeasurable,
             ..PathNote::default()
         };
         sb.follow(at!(sb_type)).follow(at!(fstype_name)).copy_string(&mut scratch.path.fstype);

@@ -54,6 +54,10 @@ crate::bits! {
         UNSAMPLED = 1 << 8,
         /// It is `UNTIMED` because its process had used up its share of the table of requests.
         TURNED_AWAY = 1 << 9,
+        /// What it fetched may have been compressed, and so stand for more of the file.
+        COMPRESSED = 1 << 14,
+        /// What it fetched cannot be told.
+        DISK_UNKNOWN = 1 << 15,
     }
 }
 

@@ -56,6 +56,11 @@ pub struct PathNote {
     pub fstype: [u8; 16],
 }
 
+impl PathNote {
+    /// A bit of `mode`: the probe cannot see what this file moves to and from storage.
+    pub const UNMEASURABLE: u32 = 1 << 16;
+}
+
 crate::codes! {
     /// Why a [`TaskNote`] was sent.
     TaskEvent: u32 {

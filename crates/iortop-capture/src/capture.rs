@@ -58,6 +58,7 @@ impl Capture {
                 disk_reads: loaded.counts_disk_reads,
                 bios: loaded.has(BIO_QUEUED),
                 disk_writes: loaded.has(FOLIO_DIRTIED),
+                btrfs: loaded.knows_btrfs,
                 cpu: loaded.counts_cpu,
             },
             path: scope.path,

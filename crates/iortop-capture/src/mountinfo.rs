@@ -11,8 +11,6 @@ pub(crate) struct Entry<'a> {
     pub root: PathBuf,
     pub point: PathBuf,
     pub fstype: &'a [u8],
-    /// The filesystem's own, with commas between them.
-    pub options: &'a [u8],
 }
 
 /// In the order in which they were mounted.
@@ -21,7 +19,7 @@ pub(crate) fn entries(text: &[u8]) -> impl Iterator<Item = Entry<'_>> {
         let mut fields = line.split(|&byte| byte == b' ').skip(3);
         let (root, point) = (unescape(fields.next()?), unescape(fields.next()?));
         let mut rest = fields.skip_while(|&field| field != b"-");
-        Some(Entry { root, point, fstype: rest.nth(1)?, options: rest.nth(1).unwrap_or_default() })
+        Some(Entry { root, point, fstype: rest.nth(1)? })
     })
 }
 

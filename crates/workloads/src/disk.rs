@@ -3,15 +3,18 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::ptr;
+use std::path::Path;
+use std::{ptr, slice};
 
 use rustix::fs::Advice;
 use rustix::mm::{self, MapFlags, MsyncFlags, ProtFlags};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::frame::{Args, Workload};
 
 pub const WORKLOADS: &[Workload] = &[
     ("fill", fill),
+    ("fill-text", fill_text),
     ("evict", evict),
     ("read-through", read_through),
     ("rewrite", rewrite),
@@ -19,6 +22,10 @@ pub const WORKLOADS: &[Workload] = &[
     ("direct", direct),
     ("map-read", map_read),
     ("map-write", map_write),
+    ("write-from-map", write_from_map),
+    ("read-into-map", read_into_map),
+    ("write-from-memory", write_from_memory),
+    ("dirty-on-each-cpu", dirty_on_each_cpu),
 ];
 
 const MIB: usize = 1 << 20;
@@ -34,6 +41,15 @@ fn fill(args: &Args) -> io::Result<()> {
     fastrand::Rng::with_seed(1).fill(&mut block);
     let mut file = File::create_new(args.path(0))?;
     (0..args.number::<u32>(1)).try_for_each(|_| file.write_all(&block))
+}
+
+/// `FILE MIB`: as [`fill`], of hex digits that even LZ4 shrinks to a third.
+fn fill_text(args: &Args) -> io::Result<()> {
+    let (mut file, mut random) = (File::create_new(args.path(0))?, fastrand::Rng::with_seed(1));
+    (0..args.number::<u32>(1)).try_for_each(|_| {
+        let lines = (0..MIB / 128).map(|_| format!("{:032x}", random.u128(..)).repeat(4));
+        file.write_all(String::from_iter(lines).as_bytes())
+    })
 }
 
 /// `FILE`: syncs it and drops it from the cache.
@@ -97,6 +113,53 @@ fn map_write(args: &Args) -> io::Result<()> {
     }
     // SAFETY: this is the whole mapping.
     Ok(unsafe { mm::msync(start.cast(), length, MsyncFlags::SYNC) }?)
+}
+
+/// `MAPPED FILE direct|buffered`: writes all of a mapping of the first to the second, which is new.
+fn write_from_map(args: &Args) -> io::Result<()> {
+    let (start, length) = map(&File::open(args.path(0))?, ProtFlags::READ)?;
+    let mut options = File::options();
+    options.write(true).create_new(true).custom_flags(direct_if_asked(args));
+    let mut file = options.open(args.path(1))?;
+    // SAFETY: this is the whole mapping, and nothing changes its file.
+    file.write_all(unsafe { slice::from_raw_parts(start, length) })?;
+    file.sync_all()
+}
+
+/// `MAPPED FILE direct|buffered`: fills a mapping of the first from the second, and syncs it.
+fn read_into_map(args: &Args) -> io::Result<()> {
+    let mapped = File::options().read(true).write(true).open(args.path(0))?;
+    let (start, length) = map(&mapped, ProtFlags::READ | ProtFlags::WRITE)?;
+    let mut file =
+        File::options().read(true).custom_flags(direct_if_asked(args)).open(args.path(1))?;
+    // SAFETY: this is the whole mapping, and nothing else uses it.
+    file.read_exact(unsafe { slice::from_raw_parts_mut(start, length) })?;
+    mapped.sync_all()
+}
+
+fn direct_if_asked(args: &Args) -> i32 {
+    if args.path(2) == Path::new("direct") { libc::O_DIRECT } else { 0 }
+}
+
+/// `FILE MIB`: fills that much memory, and only then writes it to a new file.
+fn write_from_memory(args: &Args) -> io::Result<()> {
+    let memory = vec![7; args.number::<usize>(1) * MIB];
+    let mut file = File::create_new(args.path(0))?;
+    memory.chunks(MIB).try_for_each(|block| file.write_all(block).and_then(|()| file.sync_data()))
+}
+
+/// `COUNT`: writes a page to each of that many new files, on one CPU after another.
+fn dirty_on_each_cpu(args: &Args) -> io::Result<()> {
+    let allowed = sched_getaffinity(None)?;
+    let cpus = (0..CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu));
+    let each = args.number::<usize>(0).div_ceil(allowed.count() as usize);
+    let cpus = cpus.flat_map(|cpu| std::iter::repeat_n(cpu, each));
+    (0..args.number::<u32>(0)).zip(cpus).try_for_each(|(number, cpu)| {
+        let mut only = CpuSet::new();
+        only.set(cpu);
+        sched_setaffinity(None, &only)?;
+        File::create_new(format!("f{number}"))?.write_all(&[7; PAGE])
+    })
 }
 
 fn map(file: &File, protection: ProtFlags) -> io::Result<(*mut u8, usize)> {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use iortop_abi::{self as abi, Marks, Total, TotalKey};
 use iortop_profile::{
-    ActorId, Builder, Call, Errno, Histogram, InFlight, KeptCalls, Nanos, Op, RowKey, Segment,
-    Span, StackId, SyscallId,
+    ActorId, Builder, Call, Errno, Histogram, InFlight, KeptCalls, Name, Nanos, Op, RowId, RowKey,
+    Segment, Span, StackId, SyscallId,
 };
 
 use super::kept::{Keeper, Kept};
@@ -75,12 +75,18 @@ pub(super) struct Interval {
     has_unsampled: bool,
     /// Why some of its calls lack something. `Flood` stands for any reason to have fallen behind.
     pub causes: BTreeSet<Cause>,
+    /// The rows that have fetched bytes which cannot be told.
+    unmeasured: HashSet<RowId>,
+    /// The types of filesystem on which calls have read compressed data.
+    compressed: HashSet<Name>,
     /// For `trace`: the calls since they were last taken, and how many more had no line.
     pub lines: Vec<Call>,
     pub lineless: u64,
 }
 
 impl Interval {
+    const DISK_CAVEATS: Marks = Marks::DISK_UNKNOWN.and(Marks::COMPRESSED);
+
     /// Counts a call like one before it in this interval. This is the hot path.
     #[inline]
     pub fn count_again(&mut self, call: &abi::Call, names: &mut Names) -> bool {
@@ -113,6 +119,9 @@ impl Interval {
         let time = call.ended.saturating_sub(call.began);
         let abi::Call { gap, disk, file_size, marks, .. } = *call;
         let sums = Total { count: 1, time, max: time, gap, moved: call.moved(), disk, file_size };
+        if marks.has(Self::DISK_CAVEATS) {
+            self.note_caveats(targets, call, names);
+        }
         if let Some(other) = targets.other {
             self.builder.add(other.row, &other.bytes(marks, &sums));
         }
@@ -125,6 +134,34 @@ impl Interval {
             self.lines.extend(names.spell(call, stack.clone()));
         }
         self.keeper.offer(call, stack);
+    }
+
+    #[cold]
+    fn note_caveats(&mut self, targets: Targets, call: &abi::Call, names: &mut Names) {
+        let both = [(targets.other, call.other), (targets.own, call.path)];
+        let fetches = |(target, path): (Option<Target>, _)| {
+            Some((target.filter(|target| target.takes_disk_read)?.row, path))
+        };
+        let Some((row, path)) = both.into_iter().find_map(fetches) else { return };
+        if call.marks.has(Marks::DISK_UNKNOWN) {
+            self.unmeasured.insert(row);
+        }
+        // A copy out of the scope counts on its source. A fault has no bytes to compare with.
+        let path = if names.paths.get(path).counts { path } else { call.other };
+        let is_fault = call.marks.has(Marks::DISK_ONLY)
+            && names.settings.kinds.get(call.index).channel == Channel::Disk;
+        let is_read = matches!(names.op(call.index, call.marks), Op::Read | Op::Copy);
+        if call.marks.has(Marks::COMPRESSED)
+            && is_read
+            && !is_fault
+            && let Some(filesystem) = &names.paths.get(path).filesystem
+        {
+            self.compressed.insert(filesystem.mount.fstype.clone());
+        }
+    }
+
+    pub fn compressed(&self) -> impl Iterator<Item = &Name> {
+        self.compressed.iter()
     }
 
     /// Counts calls that the kernel has summed.
@@ -141,6 +178,7 @@ impl Interval {
             ..Default::default()
         };
         let targets = self.aim_without_stack(Key::of(&call), names);
+        self.note_caveats(targets, &call, names);
         if let Some(other) = targets.other {
             self.builder.add(other.row, &other.bytes(marks, sums));
         }
@@ -280,7 +318,8 @@ impl Interval {
             lineless: self.lineless,
             ..Self::default()
         };
-        let Self { mut builder, keeper, .. } = std::mem::replace(self, next);
+        let Self { mut builder, keeper, unmeasured, .. } = std::mem::replace(self, next);
+        unmeasured.into_iter().for_each(|row| builder.forget_disk_read(row));
         let (latest, slowest) = keeper.finish();
         let mut spell = |kept: Vec<Kept>| {
             kept.into_iter().filter_map(|(call, stack)| names.spell(&call, stack)).collect()

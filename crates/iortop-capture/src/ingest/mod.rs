@@ -54,6 +54,8 @@ pub(crate) struct Abilities {
     /// The disk reads of asynchronous calls too.
     pub bios: bool,
     pub disk_writes: bool,
+    /// Whether writes to btrfs can be followed, which takes the types of its module.
+    pub btrfs: bool,
     pub cpu: bool,
 }
 
@@ -248,6 +250,12 @@ impl Ingest {
         }
         for &cause in &self.interval.causes {
             names.settings.add_note(&if cause == Cause::Flood { self.lag } else { cause }.note());
+        }
+        let source = &mut names.settings.source;
+        for fstype in self.interval.compressed() {
+            if !source.has_read_compressed(fstype) {
+                Arc::make_mut(source).note_compressed(fstype);
+            }
         }
         let clock = names.settings.clock;
         let span = Span { start: clock.timestamp(self.since), end: clock.timestamp(end) };

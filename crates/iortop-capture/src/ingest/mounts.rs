@@ -30,22 +30,30 @@ pub(super) struct Filesystem {
     pub is_storage: bool,
 }
 
+impl Filesystem {
+    /// The same, for a file of it whose disk bytes cannot be told.
+    pub fn unmeasured(&self) -> Rc<Self> {
+        let (reads, writes) = (Disk::Unknown, Disk::Unknown);
+        Rc::new(Self { mount: self.mount.clone(), reads, writes, ..*self })
+    }
+}
+
 /// The mounts by their points: iortop's own, and those on which the probe has met open files.
 pub(super) struct Mounts {
     mountinfo: Option<File>,
     by_point: HashMap<Box<[u8]>, Rc<Filesystem>>,
-    /// Compressed pages are written from buffers that belong to no file.
-    btrfs_compresses: bool,
+    /// Without its types, the probe misses what btrfs compresses or splits between disks.
+    knows_btrfs: bool,
     own_count: usize,
 }
 
 impl Mounts {
     const LEARNED_MAX: usize = 4096;
 
-    pub fn new() -> Self {
+    pub fn new(knows_btrfs: bool) -> Self {
         let mountinfo = File::open(mountinfo::OWN).ok();
         let mut mounts =
-            Self { mountinfo, by_point: HashMap::default(), btrfs_compresses: false, own_count: 0 };
+            Self { mountinfo, by_point: HashMap::default(), knows_btrfs, own_count: 0 };
         mounts.read();
         mounts
     }
@@ -67,13 +75,6 @@ impl Mounts {
             let _ = file.rewind().and_then(|()| file.read_to_end(&mut text));
         }
         self.by_point.clear();
-        self.btrfs_compresses = mountinfo::entries(&text).any(|entry| {
-            entry.fstype == b"btrfs"
-                && entry
-                    .options
-                    .split(|&byte| byte == b',')
-                    .any(|option| option.starts_with(b"compress"))
-        });
         for entry in mountinfo::entries(&text) {
             let point = entry.point.as_os_str().as_bytes();
             // The probe gives `fuse`, where this file has `fuse.sshfs`.
@@ -98,7 +99,7 @@ impl Mounts {
 
     pub fn describe(&self, point: Name, fstype: &[u8]) -> Rc<Filesystem> {
         let (reads, writes) = match fstype {
-            b"btrfs" if self.btrfs_compresses => (Disk::Measured, Disk::Unknown),
+            b"btrfs" if !self.knows_btrfs => (Disk::Measured, Disk::Unknown),
             b"ext2" | b"ext3" | b"ext4" | b"xfs" | b"btrfs" | b"f2fs" | b"vfat" | b"exfat"
             | b"overlay" | b"squashfs" | b"erofs" | b"iso9660" => (Disk::Measured, Disk::Measured),
             b"tmpfs" | b"ramfs" | b"rootfs" | b"hugetlbfs" => (Disk::Absent, Disk::Absent),

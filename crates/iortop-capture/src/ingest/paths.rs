@@ -60,7 +60,7 @@ impl Paths {
         let is_anywhere = settings.path.is_none();
         Self {
             known: Dictionary::new(settings.sizes.pinned),
-            mounts: Mounts::new(),
+            mounts: Mounts::new(settings.abilities.btrfs),
             labels: Generations::new(LABEL_GENERATIONS),
             roots: Generations::new(LABEL_GENERATIONS),
             scope: settings.path.clone(),
@@ -149,7 +149,10 @@ impl Paths {
         let label = path.len() as u16;
         let (below, above) = text.split_at(text.len().min(note.below_mount as usize));
         push_components(path, above);
-        let filesystem = self.mounts.learn(path, until_zero(&note.fstype));
+        let mut filesystem = self.mounts.learn(path, until_zero(&note.fstype));
+        if note.mode & PathNote::UNMEASURABLE != 0 {
+            filesystem = filesystem.unmeasured();
+        }
         push_components(path, below);
 
         // The kernel calls an `O_TMPFILE` after its inode.

@@ -2,7 +2,7 @@
 
 use bytemuck::{Zeroable, bytes_of};
 use iortop_abi::{ActorId, CallIndex, Marks, PathForm, PathId, Sighting, Total, TotalKey};
-use iortop_profile::{Bytes, Cancel, Field, Missing, Profile, Query, Totals};
+use iortop_profile::{Bytes, Cancel, Field, Metric, Missing, Profile, Query, Totals};
 
 use super::*;
 use crate::table::Channel;
@@ -12,6 +12,7 @@ const START: u64 = 100 * SECOND;
 const WRITE: CallIndex = CallIndex(1);
 const STAT: CallIndex = CallIndex(2);
 const AIO_WRITE: CallIndex = CallIndex(3);
+const READ: CallIndex = CallIndex(4);
 const DATA: PathId = PathId(0x18);
 const FILE: PathId = PathId(0x28);
 const WRITER: ActorId = ActorId(1);
@@ -30,6 +31,7 @@ impl Bench {
         kinds.add("write", Channel::Syscall);
         kinds.add("stat", Channel::Syscall);
         kinds.add("aio:write", Channel::Aio);
+        kinds.add("read", Channel::Syscall);
         let ingest = Ingest::new(Settings {
             source: Arc::default(),
             clock: Clock::new(),
@@ -37,7 +39,13 @@ impl Bench {
             architecture: Architecture::named("x86_64").unwrap(),
             kinds,
             sizes: Sizes::new(Bytes(0), false, 1, 1),
-            abilities: Abilities { disk_reads: true, bios: true, disk_writes: true, cpu: true },
+            abilities: Abilities {
+                disk_reads: true,
+                bios: true,
+                disk_writes: true,
+                btrfs: true,
+                cpu: true,
+            },
             path: None,
             all: false,
             lists_idle: true,
@@ -279,4 +287,23 @@ fn a_note_that_is_cut_short_anywhere_is_harmless() {
     bench.call(write(1, 1));
     bench.seal(START + SECOND);
     assert_eq!(bench.counts(Field::Path), "/data/f=1");
+}
+
+#[test]
+fn what_the_probe_doubts_of_disk_reads_is_unknown() {
+    let (mut bench, dax, compressed) = (Bench::new(), PathId(0x38), PathId(0x48));
+    let plain = walked(dax);
+    bench.path(PathNote { mode: plain.mode | PathNote::UNMEASURABLE, ..plain }, "dax\0");
+    bench.path(walked(compressed), "compressed\0");
+    let none = Marks::default();
+    for (path, marks) in
+        [(FILE, Marks::DISK_UNKNOWN), (FILE, none), (dax, none), (compressed, Marks::COMPRESSED)]
+    {
+        bench.call(abi::Call { path, marks, index: READ, disk: 25, ..write(1, 100) });
+    }
+    bench.seal(START + SECOND);
+    let disk = |(_, it): &(String, Totals)| (it.get(Metric::DiskRead), it.cached());
+    let found = Vec::from_iter(bench.by(Field::Path).iter().map(disk));
+    assert_eq!(found, [(Some(25), None), (None, None), (None, None)]);
+    assert!(bench.notes().contains("compressed data on ext4"), "{}", bench.notes());
 }

@@ -32,6 +32,8 @@ pub(crate) struct Loaded {
     pub kinds: Kinds,
     /// Whether the kernel counts what each task fetches from storage.
     pub counts_disk_reads: bool,
+    /// Whether the types of btrfs were there to be read.
+    pub knows_btrfs: bool,
     pub counts_cpu: bool,
     pub programs: Vec<Installed>,
     /// What iortop cannot see, with the member that this kernel lacks for it.
@@ -90,7 +92,8 @@ impl Loaded {
             // Each of these parses the kernel's types anew, which is most of the time to start.
             let btf = threads.spawn(|| Btf::parse(&bytes, Endianness::default()));
             let mut loader = EbpfLoader::new();
-            let types = KernelTypes::parse(&bytes)
+            let all_types = super::modules::with_btrfs(&bytes);
+            let types = KernelTypes::parse(&all_types)
                 .ok_or_else(|| failure("the kernel's BTF cannot be read"))?;
 
             let mut config = Box::new(Config::zeroed());
@@ -141,6 +144,7 @@ impl Loaded {
             Ok(Self {
                 counts_disk_reads: config.layout.task_disk_read != ABSENT,
                 counts_cpu: config.layout.task_runtime != ABSENT && has_loaded(&programs, CENSUS),
+                knows_btrfs: config.layout.btrfs_bio != ABSENT,
                 ebpf,
                 btf,
                 may_skip,

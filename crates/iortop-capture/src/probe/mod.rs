@@ -5,6 +5,7 @@ mod hooks;
 mod install;
 mod link;
 mod load;
+mod modules;
 mod preemption;
 mod programs;
 mod rings;

@@ -115,6 +115,13 @@ pub static PROGRAMS: &[Program] = &[
     )
     .needs(Need::Disk)
     .with(BIO_QUEUED),
+    program(
+        "folio_added",
+        at(None, &["mm_filemap_add_to_page_cache"]),
+        "disk bytes of faults that are compressed or throttled",
+    )
+    .needs(Need::Disk)
+    .with(BIO_QUEUED),
     program(URING_COMPLETED, at(URING, &["io_uring_complete"]), "the results of io_uring requests")
         .needs(Need::Uring),
     program(

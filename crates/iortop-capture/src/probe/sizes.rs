@@ -26,6 +26,8 @@ pub(crate) struct Sizes {
 
 impl Sizes {
     const FEWEST_SLOTS: u32 = 2048;
+    /// Each CPU takes this many free entries of an LRU map at a time, and keeps them from the others.
+    const LRU_BATCH: u32 = 128;
 
     /// `cpus` is how many the machine can ever have, and `online` how many it has.
     pub fn new(memory: Bytes, stacks: bool, cpus: u32, online: u32) -> Self {
@@ -40,7 +42,7 @@ impl Sizes {
             note_bytes: power_below(memory / if stacks { 4 } else { 8 }),
             totals: (memory / 2048) as u32,
             requests: (memory / 4096) as u32,
-            owners: (memory / 2048) as u32,
+            owners: (memory / 2048) as u32 + online * Self::LRU_BATCH,
             interval: (memory / 8) as usize,
             pinned: (memory / 8) as usize,
             unwinder: Bytes(memory / 2),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::support::{Scratch, wait_until};
 
-/// A cgroup named after a scratch directory. It has no controllers, and so limits nothing.
+/// A cgroup named after a scratch directory. It limits nothing until it is told to.
 pub struct Cgroups {
     /// As `/proc/PID/cgroup` would give it.
     pub name: String,
@@ -23,6 +23,19 @@ impl Cgroups {
         let dir = hierarchy.expect("cgroup2 is mounted").join(leaf);
         fs::create_dir(&dir).unwrap();
         Self { name: format!("/{leaf}"), dir }
+    }
+
+    /// Sets one of its limits, such as `io.max`. Only in a guest: it turns the controller on.
+    pub fn limit(&self, file: &str, value: &str) {
+        let controller = file.split('.').next().unwrap();
+        let control = self.dir.with_file_name("cgroup.subtree_control");
+        fs::write(control, format!("+{controller}")).unwrap();
+        fs::write(self.dir.join(file), value).unwrap();
+    }
+
+    /// A script that moves its shell into this cgroup, and goes on with `script`.
+    pub fn around(&self, script: &str) -> String {
+        format!("set -e; echo $$ >{}/cgroup.procs; {script}", self.dir.display())
     }
 
     /// Makes a cgroup below it, and returns the step that moves a workload there.

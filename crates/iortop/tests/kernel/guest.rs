@@ -1,29 +1,19 @@
 //! Tests that need a whole machine, or a disk of their own.
 
-use std::fs;
-
 use crate::common::{MIB, assert_near, prepare, written};
+use crate::device::{Loop, assert_agrees, moved_by};
 use crate::fio;
 use crate::support::{Recorder, Scratch, needs, shell};
-
-/// The bytes that a disk has read and written.
-fn counters(disk: &str) -> [u64; 2] {
-    let stat = fs::read_to_string(format!("/sys/block/{disk}/stat")).unwrap();
-    let sectors: Vec<u64> = stat.split_whitespace().map(|word| word.parse().unwrap()).collect();
-    [sectors[2] * 512, sectors[6] * 512]
-}
 
 fn disk_bytes_match_the_counters(mount: &str, disk: &str) {
     let dir = Scratch::under(mount);
     let fio = fio::all_engines(&dir);
     rustix::fs::sync();
-    let before = counters(disk);
-    let recording = dir.record(&[], &fio);
-    let after = counters(disk);
+    let (recording, [read, written]) = moved_by(&[disk], || dir.record(&[], &fio));
     let rows = fio::assert_agrees(&dir, &recording).below(mount);
-    let [read, written] = [0, 1].map(|way| after[way] - before[way]);
-    assert_near(rows.disk_read(), read, "read");
-    assert_near(rows.disk_written(), written, "written");
+    let fstype = mount.trim_start_matches("/mnt/");
+    assert_agrees(fstype, "fio's reads", Some(rows.disk_read()), read, 5);
+    assert_agrees(fstype, "fio's writes", Some(rows.disk_written()), written, 5);
 }
 
 #[test]
@@ -65,12 +55,14 @@ fn with_no_scope_it_traces_the_machine_and_sees_the_flusher_write() {
 fn a_block_device_is_storage_and_a_stacked_one_counts_once() {
     needs!(Guest);
     let dir = Scratch::new();
-    prepare(&dir, "$W fill image 4; losetup /dev/loop0 image");
-    let script = "$W steps 'open /dev/loop0 RDWR; write 1048576; fsync'; $W evict /dev/loop0; $W read-through /dev/loop0";
-    let recording = dir.record(&[], &shell(script));
-    prepare(&dir, "losetup --detach /dev/loop0");
-    let rows = recording.by("path");
-    let device = rows.on("/dev/loop0");
+    prepare(&dir, "$W fill image 4");
+    let device = Loop::on(&dir, "image");
+    let path = device.path();
+    let script = format!(
+        "$W steps 'open {path} RDWR; write 1048576; fsync'; $W evict {path}; $W read-through {path}"
+    );
+    let rows = dir.record(&[], &shell(&script)).by("path");
+    let device = rows.on(path);
     assert_eq!((device.written(), device.read()), (MIB, 4 * MIB));
     assert_near(device.disk_read(), 4 * MIB, "read");
     assert_near(device.disk_written(), MIB, "written");

@@ -38,7 +38,8 @@ pub fn isolated_beside<T>(outside: impl FnOnce(&Scratch) -> T, body: impl FnOnce
         .env("IORTOP_TEST_WORKLOADS", workloads_path());
     let inner = Process::spawn(&mut command).finish();
     let passed = inner.status.success() && inner.stdout.contains(" 1 passed;");
-    assert!(passed, "in its own namespaces:\n{}{}", inner.stdout, inner.stderr);
+    let output = format!("\n{}{}", inner.stdout, inner.stderr).replace('\n', "\n    ");
+    assert!(passed, "in its own namespaces:{output}");
 }
 
 /// Mounts a filesystem that needs no device, and makes `target` first. Only inside [`isolated`].

@@ -11,6 +11,8 @@ pub enum Need {
     Root,
     /// A program in `PATH`.
     Program(&'static str),
+    /// A type of filesystem that the kernel has, or can load.
+    Filesystem(&'static str),
     /// A throwaway machine of `cargo xtask vm`, where a test may change the whole system.
     Guest,
 }
@@ -41,6 +43,11 @@ impl Need {
         match self {
             Self::Root => (!rustix::process::geteuid().is_root()).then(|| "root".into()),
             Self::Program(name) => find_program(name).is_none().then(|| format!("`{name}`")),
+            Self::Filesystem(name) => {
+                let opened =
+                    rustix::mount::fsopen(name, rustix::mount::FsOpenFlags::FSOPEN_CLOEXEC);
+                opened.is_err().then(|| format!("a kernel with {name}"))
+            }
             Self::Guest => env::var_os("IORTOP_TEST_GUEST").is_none().then(|| "a guest".into()),
         }
     }
