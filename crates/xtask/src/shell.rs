@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread::ScopedJoinHandle;
 
 use anyhow::{Context, Result, ensure};
 
@@ -81,6 +82,11 @@ pub fn as_root(program: impl AsRef<OsStr>) -> Command {
 /// Announces a step on standard error.
 pub fn say(step: impl Display) {
     eprintln!("==> {step}");
+}
+
+/// Waits for a thread, and panics if it did.
+pub fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// Ways to run a command that fail, naming it, unless it succeeds.

@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long)]
     arch: Option<Arch>,
     /// Then install each package into a scratch directory, and trace with its binary: here, if
-    /// this machine can run it, and in both guest kernels
+    /// this machine can run it, and in the usual guests
     #[arg(long)]
     check: bool,
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -69,8 +70,7 @@ impl Archive {
         let mut apt = self.apt("apt-get");
         apt.args(["install", "--download-only", "--no-install-recommends", "--yes", "-qq"]);
         apt.args(packages).stdout(Stdio::null()).run()?;
-        let files = fs::read_dir(self.dir.join("archives"))?.flatten().map(|file| file.path());
-        Ok(files.filter(|file| file.extension().is_some_and(|ending| ending == "deb")).collect())
+        packages_in(&self.dir.join("archives"))
     }
 
     fn apt(&self, program: &str) -> Command {
@@ -94,6 +94,24 @@ impl Archive {
         }
         apt
     }
+}
+
+pub fn packages_in(dir: &Path) -> Result<Vec<PathBuf>> {
+    let files = fs::read_dir(dir)?.flatten().map(|file| file.path());
+    Ok(files.filter(|file| file.extension().is_some_and(|ending| ending == "deb")).collect())
+}
+
+/// Unpacks packages as a guest has its files: all programs in `usr/bin`, and libraries in `usr/lib`.
+pub fn unpack_merged(packages: &[PathBuf], tree: &Path) -> Result<()> {
+    for (link, directory) in [("bin", "usr/bin"), ("sbin", "usr/bin"), ("lib", "usr/lib")] {
+        fs::create_dir_all(tree.join(directory))?;
+        symlink(directory, tree.join(link))?;
+    }
+    symlink("bin", tree.join("usr/sbin"))?;
+    let unpack = r#"dpkg-deb --fsys-tarfile "$0" | tar -x --keep-directory-symlink --exclude=./usr/share/doc"#;
+    packages.iter().try_for_each(|package| {
+        shell::command("sh").args(["-c", unpack]).arg(package).current_dir(tree).run()
+    })
 }
 
 /// The host's main and security mirrors, as lines of a `sources.list` for `suite`.

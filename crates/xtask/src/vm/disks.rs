@@ -7,20 +7,25 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::build::Program;
-use super::foreign;
+use super::guest::Guest;
 use super::kernel::Kernel;
+use super::{foreign, servers};
 use crate::arch::Arch;
 use crate::shell::{self, Run};
 
 /// The host's programs that tests start. BusyBox stands in for all others.
 const HOST_PROGRAMS: &[&str] = &[
-    "as", "env", "fio", "gcc", "git", "losetup", "rm", "setarch", "setpriv", "sh", "sqlite3",
-    "strace", "tar", "unshare",
+    "as", "env", "fio", "gcc", "git", "losetup", "nice", "rm", "setarch", "setpriv", "sh",
+    "sqlite3", "strace", "tar", "unshare",
 ];
+
+/// Those that only the tests of storage start.
+const STORAGE_PROGRAMS: &[&str] = &["chattr", "mke2fs", "mkfs.btrfs", "mkfs.erofs", "mksquashfs"];
 
 const DIRECTORIES: &[&str] = &[
     "dev",
     "etc",
+    "jobs",
     "mnt/ext4",
     "mnt/xfs",
     "proc",
@@ -40,19 +45,26 @@ pub struct Disks {
 }
 
 impl Disks {
+    /// All guests boot from the same images. `jobs` has the shell script that each is to run.
     pub fn make(
         work: &Path,
         arch: Arch,
         kernels: &[Kernel],
         programs: &[Program],
-        job: &str,
+        jobs: &[(Guest, String)],
     ) -> Result<Self> {
         let tree = Tree(work.join("root"));
-        tree.lay_out(job)?;
+        tree.lay_out()?;
+        for (guest, job) in jobs {
+            tree.add_script(&format!("jobs/{guest}"), job)?;
+        }
         if arch.is_native() {
             tree.add_host_programs()?;
         } else {
             foreign::add_programs(arch, &tree.0)?;
+        }
+        if jobs.iter().any(|(guest, _)| guest.suite.has_storage()) {
+            tree.add_storage_programs()?;
         }
         for (name, file) in programs {
             tree.add_program(file, Path::new("usr/bin").join(name))?;
@@ -113,7 +125,7 @@ fn host_program(name: &str) -> Result<PathBuf> {
 struct Tree(PathBuf);
 
 impl Tree {
-    fn lay_out(&self, job: &str) -> Result<()> {
+    fn lay_out(&self) -> Result<()> {
         for dir in DIRECTORIES {
             fs::create_dir_all(self.0.join(dir))?;
         }
@@ -122,7 +134,6 @@ impl Tree {
         let users = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/nonexistent:/bin/sh\n";
         fs::write(self.0.join("etc/passwd"), users)?;
         fs::write(self.0.join("etc/group"), "root:x:0:\nnogroup:x:65534:\n")?;
-        fs::write(self.0.join("job"), job)?;
         self.add_script("init", include_str!("init.sh"))?;
         Ok(fs::set_permissions(self.0.join("var/tmp"), Permissions::from_mode(0o1777))?)
     }
@@ -141,6 +152,17 @@ impl Tree {
         self.add_program(&host_program("busybox")?, "busybox/busybox")
     }
 
+    fn add_storage_programs(&self) -> Result<()> {
+        for name in STORAGE_PROGRAMS {
+            self.add_program(&host_program(name)?, Path::new("usr/bin").join(name))?;
+        }
+        let unpacked = servers::fetch()?;
+        servers::PROGRAMS.iter().try_for_each(|name| {
+            let place = Path::new("usr/bin").join(name);
+            self.add_program_from(&unpacked, &unpacked.join(&place), place)
+        })
+    }
+
     fn add(&self, file: &Path, place: impl AsRef<Path>) -> Result<()> {
         let place = place.as_ref();
         let copy = self.0.join(place.strip_prefix("/").unwrap_or(place));
@@ -153,12 +175,21 @@ impl Tree {
 
     /// Adds a program, and its shared libraries where the host has them.
     fn add_program(&self, file: &Path, place: impl AsRef<Path>) -> Result<()> {
+        self.add_program_from(Path::new("/"), file, place)
+    }
+
+    /// As [`Self::add_program`], but looks for the libraries below `root` first.
+    fn add_program_from(&self, root: &Path, file: &Path, place: impl AsRef<Path>) -> Result<()> {
         self.add(file, place)?;
+        let mut ldd = shell::command("ldd");
+        let libraries = format!("lib/{}-linux-gnu", Arch::default().machine());
+        ldd.arg(file).env("LD_LIBRARY_PATH", root.join(libraries));
         // ldd fails on a static program, which needs nothing.
-        let libraries = shell::command("ldd").arg(file).output().context("cannot run ldd")?.stdout;
-        String::from_utf8_lossy(&libraries)
+        let listing = ldd.output().context("cannot run ldd")?.stdout;
+        String::from_utf8_lossy(&listing)
             .split_whitespace()
             .filter(|word| word.starts_with('/'))
-            .try_for_each(|library| self.add(library.as_ref(), library))
+            .map(Path::new)
+            .try_for_each(|file| self.add(file, file.strip_prefix(root).unwrap_or(file)))
     }
 }

@@ -1,12 +1,11 @@
 //! The programs for a guest of another architecture, which cannot take the host's.
 
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::archive::{Archive, Suite};
+use super::archive::{self, Archive, Suite};
 use crate::arch::Arch;
 use crate::shell::{self, Run};
 
@@ -49,14 +48,6 @@ fn download(arch: Arch, kept: &Path) -> Result<()> {
     let work = tempfile::tempdir_in(super::home()?)?;
     let archive = Archive::open(&work.path().join("apt"), Suite::Bookworm, arch.debian())?;
     let tree = work.path().join("tree");
-    // A guest has all its programs in `/usr/bin`.
-    for (link, directory) in [("bin", "usr/bin"), ("sbin", "usr/bin"), ("lib", "usr/lib")] {
-        fs::create_dir_all(tree.join(directory))?;
-        symlink(directory, tree.join(link))?;
-    }
-    let unpack = r#"dpkg-deb --fsys-tarfile "$0" | tar -x --keep-directory-symlink --exclude=./usr/share/doc"#;
-    for package in archive.download_with_dependencies(PACKAGES)? {
-        shell::command("sh").args(["-c", unpack]).arg(package).current_dir(&tree).run()?;
-    }
+    archive::unpack_merged(&archive.download_with_dependencies(PACKAGES)?, &tree)?;
     Ok(fs::rename(tree, kept)?)
 }

@@ -24,4 +24,4 @@ stty -F /dev/ttyS1 raw
 cd /var/tmp
 # Through a pipe, so that the job does not take the port for a terminal.
 set +e
-{ /usr/bin/sh /job </dev/null 2>&1; echo $? >/dev/ttyS2; } | cat >/dev/ttyS1
+{ /usr/bin/sh "/jobs/$GUEST" </dev/null 2>&1; echo $? >/dev/ttyS2; } | cat >/dev/ttyS1

@@ -28,9 +28,6 @@ pub enum Series {
 }
 
 impl Series {
-    /// Those that CI boots.
-    pub const USUAL: &[Self] = &[Self::V6_1, Self::V6_12, Self::Newest];
-
     /// Its part of the kernel's command line.
     pub fn parameters(self) -> &'static str {
         match self {

@@ -7,22 +7,29 @@ mod archive;
 mod build;
 mod disks;
 mod foreign;
+mod guest;
 mod kernel;
 mod modules;
 mod qemu;
+mod results;
+mod servers;
 mod type_tags;
 
-use std::fs;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::time::Instant;
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
+use tempfile::TempDir;
 
 use crate::arch::Arch;
 use crate::{install, shell};
 use disks::Disks;
+use guest::{Guest, Suite};
 use kernel::{Kernel, Series};
 use qemu::Accelerator;
+use results::{Outcome, Tests};
 
 /// The tools that make a guest's disks, and the programs that go on them.
 const PACKAGES: &[&str] = &[
@@ -37,12 +44,18 @@ const PACKAGES: &[&str] = &[
     "xz-utils",
     "zstd",
 ];
+/// What makes the filesystems of the tests of storage.
+pub const FILESYSTEM_PACKAGES: &[&str] = &["btrfs-progs", "erofs-utils", "squashfs-tools"];
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Args {
     /// Run only the tests whose names contain this
     #[arg(conflicts_with = "command")]
     filter: Option<String>,
+    /// Run what CI has no time for: PREEMPT_RT, type tags, 64 CPUs, and other filesystems and
+    /// block devices on each kernel. Ends with a table of the results
+    #[arg(long, conflicts_with_all = ["command", "arch"])]
+    full: bool,
     /// Boot only this kernel
     #[arg(long)]
     kernel: Option<Series>,
@@ -64,37 +77,115 @@ pub struct Args {
 }
 
 impl Args {
-    /// Runs a shell script in both guests, with this `iortop`.
+    /// Runs a shell script in the usual guests, with this `iortop`.
     pub fn script(arch: Arch, iortop: PathBuf, script: &str) -> Self {
         let command = ["sh", "-c", script].map(String::from).into();
         Self { arch, binary: Some(iortop), command, ..Self::default() }
     }
+
+    fn guests(&self) -> Vec<Guest> {
+        match (self.full, self.kernel) {
+            (false, None) => Guest::USUAL.into(),
+            (false, Some(series)) => vec![Guest { series, suite: Suite::General }],
+            (true, only) => {
+                let is_wanted = |guest: &Guest| only.is_none_or(|series| series == guest.series);
+                Guest::FULL.iter().copied().filter(is_wanted).collect()
+            }
+        }
+    }
+
+    /// The shell script that a guest runs.
+    fn job(&self, guest: Guest) -> String {
+        if self.command.is_empty() {
+            guest.suite.script(self.filter.as_deref().unwrap_or_default())
+        } else {
+            Vec::from_iter(self.command.iter().map(|word| guest::quoted(word))).join(" ")
+        }
+    }
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    install::debian(&[PACKAGES, &[qemu::package(args.arch)]].concat())?;
-    let series = args.kernel.as_ref().map_or(Series::USUAL, std::slice::from_ref);
-    let kernels = series
-        .iter()
-        .map(|series| Kernel::fetch(*series, args.arch))
-        .collect::<Result<Vec<_>>>()?;
-    let programs = build::programs(args)?;
+    Guests::prepare(args)?.run()
+}
 
-    let work = tempfile::tempdir_in(home()?)?;
-    let disks = Disks::make(work.path(), args.arch, &kernels, &programs, &job(args))?;
-    let accelerator = Accelerator::choose(&kernels[0]);
-    let mut failed = Vec::new();
-    for kernel in &kernels {
-        shell::say(format!("booting Linux {} with {}", kernel.release, accelerator.name()));
-        let began = Instant::now();
-        let outcome = qemu::boot(kernel, &disks, accelerator);
-        shell::say(format!("Linux {}: {} s", kernel.release, began.elapsed().as_secs()));
-        if let Err(error) = outcome {
-            failed.push(format!("on Linux {}, {error:#}", kernel.release));
+/// Installs and downloads what the guests need, and returns their kernels.
+pub fn fetch(args: &Args) -> Result<Vec<Kernel>> {
+    let filesystems = if args.full { FILESYSTEM_PACKAGES } else { &[] };
+    install::debian(&[PACKAGES, filesystems, &[qemu::package(args.arch)]].concat())?;
+    let mut kernels = Vec::<Kernel>::new();
+    for Guest { series, .. } in args.guests() {
+        if kernels.iter().all(|kernel| kernel.series != series) {
+            kernels.push(Kernel::fetch(series, args.arch)?);
         }
     }
-    ensure!(failed.is_empty(), "{}", failed.join("\n"));
-    Ok(())
+    Ok(kernels)
+}
+
+/// Guests that are ready to boot.
+pub struct Guests<'a> {
+    args: &'a Args,
+    kernels: Vec<Kernel>,
+    disks: Disks,
+    accelerator: Accelerator,
+    _work: TempDir,
+}
+
+impl<'a> Guests<'a> {
+    /// Builds the programs, and makes the disks.
+    pub fn prepare(args: &'a Args) -> Result<Self> {
+        let (kernels, programs) = (fetch(args)?, build::programs(args)?);
+        let work = tempfile::tempdir_in(home()?)?;
+        let jobs = Vec::from_iter(args.guests().into_iter().map(|it| (it, args.job(it))));
+        let disks = Disks::make(work.path(), args.arch, &kernels, &programs, &jobs)?;
+        let accelerator = Accelerator::choose(&kernels[0]);
+        Ok(Self { args, kernels, disks, accelerator, _work: work })
+    }
+
+    /// Boots them side by side, and fails unless the job of each succeeds.
+    pub fn run(&self) -> Result<()> {
+        let waiting = Mutex::new(self.args.guests().into_iter().enumerate());
+        let next = || waiting.lock().expect("taking a guest does not panic").next();
+        let work = || Vec::from_iter(std::iter::from_fn(next).map(|(at, it)| (at, self.boot(it))));
+        // An emulated guest takes one core at most, and at times it only waits.
+        let at_once = thread::available_parallelism()?.get() + 1;
+        let mut outcomes = thread::scope(|threads| {
+            let workers = Vec::from_iter((0..at_once).map(|_| threads.spawn(work)));
+            Vec::from_iter(workers.into_iter().flat_map(shell::join))
+        });
+        outcomes.sort_by_key(|(at, _)| *at);
+        let outcomes = Vec::from_iter(outcomes.into_iter().map(|(_, outcome)| outcome));
+        if self.args.full {
+            print!("\n{}", results::tables(&outcomes));
+        }
+
+        let failures = Vec::from_iter(outcomes.iter().filter_map(|it| {
+            Some(format!("on Linux {}, {:#}", it.release, it.status.as_ref().err()?))
+        }));
+        ensure!(failures.is_empty(), "{}", failures.join("\n"));
+        ensure!(
+            !self.args.command.is_empty() || outcomes.iter().any(|it| it.tests.count() > 0),
+            "these guests have no test of that name\n  try: --full, for those of storage"
+        );
+        Ok(())
+    }
+
+    fn boot(&self, guest: Guest) -> Outcome {
+        let kernel = self.kernels.iter().find(|kernel| kernel.series == guest.series);
+        let kernel = kernel.expect("each guest's kernel was fetched");
+        let release = kernel.release.clone();
+        shell::say(format!("[{guest}] booting Linux {release} with {}", self.accelerator.name()));
+        let is_alone = self.args.guests().len() == 1;
+        let prefix = if is_alone { String::new() } else { format!("[{guest}] ") };
+        let (began, mut tests) = (Instant::now(), Tests::default());
+        let status = qemu::boot(guest, kernel, &self.disks, self.accelerator, |line| {
+            if tests.read(line) {
+                println!("{prefix}{line}");
+            }
+        });
+        let took = began.elapsed();
+        shell::say(format!("[{guest}] ended after {} s", took.as_secs()));
+        Outcome { guest, release, took, status, tests }
+    }
 }
 
 /// Where the kernels are kept between runs.
@@ -102,15 +193,4 @@ fn home() -> Result<PathBuf> {
     let home = shell::target().join("vm");
     fs::create_dir_all(&home)?;
     Ok(home)
-}
-
-/// The shell script that a guest runs.
-fn job(args: &Args) -> String {
-    let quoted = |word: &String| format!("'{}'", word.replace('\'', r"'\''"));
-    if args.command.is_empty() {
-        let filter = args.filter.as_ref().map(quoted).unwrap_or_default();
-        format!("set -- {filter}\n{}", include_str!("tests.sh"))
-    } else {
-        args.command.iter().map(quoted).collect::<Vec<_>>().join(" ")
-    }
 }

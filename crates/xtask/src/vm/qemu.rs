@@ -1,17 +1,21 @@
 //! Boots one guest, and tells how its job ended.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::disks::Disks;
+use super::guest::Guest;
 use super::kernel::Kernel;
 use crate::arch::Arch;
 use crate::shell::{self, Run};
 
 /// Seconds after which a guest has surely hung.
 const PATIENCE: u32 = 3600;
+/// Makes 128 MiB of the guest's memory the device `pmem0`, for DAX.
+const PERSISTENT_MEMORY: &str = "memmap=128M!1G";
 
 #[derive(Clone, Copy)]
 pub enum Accelerator {
@@ -67,7 +71,7 @@ fn machine(kernel: &Kernel, accelerator: Accelerator, seconds: u32) -> Command {
     qemu.args(["--foreground", &seconds.to_string()])
         .arg(format!("qemu-system-{}", kernel.arch.machine()))
         .args((kernel.arch == Arch::Arm64).then_some(["-machine", "virt"]).iter().flatten())
-        .args(["-accel", accel, "-cpu", cpu, "-smp", "2", "-m", "2G"])
+        .args(["-accel", accel, "-cpu", cpu, "-m", "2G"])
         .args(["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"])
         .arg("-kernel")
         .arg(kernel.image())
@@ -75,10 +79,17 @@ fn machine(kernel: &Kernel, accelerator: Accelerator, seconds: u32) -> Command {
     qemu
 }
 
-pub fn boot(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<()> {
+/// Gives `each_line` the output of the guest's job, as it comes.
+pub fn boot(
+    guest: Guest,
+    kernel: &Kernel,
+    disks: &Disks,
+    accelerator: Accelerator,
+    mut each_line: impl FnMut(&str),
+) -> Result<()> {
     let work = tempfile::tempdir_in(super::home()?)?;
     let mut qemu = machine(kernel, accelerator, PATIENCE);
-    qemu.current_dir(&work).env("TMPDIR", work.path());
+    qemu.current_dir(&work).env("TMPDIR", work.path()).args(["-smp", &guest.cpus().to_string()]);
     let port = if kernel.arch == Arch::Amd64 { "isa-serial" } else { "pci-serial" };
     for (id, end) in ["file,path=console", "stdio", "file,path=status"].iter().enumerate() {
         qemu.args(["-chardev", &format!("{end},id=port{id}")]);
@@ -96,20 +107,27 @@ pub fn boot(kernel: &Kernel, disks: &Disks, accelerator: Accelerator) -> Result<
     qemu.arg("-initrd").arg(disks.initramfs(kernel));
     qemu.arg("-append").arg(format!(
         "console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off init_on_alloc=0 \
-         tsc=reliable no_timer_check cryptomgr.notests {} IORTOP_TEST_GUEST={}",
+         tsc=reliable no_timer_check cryptomgr.notests {} {} IORTOP_TEST_GUEST={} GUEST={guest}",
         kernel.series.parameters(),
+        if guest.suite.has_storage() { PERSISTENT_MEMORY } else { "" },
         accelerator.name()
     ));
-    let ran = qemu.run();
+    let mut running = qemu.stdout(Stdio::piped()).spawn().context("cannot start QEMU")?;
+    let output = BufReader::new(running.stdout.take().expect("it is piped"));
+    for line in output.split(b'\n').map_while(Result::ok) {
+        each_line(&String::from_utf8_lossy(&line));
+    }
+    let ended = running.wait()?;
 
     let read = |name| fs::read(work.path().join(name)).unwrap_or_default();
     match String::from_utf8_lossy(&read("status")).trim() {
-        "0" => ran,
+        "0" => ensure!(ended.success(), "QEMU failed after the job ({ended})"),
         "" => {
-            eprintln!("{}", String::from_utf8_lossy(&read("console")));
-            ran.context("the guest did not finish")?;
+            String::from_utf8_lossy(&read("console")).lines().for_each(each_line);
+            ensure!(ended.success(), "QEMU failed, or ran for over {PATIENCE} s ({ended})");
             bail!("the guest stopped before its job did; its console is above")
         }
         status => bail!("the job ended with status {status}"),
     }
+    Ok(())
 }

@@ -1,10 +1,30 @@
 failed=0
+export IORTOP_TEST_FIGURES=/tmp/figures
+touch $IORTOP_TEST_FIGURES
+
+# The names of the tests to run. `chosen` is defined in front of this script.
+list() {
+    kernel-tests --list "$@" | sed -n 's/: test$//p' | chosen
+}
+
+# run NAMES [FLAG...]
+run() {
+    [ -z "$1" ] || kernel-tests --exact $* || failed=1
+}
+
 # Among its lines are the verifier's instruction counts.
 iortop doctor || failed=1
+list --ignored >/tmp/ignored
+list >/tmp/all
+run "$(grep ^stacks:: /tmp/all)"
+# QEMU translates a program anew at each address that it gets, which doubles the time of a test.
+# Only stacks depend on addresses.
+echo 0 >/proc/sys/kernel/randomize_va_space
 # fio is slow to emulate, and the tests of the whole machine run the same jobs and checks.
-kernel-tests --skip fio:: "$@" || failed=1
+run "$(grep -v -e ^stacks:: -e ^fio:: /tmp/all)"
 # The tests marked as ignored need a whole machine, so they take turns.
-kernel-tests --ignored --test-threads 1 --skip lockdown:: "$@" || failed=1
+run "$(grep -v ^lockdown:: /tmp/ignored)" --ignored --test-threads 1
 # Only a reboot undoes lockdown.
-kernel-tests --ignored --skip guest:: "$@" || failed=1
+run "$(grep ^lockdown:: /tmp/ignored)" --ignored
+cat $IORTOP_TEST_FIGURES
 exit $failed

@@ -1,0 +1,85 @@
+//! Which guests there are, and which tests each runs.
+
+use std::fmt;
+
+use super::kernel::Series;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Guest {
+    pub series: Series,
+    pub suite: Suite,
+}
+
+/// A part of the tests in `crates/iortop/tests/kernel`, chosen by their modules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Suite {
+    /// All that need only the guest's own disks.
+    General,
+    /// Those that make filesystems and block devices, and compare with the devices' counters.
+    Storage,
+    GeneralAndStorage,
+    /// Enough to run each of the probe's programs, for a kernel that differs from one that is
+    /// tested in full only in what its verifier accepts.
+    EachProgram,
+    ManyCpus,
+}
+
+const STORAGE: &str = "filesystems|stacked|throttled";
+const MANY_CPUS: &str = "many_cpus";
+
+impl Guest {
+    /// Those of `cargo xtask vm`, and so of CI.
+    pub const USUAL: &[Self] = &[
+        Self { series: Series::Newest, suite: Suite::General },
+        Self { series: Series::V6_12, suite: Suite::General },
+        Self { series: Series::V6_1, suite: Suite::General },
+    ];
+
+    /// Those of `--full`. The slowest come first, so that no core is left idle at the end.
+    pub const FULL: &[Self] = &[
+        Self { series: Series::Rt, suite: Suite::GeneralAndStorage },
+        Self { series: Series::V6_1, suite: Suite::ManyCpus },
+        Self { series: Series::Newest, suite: Suite::Storage },
+        Self { series: Series::V6_12, suite: Suite::Storage },
+        Self { series: Series::V6_1, suite: Suite::Storage },
+        Self { series: Series::Tagged, suite: Suite::EachProgram },
+    ];
+
+    pub fn cpus(self) -> u32 {
+        if self.suite == Suite::ManyCpus { 64 } else { 2 }
+    }
+}
+
+/// Its name, which is one word and starts each line of its output.
+impl fmt::Display for Guest {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.suite {
+            Suite::ManyCpus => write!(out, "{}x{}", self.series, self.cpus()),
+            _ => write!(out, "{}", self.series),
+        }
+    }
+}
+
+impl Suite {
+    pub fn has_storage(self) -> bool {
+        matches!(self, Self::Storage | Self::GeneralAndStorage)
+    }
+
+    /// The shell script that runs those of its tests whose names contain `filter`.
+    pub fn script(self, filter: &str) -> String {
+        let grep = match self {
+            Self::General => format!("-v '^({STORAGE}|{MANY_CPUS})::'"),
+            Self::Storage => format!("'^({STORAGE})::'"),
+            Self::GeneralAndStorage => format!("-v '^{MANY_CPUS}::'"),
+            Self::EachProgram => "'^(asynchronous|disk|fields|processes|stacks|timing)::'".into(),
+            Self::ManyCpus => format!("'^{MANY_CPUS}::'"),
+        };
+        let chosen = format!("chosen() {{ grep -E {grep} | grep -F -e {}; }}", quoted(filter));
+        format!("{chosen}\n{}", include_str!("tests.sh"))
+    }
+}
+
+/// `word`, as a shell must be given it.
+pub fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
