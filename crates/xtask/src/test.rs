@@ -1,5 +1,7 @@
 //! `cargo xtask test`: everything that CI runs, with the set-up for a fresh Debian machine.
 
+use std::sync::Mutex;
+use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -42,11 +44,11 @@ esac"#;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Run only these steps [default: all, in this order]
+    /// Run only these steps [default: all]
     steps: Vec<Step>,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Step {
     /// Formatting and clippy
     Lint,
@@ -64,37 +66,90 @@ enum Step {
     Install,
 }
 
+/// Few steps can keep two cores busy, so they run beside each other. Packaging and installing come
+/// after the host's tests, because they replace the binary that those run.
 pub fn run(args: &Args) -> Result<()> {
     install::c_compiler()?;
     let steps = if args.steps.is_empty() { Step::value_variants() } else { &args.steps };
-    let mut times = Vec::new();
-    for step in steps {
-        let name = format!("{step:?}").to_lowercase();
-        let start = Instant::now();
-        step.run().with_context(|| format!("`cargo xtask test {name}` failed"))?;
-        times.push(format!("{name} {} s", start.elapsed().as_secs()));
-    }
-    shell::say(format!("passed: {}", times.join(", ")));
+    let (plan, vm) = (Plan { steps, times: Mutex::default() }, vm::Args::default());
+    let began = Instant::now();
+    beside(
+        || {
+            plan.run(Step::Lint, lint::run)?;
+            plan.run(Step::Licences, licences::check)
+        },
+        || plan.fetch(&vm),
+    )?;
+    let prepare_guests = || plan.has(Step::Vm).then(|| vm::Guests::prepare(&vm)).transpose();
+    let (_, (guests, _)) = beside(
+        || plan.run(Step::Host, on_this_kernel),
+        || beside(prepare_guests, || plan.run(Step::Probe, probe::check)),
+    )?;
+    beside(
+        || guests.map_or(Ok(()), |guests| plan.run(Step::Vm, || guests.run())),
+        || {
+            plan.run(Step::Package, shipping::packages_build)?;
+            plan.run(Step::Install, shipping::installed_binary_traces)
+        },
+    )?;
+    let times = plan.times.into_inner()?.join(", ");
+    shell::say(format!("passed in {} s: {times}", began.elapsed().as_secs()));
     Ok(())
 }
 
-impl Step {
-    fn run(self) -> Result<()> {
-        match self {
-            Self::Lint => lint::run(),
-            Self::Licences => licences::check(),
-            Self::Host => on_this_kernel(),
-            Self::Vm => vm::run(&vm::Args::default()),
-            Self::Probe => probe::check(),
-            Self::Package => shipping::packages_build(),
-            Self::Install => shipping::installed_binary_traces(),
+/// Runs both at once, and `background` at a lower priority.
+fn beside<A, B: Send>(
+    foreground: impl FnOnce() -> Result<A>,
+    background: impl FnOnce() -> Result<B> + Send,
+) -> Result<(A, B)> {
+    thread::scope(|threads| {
+        let background = threads.spawn(|| {
+            // On Linux this changes only the thread, and the processes that it starts.
+            rustix::process::nice(5)?;
+            background()
+        });
+        Ok((foreground()?, shell::join(background)?))
+    })
+}
+
+/// The steps that were asked for, and how long those took that have passed.
+struct Plan<'a> {
+    steps: &'a [Step],
+    times: Mutex<Vec<String>>,
+}
+
+impl Plan<'_> {
+    fn has(&self, step: Step) -> bool {
+        self.steps.contains(&step)
+    }
+
+    fn run(&self, step: Step, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.has(step) {
+            let (name, start) = (format!("{step:?}").to_lowercase(), Instant::now());
+            work().with_context(|| format!("`cargo xtask test {name}` failed"))?;
+            let time = format!("{name} {} s", start.elapsed().as_secs());
+            self.times.lock().expect("nothing panics with it").push(time);
         }
+        Ok(())
+    }
+
+    /// Downloads and installs what the later steps need, so that none waits for the network.
+    fn fetch(&self, vm: &vm::Args) -> Result<()> {
+        if self.has(Step::Host) {
+            install::debian(&[DEBIAN, vm::FILESYSTEM_PACKAGES].concat())?;
+            install::pip(PYTHON)?;
+        }
+        if self.has(Step::Vm) {
+            vm::fetch(vm)?;
+        }
+        if self.has(Step::Probe) {
+            install::debian(probe::LLVM)?;
+        }
+        Ok(())
     }
 }
 
 fn on_this_kernel() -> Result<()> {
-    install::debian(DEBIAN)?;
-    install::pip(PYTHON)?;
     shell::say("running the tests");
     shell::cargo().args(["build", "--locked", "--package", "workloads"]).run()?;
     let mut tests = shell::cargo();
