@@ -150,7 +150,11 @@ fn decide(task: Address) -> Verdict {
         return Verdict::OUT;
     }
     if !on!(has_roots) {
-        return Verdict::IN;
+        // iortop's workers share its memory. Its other children are from before its `exec`.
+        let parent = task.follow(at!(task_parent)).follow(at!(task_leader));
+        let is_worker = pid_of(parent) == setting!(own_pid)
+            && parent.follow(at!(task_mm)) == task.follow(at!(task_mm));
+        return if is_worker { Verdict::OUT } else { Verdict::IN };
     }
     if let Some(verdict) = root(pid, false) {
         return verdict;

@@ -9,7 +9,7 @@ use iortop_profile::{Builder, Name, Nanos, Pid, Process, ProcessKey, Span, Times
 
 use super::{Settings, until_zero};
 use crate::clock::Clock;
-use crate::foreign::Errands;
+use crate::file_jobs::FileJobs;
 
 /// How many segments a process or thread is kept after the last sign of it.
 const PATIENCE: u64 = 3;
@@ -59,7 +59,7 @@ pub(super) struct Processes {
     knows_cpu: bool,
     lists_idle: bool,
     /// `None` when command lines are not wanted, or `/proc` is that of another PID namespace.
-    errands: Option<Errands>,
+    cmdline_jobs: Option<FileJobs<Pid>>,
 }
 
 impl Processes {
@@ -77,7 +77,7 @@ impl Processes {
             sighted: None,
             knows_cpu: false,
             lists_idle: settings.lists_idle,
-            errands: (settings.cmdline && is_own_proc).then(Errands::default),
+            cmdline_jobs: (settings.cmdline && is_own_proc).then(FileJobs::default),
         }
     }
 
@@ -199,7 +199,10 @@ impl Processes {
                     && facts.exited.is_none()
                     && !life.has_tried_cmdline.replace(true)
                 {
-                    facts.cmdline = self.read_cmdline(facts.key.pid);
+                    facts.cmdline = self
+                        .cmdline_jobs
+                        .as_mut()
+                        .and_then(|jobs| read_cmdline(jobs, facts.key.pid));
                 }
                 let cpu = take_cpu(life, &facts, span, until);
                 builder.process(Process { cpu: self.knows_cpu.then_some(cpu), ..facts.clone() });
@@ -217,19 +220,19 @@ impl Processes {
         self.segment += 1;
     }
 
-    /// Reading it waits for a lock that a process on a hung mount may hold.
-    fn read_cmdline(&self, pid: Pid) -> Option<Name> {
-        let read = move || std::fs::read(format!("/proc/{}/cmdline", pid.0)).ok();
-        let bytes = self.errands.as_ref()?.run(read)??;
-        (!bytes.is_empty()).then(|| cmdline(&bytes[..bytes.len().min(CMDLINE_MAX)]))
-    }
-
     pub fn age(&mut self) {
         self.generation += 1;
         let oldest = self.generation.saturating_sub(PATIENCE);
         self.threads.retain(|_, thread| thread.seen >= oldest);
         self.lives.retain(|_, life| life.seen.get() >= oldest);
     }
+}
+
+/// Reading it waits for a lock that a process on a hung mount may hold.
+fn read_cmdline(jobs: &mut FileJobs<Pid>, pid: Pid) -> Option<Name> {
+    let bytes =
+        jobs.run(pid, move || std::fs::read(format!("/proc/{}/cmdline", pid.0))).ok()?.ok()?;
+    (!bytes.is_empty()).then(|| cmdline(&bytes[..bytes.len().min(CMDLINE_MAX)]))
 }
 
 fn key(pid: u32, born: u64) -> ProcessKey {
