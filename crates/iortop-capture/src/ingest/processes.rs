@@ -86,11 +86,7 @@ impl Processes {
         if note.event == TaskEvent::FREED {
             let thread = self.threads.remove(&note.thread)?;
             spend(&thread.process, note.cpu.saturating_sub(thread.cpu));
-            // A thread runs on for a moment after its exit, and cannot have run for longer than
-            // its process has lived.
-            let mut facts = thread.process.facts.borrow_mut();
-            let least = facts.started.map(|started| started + Nanos(note.cpu));
-            facts.exited = facts.exited.and(facts.exited.max(least));
+            outlive(&thread.process, note.cpu);
             return None;
         }
         let life = self.life(key(note.pid, note.born), key(note.ppid, note.parent_born));
@@ -109,6 +105,7 @@ impl Processes {
         drop(facts);
         if matches!(note.event, TaskEvent::THREAD_EXITED | TaskEvent::PROCESS_EXITED) {
             self.thread(note.thread, &life, note.cpu, true).has_exited = true;
+            outlive(&life, note.cpu);
         }
         Some(life)
     }
@@ -248,6 +245,14 @@ fn rename(facts: &mut Process, comm: &[u8]) {
 fn spend(life: &Life, nanos: u64) {
     life.cpu.update(|cpu| cpu.saturating_add(nanos));
     life.has_news.update(|has_news| has_news || nanos > 0);
+}
+
+/// A process has lived at least as long as a thread of it has run. The scheduler charges a thread
+/// from a little before its fork until a little after its exit.
+fn outlive(life: &Life, cpu: u64) {
+    let mut facts = life.facts.borrow_mut();
+    let least = facts.started.map(|started| started + Nanos(cpu));
+    facts.exited = facts.exited.and(facts.exited.max(least));
 }
 
 /// The part of a process's unlisted CPU time that falls to `span`, if it was used evenly `until` then.

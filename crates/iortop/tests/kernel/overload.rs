@@ -19,9 +19,12 @@ fn scratch() -> Scratch {
     dir
 }
 
-/// iortop is stopped meanwhile, so that the flood is certain however fast the machine is.
+/// iortop is stopped meanwhile, so that the flood is certain however fast the machine is. Long names
+/// are the quickest way to fill most of the ring first.
 fn record_flood(dir: &Scratch, noise: &str) -> Recording {
-    let script = format!("set -e; $W steps pause; $W {noise}; {QUIET}; sleep 0.4; $W steps pause");
+    let script = format!(
+        "set -e; $W steps pause; $W stat-long-names 400; $W {noise}; {QUIET}; sleep 0.4; $W steps pause"
+    );
     let mut recorder = Recorder::around(dir, &SMALL, &shell(&script));
     let iortop = &mut recorder.process;
     iortop.await_pause();
@@ -67,7 +70,7 @@ const FIELDS: &str = "path,op,comm,thread";
 fn a_process_that_renames_itself_or_has_many_threads_loses_only_its_own_threads() {
     needs!(Root);
     for noise in ["rename-self", "brief-threads"] {
-        let (dir, count) = (scratch(), if noise == "rename-self" { 20_000 } else { 6_000 });
+        let (dir, count) = (scratch(), if noise == "rename-self" { 4_000 } else { 2_000 });
         let recording = record_flood(&dir, &format!("{noise} {count}"));
         let rows = recording.by(FIELDS);
         assert_quiet_is_whole(&rows, &dir);
@@ -85,7 +88,7 @@ fn a_process_that_renames_itself_or_has_many_threads_loses_only_its_own_threads(
 #[test]
 fn a_process_that_forks_without_end_and_its_children_lose_only_their_own_detail() {
     needs!(Root);
-    let (dir, count) = (scratch(), 6_000);
+    let (dir, count) = (scratch(), 1_000);
     let recording = record_flood(&dir, &format!("many-children noise {count} >/dev/null"));
     let rows = recording.by(FIELDS);
     assert_quiet_is_whole(&rows, &dir);
@@ -97,12 +100,12 @@ fn a_process_that_forks_without_end_and_its_children_lose_only_their_own_detail(
 fn a_process_with_long_names_loses_only_its_own_names() {
     needs!(Root);
     let dir = scratch();
-    let recording = record_flood(&dir, "stat-long-names 3000");
+    let recording = record_flood(&dir, "stat-long-names 1000");
     let rows = recording.by(FIELDS);
     assert_quiet_is_whole(&rows, &dir);
     let stats = rows.with("op", "stat").with("comm", "workloads");
     let unnamed = stats.filter(|row| row.text("path").contains("[unnamed]")).count();
-    assert_eq!(unnamed + stats.filter(|row| row.text("path").len() > 4000).count(), 3000);
+    assert_eq!(unnamed + stats.filter(|row| row.text("path").len() > 4000).count(), 1400);
     assert_told(&recording, "name", unnamed, "was stopped");
 }
 
@@ -136,24 +139,25 @@ fn favoured(pid: u32) -> Vec<bool> {
 fn on_a_crowded_cpu_iortop_is_favoured_unless_it_was_made_nice_and_its_command_never_is() {
     needs!(Root, Program("taskset"));
     // The crowd is as nice as can be, and so leaves the other tests their share.
-    let on_one_cpu = |nice: &str, program| {
+    let on_one_cpu = |nice: i32, program| {
+        let by = nice - rustix::process::getpriority_process(None).unwrap();
         let mut command = std::process::Command::new("taskset");
-        command.args(["1", "nice", "-n", nice]).arg(program);
+        command.args(["1", "nice", "-n", &by.to_string()]).arg(program);
         command
     };
-    let _crowd = Process::paused(on_one_cpu("19", workloads_path().into()).args(["busy", "8"]));
+    let _crowd = Process::paused(on_one_cpu(19, workloads_path().into()).args(["busy", "8"]));
     let paused = workload("steps self;pause");
     let tail: Vec<_> =
         ["--".as_ref(), paused.get_program()].into_iter().chain(paused.get_args()).collect();
 
-    let mut recorder = Recorder::launch(on_one_cpu("0", iortop_path()), &[], &tail);
+    let mut recorder = Recorder::launch(on_one_cpu(0, iortop_path()), &[], &tail);
     let command = recorder.process.line().parse().unwrap();
     let is_favoured = || favoured(recorder.process.pid()).iter().filter(|it| **it).count() > 2;
     wait_until("iortop's threads are favoured", || is_favoured().then_some(()));
     assert_eq!(favoured(command), [false]);
     recorder.finish();
 
-    let recorder = Recorder::launch(on_one_cpu("1", iortop_path()), &[], &tail);
+    let recorder = Recorder::launch(on_one_cpu(1, iortop_path()), &[], &tail);
     assert!(!favoured(recorder.process.pid()).contains(&true));
     recorder.finish();
 }
