@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Percent, Profile, Segment, Source, Span, path};
+use crate::{Detail, Percent, Profile, Segment, Source, Span, path};
 
 /// Stands for a name that a capture has lost: a whole path, a file in a directory, or a thread.
 pub const UNNAMED: &str = "[unnamed]";
@@ -53,6 +53,12 @@ impl Losses {
         Missing::ALL.into_iter().zip(self.missing.map(share))
     }
 
+    fn of<'a>(segments: impl Iterator<Item = &'a Segment>) -> Self {
+        let mut losses = Self::default();
+        segments.for_each(|segment| losses.merge(segment.losses()));
+        losses
+    }
+
     /// Adds those of other calls.
     pub fn merge(&mut self, other: Self) {
         self.calls = self.calls.saturating_add(other.calls);
@@ -92,6 +98,14 @@ impl Segment {
         })
     }
 
+    /// Takes on the losses of the segments that it was made from, which its rows no longer show.
+    pub(crate) fn with_losses_of(self, parts: &[&Self]) -> Self {
+        if self.source().has_lost_detail() {
+            self.losses.get_or_init(|| Losses::of(parts.iter().copied()));
+        }
+        self
+    }
+
     fn count_losses(&self) -> Losses {
         let mut is_unnamed = vec![false];
         for (parent, label) in self.names.paths.iter() {
@@ -100,10 +114,11 @@ impl Segment {
         let mut losses = Losses::default();
         for &row in &self.rows {
             let (figures, actor) = (self.figures.figures(row.figures), self.actor(self.shape(row)));
+            let is_nobody = actor.process.is_none() && actor.comm.is_none();
             let all_if = |is_so: bool| if is_so { figures.count } else { 0 };
             let missing = Missing::ALL.map(|what| match what {
                 Missing::Name => all_if(is_unnamed[row.path as usize]),
-                Missing::Process => all_if(actor.process.is_none() && actor.comm.is_none()),
+                Missing::Process => all_if(is_nobody && self.detail() < Detail::ProcessesFolded),
                 Missing::Thread => all_if(actor.thread.as_deref() == Some(UNNAMED.as_bytes())),
                 Missing::Time => figures.count.saturating_sub(figures.latencies.count()),
             });
@@ -116,11 +131,8 @@ impl Segment {
 impl Profile {
     /// What the calls within `span` have lost.
     pub fn losses(&self, span: Option<Span>) -> Losses {
-        let mut losses = Losses::default();
         // Most profiles have none, and are spared the summing of every row.
-        if self.within(span).any(|segment| segment.source().has_lost_detail()) {
-            self.within(span).for_each(|segment| losses.merge(segment.losses()));
-        }
-        losses
+        let has_any = self.within(span).any(|segment| segment.source().has_lost_detail());
+        Losses::of(self.within(span).filter(|_| has_any).map(|segment| &**segment))
     }
 }

@@ -209,6 +209,7 @@ fn each_loss_is_told_with_its_share_and_cause() {
         [sentence, &Cause::Starved.note(), &Cause::TooManyRequests.note()].join("\n")
     );
     assert_eq!(segment.detail(), iortop_profile::Detail::Whole);
+    assert_eq!(Vec::from_iter(bench.profile.compact(Bytes(0)).losses(None).shares()), shares);
 }
 
 #[test]

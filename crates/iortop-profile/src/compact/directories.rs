@@ -42,8 +42,8 @@ impl Directories {
             for &(node, _) in nodes.iter().filter(|(_, is_directory)| *is_directory) {
                 costs[node as usize] += COST + tree.label(node).len();
             }
-            for &row in &segment.rows {
-                heat[nodes[row.path as usize].0 as usize] += scale.heat(segment, row);
+            for (row, more) in scale.heats(segment) {
+                heat[nodes[row.path as usize].0 as usize] += more;
             }
         }
         include_descendants(&tree, &mut heat);

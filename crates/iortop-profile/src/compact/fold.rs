@@ -197,8 +197,8 @@ impl Ranking {
         let mut heat =
             [names.paths.len(), names.frames.len(), names.actors.len()].map(|n| vec![0.0; n]);
         let [paths, frames, actors] = &mut heat;
-        for &row in &segment.rows {
-            let (shape, heat) = (segment.shape(row), scale.heat(segment, row));
+        for (row, heat) in scale.heats(segment) {
+            let shape = segment.shape(row);
             paths[row.path as usize] += heat;
             frames[shape.stack.0 as usize] += heat;
             actors[shape.actor.0 as usize] += heat;

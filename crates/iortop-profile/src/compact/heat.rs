@@ -1,12 +1,15 @@
 //! How much a name matters.
 
 use crate::segment::StoredRow;
-use crate::store::Labels;
+use crate::store::{Interner, Labels};
 use crate::{Figures, Segment};
 
-/// Calls, time, bytes and disk bytes: a name can be worth keeping for any of them.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Scale([f32; 4]);
+pub(super) struct Scale {
+    /// One over the total of calls, time, bytes and disk bytes: a name can be worth keeping for any.
+    per_figure: [f32; 4],
+    segments: usize,
+}
 
 impl Scale {
     fn weigh(sums: &Figures) -> [f32; 4] {
@@ -20,16 +23,32 @@ impl Scale {
     /// Measures rows against the totals of `segments`.
     pub fn of<'a>(segments: impl Iterator<Item = &'a Segment>) -> Self {
         let mut all = Figures::default();
-        segments.for_each(|it| all.merge_sums(&it.sums()));
-        Self(Self::weigh(&all).map(|total| 1.0 / total.max(1.0)))
+        let segments = segments.inspect(|it| all.merge_sums(&it.sums())).count();
+        Self { per_figure: Self::weigh(&all).map(|total| 1.0 / total.max(1.0)), segments }
+    }
+
+    /// Each row with its heat. Beside the row's share of the totals, that has a stake which is the
+    /// same for every process and is spread over its rows. So a process with a flood of names loses
+    /// those before a quiet one loses its few.
+    pub fn heats(self, segment: &Segment) -> impl Iterator<Item = (StoredRow, f32)> {
+        let mut processes = Interner::default();
+        let of_actor =
+            Vec::from_iter(segment.actors().iter().map(|it| processes.intern(&it.process)));
+        let process_of = move |row| of_actor[segment.shape(row).actor.0 as usize] as usize;
+        let mut rows = vec![0; processes.values().len()];
+        segment.rows.iter().for_each(|&row| rows[process_of(row)] += 1);
+        let stake = 1.0 / (self.segments * rows.len()).max(1) as f32;
+        let heat = move |row| self.share(segment, row) + stake / rows[process_of(row)] as f32;
+        segment.rows.iter().map(move |&row| (row, heat(row)))
     }
 
     /// The row's shares of the totals, added up. A real error is kept before anything.
-    pub fn heat(self, segment: &Segment, row: StoredRow) -> f32 {
+    fn share(self, segment: &Segment, row: StoredRow) -> f32 {
         let shape = segment.shape(row);
         let failed = shape.errno.is_some_and(|errno| !segment.meaning(shape).expects(errno));
         let weights = Self::weigh(&segment.figures.sums(row.figures));
-        let shares: f32 = weights.iter().zip(self.0).map(|(weight, per)| weight * per).sum();
+        let shares: f32 =
+            weights.iter().zip(self.per_figure).map(|(weight, per)| weight * per).sum();
         if failed { shares * 100.0 } else { shares }
     }
 }

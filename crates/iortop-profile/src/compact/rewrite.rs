@@ -85,7 +85,7 @@ pub(super) fn rewrite(parts: &[&Segment], keep: &Keep) -> Segment {
     builder.keep(calls);
     builder.set_detail(detail);
     let source = parts[parts.len() - 1].source().clone();
-    builder.seal_rows(source, span, merged, packed)
+    builder.seal_rows(source, span, merged, packed).with_losses_of(parts)
 }
 
 /// The new ids of one part's names.

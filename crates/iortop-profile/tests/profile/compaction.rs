@@ -77,6 +77,18 @@ fn the_dead_go_before_any_file_does() {
 }
 
 #[test]
+fn a_flood_of_names_is_folded_before_the_colder_names_of_a_quiet_process() {
+    let mut scene = Scene::lasting(1);
+    for file in 0..5000 {
+        scene.call(&by("flood", 1, write(&format!("/flood/{}/{file}", file / 2), 100)));
+    }
+    scene.call(&by("quiet", 2, write("/quiet/log", 1)));
+    let compact = scene.profile().compact(Bytes(20_000));
+    assert_eq!(compact.overview(None).detail, Detail::PathsFolded);
+    assert_eq!(totals(&compact, "comm=quiet path=/quiet/log").figures.count, 1);
+}
+
+#[test]
 fn cold_files_fold_into_their_directory_and_hot_ones_stay() {
     let cold = (0..5000).map(|file| (1, write(&format!("/tmp/t{file}"), 1)));
     let hot = [
