@@ -13,13 +13,19 @@ use crate::container::Containers;
 use crate::foreign::Errands;
 use crate::users;
 
-/// About what an actor holds with its names and its process.
+/// About what an actor holds with its process and its names, but for its cgroup.
 const HEAP: usize = 800;
 
 #[derive(Clone)]
 pub(super) struct Who {
     pub actor: Arc<Actor>,
     pub process: Rc<Life>,
+}
+
+impl Who {
+    fn heap(&self) -> usize {
+        HEAP + self.actor.cgroup.as_ref().map_or(0, |cgroup| cgroup.len())
+    }
 }
 
 pub(super) struct Actors {
@@ -46,7 +52,7 @@ impl Actors {
     }
 
     pub fn pin(&mut self, id: ActorId) {
-        self.known.pin(id, |_| HEAP);
+        self.known.pin(id, Who::heap);
     }
 
     pub fn age(&mut self) {
@@ -94,7 +100,9 @@ impl Actors {
         // An actor is defined again in every generation; its segments can share one copy.
         let same = self.known.get(&note.actor).filter(|known| *known.actor == actor);
         let actor = same.map_or_else(|| Arc::new(actor.clone()), |known| Arc::clone(&known.actor));
-        self.known.insert(note.actor, Who { actor, process }, HEAP);
+        let who = Who { actor, process };
+        let heap = who.heap();
+        self.known.insert(note.actor, who, heap);
     }
 
     fn user(&mut self, uid: u32) -> Name {

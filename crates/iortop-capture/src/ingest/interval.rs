@@ -79,6 +79,8 @@ pub(super) struct Interval {
     unmeasured: HashSet<RowId>,
     /// The types of filesystem on which calls have read compressed data.
     compressed: HashSet<Name>,
+    /// It has outgrown its share of memory, and should be sealed before another call is counted.
+    pub is_large: bool,
     /// For `trace`: the calls since they were last taken, and how many more had no line.
     pub lines: Vec<Call>,
     pub lineless: u64,
@@ -267,6 +269,7 @@ impl Interval {
             takes_disk_read: has_source,
             ..target(&other, RowKey { op, flags: None, ..row })
         });
+        self.is_large = self.memory() > settings.sizes.interval;
         Targets { own, other }
     }
 

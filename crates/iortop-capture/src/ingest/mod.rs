@@ -37,6 +37,7 @@ use self::losses::Cause;
 use self::paths::Paths;
 use self::processes::Processes;
 pub(crate) use self::pump::{Orders, Pump};
+use crate::Event;
 use crate::clock::Clock;
 use crate::path_scope::PathScope;
 use crate::probe::Sizes;
@@ -105,6 +106,8 @@ pub(crate) struct Ingest {
     since: u64,
     /// Why this thread has fallen behind, if it has.
     lag: Cause,
+    /// A segment of this generation was sealed for its size, and so without the calls in flight.
+    was_cut_short: bool,
 }
 
 impl Ingest {
@@ -115,6 +118,7 @@ impl Ingest {
             interval: Interval::default(),
             since: settings.start,
             lag: Cause::Flood,
+            was_cut_short: false,
             names: Names {
                 paths: Paths::new(&settings),
                 actors: Actors::new(&settings),
@@ -214,21 +218,34 @@ impl Ingest {
     }
 
     /// Counts the calls with stacks that ended before `limit`.
-    fn count_unwound(&mut self, limit: u64) {
+    fn count_unwound(&mut self, limit: u64, sink: &mut impl FnMut(Event)) {
         while let Some((call, stack)) = self.unwound.pop_front_if(|(call, _)| call.ended < limit) {
+            self.seal_if_large(call.ended, sink);
             self.interval.count(&call, Some(stack), &mut self.names);
+        }
+    }
+
+    /// One ringful of deep paths can take twenty times an interval's share, so an interval that is
+    /// large ends at once, in the middle of a ring, at about `end`.
+    #[inline]
+    fn seal_if_large(&mut self, end: u64, sink: &mut impl FnMut(Event)) {
+        if self.interval.is_large {
+            sink(Event::Segment(Arc::new(self.seal(end, &[]))));
+            self.was_cut_short = true;
         }
     }
 
     /// Whether the interval should end now, to bound memory.
     pub fn is_full(&self) -> bool {
         let Names { paths, actors, settings, .. } = &self.names;
-        self.interval.memory() + paths.memory() + actors.memory() > settings.sizes.interval
+        self.was_cut_short
+            || self.interval.memory() + paths.memory() + actors.memory() > settings.sizes.interval
     }
 
     /// Ends the interval at `end`, and begins the next. `unfinished` are the calls under way.
     pub fn seal(&mut self, end: u64, unfinished: &[abi::Call]) -> Segment {
-        let names = &mut self.names;
+        // Rings are read one after the other, so a segment that was cut short can have ended later.
+        let (end, names) = (end.max(self.since + 1), &mut self.names);
         let blocked =
             unfinished.iter().filter(|call| end.saturating_sub(call.began) > Nanos::SECOND.0);
         let mut in_flight: Vec<_> = blocked
@@ -265,6 +282,7 @@ impl Ingest {
 
     /// Drops the names that the probe can no longer be using.
     pub fn forget(&mut self) {
+        self.was_cut_short = false;
         self.names.paths.age();
         self.names.actors.age();
         self.names.processes.age();

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use foldhash::HashSet;
 use iortop_abi::{PathForm, PathId, PathNote};
 use iortop_profile::{FileKind, Name, UNNAMED};
 use rustix::fs::FileType;
@@ -11,6 +12,8 @@ use super::mounts::{Filesystem, Mounts};
 use super::{Settings, push_components, until_zero};
 use crate::path_scope::PathScope;
 
+/// About what a note takes of the ring besides its text.
+const NOTE_OVERHEAD: usize = 128;
 /// How many segments an unused root keeps its label, and keeps others from taking it.
 const LABEL_GENERATIONS: usize = 60;
 
@@ -47,6 +50,10 @@ pub(super) struct Paths {
     scope: Option<PathScope>,
     all: bool,
     buffer: Vec<u8>,
+    /// What the names of one generation may take before long ones are given up.
+    room: usize,
+    /// The texts that those share.
+    given_up: HashSet<Name>,
     none: Place,
     no_file: Place,
     unnamed: Place,
@@ -66,6 +73,8 @@ impl Paths {
             scope: settings.path.clone(),
             all: settings.all,
             buffer: Vec::new(),
+            room: 2 * settings.sizes.interval,
+            given_up: HashSet::default(),
             none: place("", false),
             no_file: place("", is_anywhere),
             root: place("/", is_anywhere),
@@ -95,6 +104,7 @@ impl Paths {
 
     pub fn age(&mut self) {
         self.known.age();
+        self.given_up.clear();
         self.labels.age();
         self.roots.age();
     }
@@ -128,10 +138,28 @@ impl Paths {
                 PathForm::ARGUMENT => scope.holds_argument(&path),
                 _ => scope.holds(&path),
             });
-        place.text = path.as_slice().into();
-        let heap = place.heap();
+        // The ring bounds the text of notes. But a short argument below a long directory makes a
+        // path of many times its note, and a ringful of those would take gigabytes.
+        let is_too_long = path.len() > text.len() + NOTE_OVERHEAD && self.memory() > self.room;
+        let heap = if note.form == PathForm::ARGUMENT && is_too_long {
+            (place.text, place.is_unnamed) = (self.unnamed_below(note.base, &path), true);
+            0
+        } else {
+            place.text = path.as_slice().into();
+            place.heap()
+        };
         self.known.insert(note.id, place, heap);
         self.buffer = path;
+    }
+
+    /// The `[unnamed]` of the deepest directory of `base` that `path` is in.
+    fn unnamed_below(&mut self, base: PathId, path: &[u8]) -> Name {
+        let below_base = self.get(base).text.iter().chain(b"/");
+        let shared = path.iter().zip(below_base).take_while(|(a, b)| a == b).count();
+        let directory = path[..shared].iter().rposition(|&byte| byte == b'/').unwrap_or(0);
+        let text = Name::from([&path[..directory], b"/", UNNAMED.as_bytes()].concat());
+        self.given_up.insert(text.clone());
+        self.given_up.get(&text).cloned().unwrap_or(text)
     }
 
     fn walked(

@@ -102,12 +102,15 @@ impl<S: FnMut(Event)> Pump<S> {
             self.ingest.names.paths.mounts.refresh();
 
             let flushes = orders.flushes.swap(0, Ordering::SeqCst);
+            let now = self.now();
+            read_notes_until(&mut self.probe.notes, &mut self.ingest, Ingest::is_full);
             if flushes > 0 || self.ingest.is_full() {
                 self.turn(Turn::Early);
             } else if self.now() >= self.boundary() + GRACE {
                 self.turn(Turn::OnTime);
             } else {
-                self.drain(self.boundary());
+                // The names of later calls have not been read, and might find no room.
+                self.drain(self.boundary().min(now));
             }
             (0..flushes).for_each(|_| (self.sink)(Event::Flushed));
         }
@@ -213,16 +216,17 @@ impl<S: FnMut(Event)> Pump<S> {
     /// Counts the totals up to and including `second`. They are sorted, the latest first.
     fn count_totals(&mut self, totals: &mut Vec<(TotalKey, Total)>, second: u32) {
         while let Some((key, total)) = totals.pop_if(|(key, _)| key.second <= second) {
+            self.ingest.seal_if_large(self.ingest.since, &mut self.sink);
             self.ingest.interval.count_total(&key, &total, &mut self.ingest.names);
         }
     }
 
-    /// Reads the notes, and counts the calls that ended before `limit`.
+    /// Counts the calls that ended before `limit`, whose notes have been read.
     fn drain(&mut self, limit: u64) {
         let Self { probe: Probe { rings, notes, .. }, ingest, sink, .. } = self;
-        read_notes(notes, ingest);
         for ring in 0..rings.count() {
             rings.drain(ring, limit, |call| {
+                ingest.seal_if_large(call.ended, sink);
                 ingest.call(call, |ingest| await_notes(notes, ingest, call));
                 if ingest.interval.lines.len() >= LINES_PER_EVENT {
                     sink(Event::Calls {
@@ -233,7 +237,7 @@ impl<S: FnMut(Event)> Pump<S> {
             });
             ingest.interval.end_run();
         }
-        ingest.count_unwound(limit);
+        ingest.count_unwound(limit, sink);
         ingest.interval.end_run();
         self.send_lines();
     }
@@ -281,8 +285,13 @@ impl<S: FnMut(Event)> Pump<S> {
 
 /// Reads at most once around the ring, so that a flood of notes cannot keep the calls waiting.
 fn read_notes(notes: &mut RingBuf<MapData>, ingest: &mut Ingest) {
+    read_notes_until(notes, ingest, |_| false);
+}
+
+fn read_notes_until(notes: &mut RingBuf<MapData>, ingest: &mut Ingest, stop: fn(&Ingest) -> bool) {
     let mut left = ingest.names.settings.sizes.note_bytes as usize;
     while left > 0
+        && !stop(ingest)
         && let Some(note) = notes.next()
     {
         left = left.saturating_sub(note.len());

@@ -308,3 +308,43 @@ fn what_the_probe_doubts_of_disk_reads_is_unknown() {
     assert_eq!(found, [(Some(25), None), (None, None), (None, None)]);
     assert!(bench.notes().contains("compressed data on ext4"), "{}", bench.notes());
 }
+
+/// Makes a `stat` of each name below `base`, and gives the peaks of the interval and of the names.
+fn stat_each(bench: &mut Bench, base: PathId, names: impl Iterator<Item = String>) -> [usize; 2] {
+    let mut most = [0; 2];
+    for (number, name) in (0x100..).zip(names) {
+        let id = PathId(number << 4 | 8);
+        bench.path(PathNote { form: PathForm::ARGUMENT, base, ..walked(id) }, &name);
+        bench.ingest.seal_if_large(START, &mut |event| {
+            if let Event::Segment(segment) = event {
+                bench.profile.push(segment);
+            }
+        });
+        bench.call(abi::Call { path: id, index: STAT, ..write(1, 0) });
+        let held = [bench.ingest.interval.memory(), bench.ingest.names.paths.memory()];
+        most = [0, 1].map(|at| most[at].max(held[at]));
+    }
+    bench.seal(START + SECOND);
+    most
+}
+
+#[test]
+fn an_interval_is_sealed_when_it_is_large_though_no_time_has_passed() {
+    let mut bench = Bench::new();
+    let [interval, _] =
+        stat_each(&mut bench, DATA, (0..300).map(|n| n.to_string() + &"/d".repeat(1900)));
+    assert!(interval < 2 * bench.ingest.names.settings.sizes.interval, "{interval}");
+    assert_eq!((bench.counts(Field::Name), bench.notes()), ("d=300".into(), "".into()));
+    assert_eq!(bench.profile.overview(None).elapsed, Some(Nanos::SECOND));
+}
+
+#[test]
+fn short_names_below_a_long_directory_are_given_up_before_they_outgrow_their_room() {
+    let (mut bench, long) = (Bench::new(), PathId(0x38));
+    bench.path(walked(long), &format!("{}\0", "d".repeat(250)).repeat(16));
+    let [_, names] = stat_each(&mut bench, long, (0..5000).map(|n| n.to_string()));
+    assert!(names < 3 * bench.ingest.names.settings.sizes.interval, "{names}");
+    let [(_, directory)] = &bench.by(Field::Dir)[..] else { panic!("not one directory") };
+    assert_eq!(directory.figures.count, 5000);
+    assert!(bench.notes().contains("of the calls lost their name"));
+}
