@@ -14,10 +14,10 @@ use crate::{
 /// The only way to make a [`Segment`]. Equal names get equal ids.
 #[derive(Debug, Default)]
 pub struct Builder {
-    paths: Trie,
-    frames: Trie,
+    pub(crate) paths: Trie,
+    pub(crate) frames: Trie,
     syscalls: Interner<Name>,
-    mounts: Interner<Mount>,
+    pub(crate) mounts: Interner<Mount>,
     actors: Interner<Arc<Actor>>,
     processes: Vec<Process>,
     process_at: Map<ProcessKey, usize>,
@@ -31,8 +31,8 @@ pub struct Builder {
     slots: Vec<Slot>,
     packed: Packed,
     open: Vec<Figures>,
-    /// What the histograms of `open`, the actors and the processes hold.
-    scattered: usize,
+    /// What the histograms of `open`, the processes and the interned names hold.
+    pub(crate) scattered: usize,
     lost: u64,
     calls: KeptCalls,
     detail: Detail,
@@ -64,11 +64,21 @@ impl Builder {
     }
 
     pub fn syscall(&mut self, name: &[u8]) -> SyscallId {
-        SyscallId(self.syscalls.intern(&name.into()))
+        let (known, name) = (self.syscalls.values().len(), Name::from(name));
+        let id = self.syscalls.intern(&name);
+        if id as usize == known {
+            self.scattered += name.memory();
+        }
+        SyscallId(id)
     }
 
     pub fn mount(&mut self, mount: &Mount) -> MountId {
-        MountId(self.mounts.intern(mount))
+        let known = self.mounts.values().len();
+        let id = self.mounts.intern(mount);
+        if id as usize == known {
+            self.scattered += mount.memory();
+        }
+        MountId(id)
     }
 
     pub fn actor(&mut self, actor: &Arc<Actor>) -> ActorId {

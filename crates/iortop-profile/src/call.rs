@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::store::Set;
 use crate::{Actor, Bytes, Errno, Mount, Name, Nanos, Op, OpenFlags, Timestamp};
 
 /// One call, with its names spelled out.
@@ -52,7 +53,7 @@ impl Call {
         self.began + self.latency.unwrap_or_default()
     }
 
-    /// What its names hold; the actor is mostly shared with the rows.
+    /// What its names hold, but for the actor, which many calls share.
     fn heap(&self) -> usize {
         let names = [&self.path, &self.syscall].into_iter().chain(&self.other_path);
         names.chain(self.stack.iter()).map(Name::memory).sum::<usize>() + size_of_val(&*self.stack)
@@ -83,6 +84,10 @@ impl KeptCalls {
     pub(crate) fn memory(&self) -> usize {
         let in_flight = self.in_flight.iter().map(|stuck| &stuck.call);
         let calls = self.latest.iter().chain(&self.slowest).chain(in_flight);
-        calls.map(|call| size_of::<InFlight>() + call.heap()).sum()
+        // The rows share the actors too, but only until they are folded.
+        let mut seen = Set::default();
+        let actor = |call: &&Call| seen.insert(Arc::as_ptr(&call.actor));
+        let actors: usize = calls.clone().filter(actor).map(|call| call.actor.memory()).sum();
+        actors + calls.map(|call| size_of::<InFlight>() + call.heap()).sum::<usize>()
     }
 }

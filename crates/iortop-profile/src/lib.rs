@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 mod actor;
+mod bounded;
 mod builder;
 mod call;
 mod caveats;
@@ -39,6 +40,7 @@ mod units;
 mod value;
 
 pub use actor::{Actor, Process, ProcessKey};
+pub use bounded::BoundedBuilder;
 pub use builder::Builder;
 pub use call::{Call, InFlight, KeptCalls};
 pub use diff::{Change, Diff, DiffOptions, Side};

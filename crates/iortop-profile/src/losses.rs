@@ -83,7 +83,7 @@ impl Source {
         format!("{BECAUSE}{why}")
     }
 
-    fn has_lost_detail(&self) -> bool {
+    pub(crate) fn has_lost_detail(&self) -> bool {
         self.notes.iter().any(|note| note.starts_with(BECAUSE.as_bytes()))
     }
 }

@@ -53,6 +53,12 @@ impl Metric {
         (Self::Max, "max_ns"),
     ];
 
+    /// What a reader is told that its figure is. That is its name, except that `errors` counts
+    /// routine answers such as ENOENT too, and a reader is shown those as misses.
+    pub fn label(self) -> &'static str {
+        if self == Self::Errors { "failed calls" } else { self.name() }
+    }
+
     pub const fn unit(self) -> Unit {
         match self {
             Self::Count | Self::Errors | Self::Syncs => Unit::Calls,

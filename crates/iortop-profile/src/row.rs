@@ -32,6 +32,12 @@ pub struct Mount {
     pub fstype: Name,
 }
 
+impl Mount {
+    pub(crate) fn memory(&self) -> usize {
+        self.point.memory() + self.fstype.memory()
+    }
+}
+
 /// What a path names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum FileKind {

@@ -8,7 +8,7 @@ use crate::totals::{Recorded, Tally};
 use crate::traits::Traits;
 use crate::{
     Actor, Figures, Filter, KeptCalls, Losses, Meaning, Mount, Name, PathId, Process, Row, RowKey,
-    Source, Span, StackId, Totals,
+    Source, Span, StackId, Totals, UNNAMED, path,
 };
 
 /// How much of a segment's detail compaction has given up. Each step includes those before it.
@@ -65,8 +65,8 @@ pub(crate) struct StoredRow {
 
 impl Names {
     fn memory(&self) -> usize {
-        let mounts = self.mounts.iter().flat_map(|mount| [&mount.point, &mount.fstype]);
-        let names: usize = mounts.chain(&self.syscalls).map(Name::memory).sum();
+        let mounts = self.mounts.iter().map(Mount::memory);
+        let names: usize = mounts.chain(self.syscalls.iter().map(Name::memory)).sum();
         let actors: usize = self.actors.iter().map(|actor| actor.memory()).sum();
         let processes: usize = self.processes.iter().map(Process::memory).sum();
         let lists =
@@ -79,6 +79,10 @@ impl Names {
 impl Segment {
     /// The allocator's share of a segment's dozen lists, and room for its totals.
     const OVERHEAD: usize = 512;
+    /// A query takes about as much for each node of a path or stack as the segment does for a row,
+    /// though the node itself can be ten bytes. The nodes beyond one a row are charged the rest, or
+    /// a budget's worth of deep paths would take ten budgets to query or to fold.
+    const DEEP_NODE: usize = 56;
 
     pub(crate) fn new(
         source: Arc<Source>,
@@ -90,8 +94,9 @@ impl Segment {
     ) -> Self {
         rows.shrink_to_fit();
         figures.shrink();
-        let memory =
-            size_of::<Self>() + Self::OVERHEAD + names.memory() + heap(&rows) + figures.memory();
+        let deep_nodes = (names.paths.len() + names.frames.len()).saturating_sub(rows.len());
+        let fixed = size_of::<Self>() + Self::OVERHEAD + deep_nodes * Self::DEEP_NODE;
+        let memory = fixed + names.memory() + heap(&rows) + figures.memory();
         let (recorded, totals, losses) = (Recorded::by(&source), OnceLock::new(), OnceLock::new());
         Self { source, span, detail, lost, names, rows, figures, recorded, memory, totals, losses }
     }
@@ -160,7 +165,8 @@ impl Segment {
         &self.names.calls
     }
 
-    /// The memory that it holds, in bytes.
+    /// The memory that it takes of a budget, in bytes: what it holds, and more if its paths or
+    /// stacks are deep.
     pub fn memory(&self) -> usize {
         self.memory
     }
@@ -205,6 +211,16 @@ impl Segment {
             let starts_within = (span.start..span.end).contains(&self.span.start);
             self.is_timed() && (starts_within || self.span.overlap(span).0 > 0)
         })
+    }
+
+    /// Whether a component of its paths stands for names that were folded or lost. A file can be
+    /// called `[other]` or `[unnamed]` too, and is an ordinary one where nothing was.
+    pub(crate) fn stands_in(&self, component: &[u8]) -> bool {
+        match component.strip_prefix(b"/") {
+            _ if path::is_other(component) => self.detail == Detail::PathsFolded,
+            Some(name) => name == UNNAMED.as_bytes() && self.source.has_lost_detail(),
+            None => component == UNNAMED.as_bytes(),
+        }
     }
 
     pub(crate) fn shape(&self, row: StoredRow) -> &Shape {

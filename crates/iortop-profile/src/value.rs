@@ -14,6 +14,17 @@ pub enum Value {
     Frames(Vec<Name>),
 }
 
+impl Value {
+    /// The memory that it holds outside itself.
+    pub(crate) fn memory(&self) -> usize {
+        match self {
+            Self::Unknown | Self::Number(_) => 0,
+            Self::Text(text) => text.memory(),
+            Self::Frames(frames) => frames.iter().map(|it| size_of::<Name>() + it.memory()).sum(),
+        }
+    }
+}
+
 /// Inert text: `-` for unknown, and frames joined by `;`.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

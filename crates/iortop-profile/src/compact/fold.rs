@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
+use super::NAMED_KINDS;
 use super::directories::{Directories, Fate};
 use super::heat::{Scale, hottest_first, include_descendants};
 use super::rewrite::{Keep, rewrite};
-use crate::store::{Map, Set, narrow};
-use crate::{Actor, Detail, InFlight, Nanos, Pid, ProcessKey, Segment, SourceId, Timestamp};
+use crate::row::Shape;
+use crate::store::{Interner, Map, Set, narrow};
+use crate::{
+    Actor, Detail, InFlight, MountId, Nanos, OpenFlags, Pid, ProcessKey, Segment, SourceId,
+    Timestamp,
+};
 
 /// Nothing reports the end of a thread, so one that has been silent for this long counts as dead.
 const SILENCE: Nanos = Nanos(60 * Nanos::SECOND.0);
@@ -66,12 +71,15 @@ impl Folder<'_> {
         }
         let ranking = Ranking::of(segment, fates);
         let most = [&ranking.files, &ranking.frames, &ranking.actors].map(Vec::len);
-        let mut names = most.into_iter().fold(segment.processes().len(), usize::max);
+        let most = most.into_iter().chain([ranking.mounts.len(), ranking.flags.len()]);
+        let mut names = most.fold(segment.processes().len(), usize::max);
         let mut memory = segment.memory();
         loop {
             if memory > size {
                 // Aiming low spares a second attempt, now and at the next compaction.
-                names = (names as f64 * size as f64 / memory as f64 * 0.8) as usize;
+                let aim = (names as f64 * size as f64 / memory as f64 * 0.8) as usize;
+                // The hottest few go last: the memory may all be in directories that go anyway.
+                names = aim.max(names.min(2 * NOTABLE) / 2);
             }
             let folded = rewrite(&[segment], &self.keep_hottest(segment, &ranking, names, size));
             if fits(&folded) || names == 0 {
@@ -82,7 +90,7 @@ impl Folder<'_> {
         }
     }
 
-    /// Keeps `names` each of files, frames and actors.
+    /// Keeps `names` each of files, frames, actors, mounts and sets of flags.
     fn keep_hottest(
         &self,
         segment: &Segment,
@@ -95,7 +103,10 @@ impl Folder<'_> {
         ranking.files.iter().take(names).for_each(|&file| keep.paths[file as usize] = true);
         keep.frames = vec![false; segment.names.frames.len()];
         ranking.frames.iter().take(names).for_each(|&frame| keep.frames[frame as usize] = true);
-        if keep.paths.contains(&false) || names < ranking.frames.len() {
+        keep.lost_mounts = ranking.mounts.iter().skip(names.max(NAMED_KINDS)).copied().collect();
+        keep.lost_flags = ranking.flags.iter().skip(names.max(NAMED_KINDS)).copied().collect();
+        let loses_kinds = !keep.lost_mounts.is_empty() || !keep.lost_flags.is_empty();
+        if keep.paths.contains(&false) || names < ranking.frames.len() || loses_kinds {
             keep.detail = Detail::PathsFolded;
         }
         let calls = segment.calls();
@@ -187,6 +198,8 @@ struct Ranking {
     files: Vec<u32>,
     frames: Vec<u32>,
     actors: Vec<u32>,
+    mounts: Vec<MountId>,
+    flags: Vec<OpenFlags>,
     /// How many actors are left when every process is folded.
     kinds: usize,
 }
@@ -197,11 +210,13 @@ impl Ranking {
         let mut heat =
             [names.paths.len(), names.frames.len(), names.actors.len()].map(|n| vec![0.0; n]);
         let [paths, frames, actors] = &mut heat;
+        let mut shapes = vec![0.0; names.shapes.len()];
         for (row, heat) in scale.heats(segment) {
             let shape = segment.shape(row);
             paths[row.path as usize] += heat;
             frames[shape.stack.0 as usize] += heat;
             actors[shape.actor.0 as usize] += heat;
+            shapes[row.shape as usize] += heat;
         }
         include_descendants(&names.frames, frames);
         let files = (0..).zip(&fates).filter(|(_, fate)| **fate == Fate::Competes);
@@ -210,8 +225,27 @@ impl Ranking {
             files: hottest_first(paths, files.map(|(file, _)| file)),
             frames: hottest_first(frames, 1..narrow(frames.len())),
             actors: hottest_first(actors, 0..narrow(actors.len())),
+            mounts: hottest_values(segment, &shapes, |shape| shape.mount),
+            flags: hottest_values(segment, &shapes, |shape| shape.flags),
             kinds: kinds.collect::<Set<_>>().len(),
             fates,
         }
     }
+}
+
+/// The values that the segment's shapes have in one member, hottest first. `heat` is by shape.
+fn hottest_values<T: Copy + Eq + std::hash::Hash>(
+    segment: &Segment,
+    heat: &[f32],
+    member: impl Fn(&Shape) -> Option<T>,
+) -> Vec<T> {
+    let (mut values, mut sums) = (Interner::default(), Vec::new());
+    for (shape, heat) in segment.names.shapes.iter().zip(heat) {
+        let Some(value) = member(shape) else { continue };
+        let id = values.intern(&value);
+        sums.resize(values.values().len(), 0.0);
+        sums[id as usize] += heat;
+    }
+    let order = hottest_first(&sums, 0..narrow(sums.len()));
+    order.into_iter().map(|id| values.values()[id as usize]).collect()
 }

@@ -23,6 +23,8 @@ const FINENESS: [u64; 5] = [256, 64, 16, 4, 1];
 const STEPPABLE: u64 = 16;
 /// With less than this a segment would keep too few names to be worth stepping to.
 const SMALLEST: usize = 96 << 10;
+/// A segment keeps this many mounts, and as many sets of open flags, however small it must become.
+pub(crate) const NAMED_KINDS: usize = 256;
 
 /// The segments of one source, in order.
 type Track = Vec<Arc<Segment>>;
@@ -46,7 +48,7 @@ impl Profile {
         }
     }
 
-    fn into_compact(self, budget: Bytes) -> Self {
+    pub(crate) fn into_compact(self, budget: Bytes) -> Self {
         let budget = usize::try_from(budget.0).unwrap_or(usize::MAX);
         if self.memory() <= budget {
             return self;

@@ -6,10 +6,10 @@ use crate::caveats::Caveats;
 use crate::query::{Import, Rows};
 use crate::row::Shape;
 use crate::segment::StoredRow;
-use crate::store::{Packed, Pairs, narrow};
+use crate::store::{Packed, Pairs, Set, narrow};
 use crate::{
-    Actor, ActorId, Builder, Cancel, Detail, Figures, Filter, KeptCalls, PathId, Process, Segment,
-    StackId, path,
+    Actor, ActorId, Builder, Cancel, Detail, Figures, Filter, KeptCalls, MountId, OpenFlags,
+    PathId, Process, Segment, StackId, path,
 };
 
 /// What a rewritten segment keeps. The lists are of one segment's ids; an empty one keeps all.
@@ -22,6 +22,9 @@ pub(super) struct Keep {
     /// What each actor becomes.
     pub actors: Vec<Arc<Actor>>,
     pub processes: Vec<bool>,
+    /// These become unknown.
+    pub lost_mounts: Set<MountId>,
+    pub lost_flags: Set<OpenFlags>,
     /// How many calls each list keeps; by default, as many as the longest has.
     pub calls: Option<usize>,
 }
@@ -119,9 +122,7 @@ impl Renaming {
         let path = self.paths.copy(&names.paths, node, |parent, node| {
             let label = match names.paths.label(node) {
                 label if is_kept(&keep.paths, node) => label,
-                // What was not below `/`, such as a pipe, must not come to be.
-                label if parent == 0 && !label.starts_with(b"/") => &path::OTHER[1..],
-                _ => path::OTHER,
+                label => path::other_for(parent, label),
             };
             builder.child(PathId(parent), label).0
         });
@@ -130,16 +131,18 @@ impl Renaming {
             let node = stand_in(&names.frames, &keep.frames, old.stack.0);
             let stack = self.frames.copy(&names.frames, node, |caller, node| {
                 let is_kept = is_kept(&keep.frames, node);
-                let label = if is_kept { names.frames.label(node) } else { &path::OTHER[1..] };
+                let label = if is_kept { names.frames.label(node) } else { path::BARE_OTHER };
                 builder.frame(StackId(caller), label).0
             });
             let actor = keep.actors.get(old.actor.0 as usize).unwrap_or(segment.actor(old));
+            let mount = old.mount.filter(|mount| !keep.lost_mounts.contains(mount));
             let new = Shape {
                 stack: StackId(stack),
                 actor: *self.actors[old.actor.0 as usize]
                     .get_or_insert_with(|| builder.actor(actor)),
                 syscall: builder.syscall(segment.syscall(old)),
-                mount: old.mount.map(|mount| builder.mount(&names.mounts[mount.0 as usize])),
+                mount: mount.map(|mount| builder.mount(&names.mounts[mount.0 as usize])),
+                flags: old.flags.filter(|flags| !keep.lost_flags.contains(flags)),
                 ..*old
             };
             builder.shape(new)

@@ -1,33 +1,36 @@
 //! The groups of two tables under one set of keys.
 
+use super::doubt::Doubts;
 use super::generated;
+use super::run::Run;
 use crate::query::{Dictionary, Import};
 use crate::store::{Buckets, Interner, narrow};
-use crate::{Detail, Field, Profile, Table, Totals, Value, path};
+use crate::{Field, Totals, Value, path};
 
 #[derive(Debug)]
 pub(super) struct Joint {
     dictionaries: Vec<Dictionary>,
     /// A value of each dictionary for each group.
-    keys: Vec<Box<[u32]>>,
+    keys: Interner<Box<[u32]>>,
 }
 
-/// One table's part in a [`Joint`].
-pub(super) struct Run<'a> {
-    table: &'a Table,
-    /// The table's groups by joint group.
+/// One run's part in a [`Joint`].
+pub(super) struct Part<'a> {
+    pub run: &'a Run<'a>,
+    /// The groups of its table by joint group.
     members: Buckets,
-    /// For each field and joint value: the run may have had it without the table showing it.
-    hidden: Vec<Vec<bool>>,
+    /// For each field.
+    doubts: Vec<Doubts>,
+    records_all_fields: bool,
     nothing: Totals,
 }
 
 impl Joint {
     /// Both tables have the same fields.
-    pub fn new<'a>(runs: [(&Profile, &'a Table, Detail); 2]) -> (Self, [Run<'a>; 2]) {
-        let mut dictionaries: Vec<_> = runs[0].1.fields().map(Dictionary::new).collect();
+    pub fn new<'a>(runs: [&'a Run<'a>; 2]) -> (Self, [Part<'a>; 2]) {
+        let mut dictionaries: Vec<_> = runs[0].table.fields().map(Dictionary::new).collect();
         let copies = dictionaries.iter_mut().enumerate().map(|(at, joint)| {
-            let trees = runs.map(|(_, table, _)| &*table.dictionaries[at].values);
+            let trees = runs.map(|run| &*run.table.dictionaries[at].values);
             if matches!(joint.field, Field::Path | Field::Dir | Field::Name | Field::Thread) {
                 return generated::join(trees, &mut joint.values);
             }
@@ -41,7 +44,7 @@ impl Joint {
         let copies: Vec<[Vec<u32>; 2]> = copies.collect();
         let mut keys = Interner::<Box<[u32]>>::default();
         let groups = [0, 1].map(|side| {
-            let table = runs[side].1;
+            let table = &runs[side].table;
             let copy = |(&id, copies): (&u32, &[Vec<u32>; 2])| {
                 *copies[side].get(id as usize).unwrap_or(&id)
             };
@@ -49,79 +52,87 @@ impl Joint {
                 |index| keys.intern(&table.ids(index).iter().zip(&copies).map(copy).collect());
             (0..table.len()).map(group).collect::<Vec<_>>()
         });
-        let keys = keys.into_values();
-        let runs = [0, 1].map(|side| {
-            let (profile, table, detail) = runs[side];
-            let hidden = dictionaries.iter().zip(&copies).map(|(joint, copies)| {
-                hidden(joint, &copies[side], profile.records_field(joint.field), detail)
-            });
-            Run {
-                table,
-                members: Buckets::new(&groups[side], keys.len()),
-                hidden: hidden.collect(),
+        let parts = [0, 1].map(|side| {
+            let run @ Run { profile, stand_ins, .. } = runs[side];
+            let doubts = |(at, joint): (usize, &Dictionary)| {
+                Doubts::new(&joint.values, &copies[at][side], &stand_ins[at])
+            };
+            Part {
+                run,
+                members: Buckets::new(&groups[side], keys.values().len()),
+                doubts: dictionaries.iter().enumerate().map(doubts).collect(),
+                records_all_fields: dictionaries.iter().all(|it| profile.records_field(it.field)),
                 nothing: Totals::zero(profile.segments().iter().map(|it| &**it.source())),
             }
         });
-        (Self { dictionaries, keys }, runs)
+        (Self { dictionaries, keys }, parts)
     }
 
     pub fn len(&self) -> usize {
-        self.keys.len()
+        self.keys.values().len()
+    }
+
+    fn ids(&self, group: u32) -> &[u32] {
+        &self.keys.values()[group as usize]
     }
 
     pub fn values(&self, group: u32) -> impl Iterator<Item = (&Dictionary, u32)> {
-        self.dictionaries.iter().zip(self.keys[group as usize].iter().copied())
+        self.dictionaries.iter().zip(self.ids(group).iter().copied())
     }
 
     pub fn key(&self, group: u32) -> Vec<Value> {
         self.values(group).map(|(dictionary, id)| dictionary.value(id)).collect()
     }
 
-    /// In the order of the keys.
+    /// In the order of the keys. No group may be added after this.
     pub fn ranks(&self, group: u32) -> impl Iterator<Item = u32> {
         self.values(group).map(|(dictionary, id)| dictionary.rank(id))
     }
-}
 
-/// For each value of `joint`, whether a run that has the values `own` may have it out of sight.
-fn hidden(joint: &Dictionary, own: &[u32], is_recorded: bool, detail: Detail) -> Vec<bool> {
-    let tree = &joint.values;
-    let is_folded = match joint.field {
-        Field::Path => false,
-        Field::Dir | Field::Name | Field::Ext | Field::Stack => detail >= Detail::PathsFolded,
-        Field::Thread | Field::Cmdline => detail >= Detail::ProcessesFolded,
-        _ => false,
-    };
-    let mut hidden = vec![is_folded || !is_recorded; tree.len()];
-    if joint.field == Field::Path && is_recorded {
-        let (mut has, mut has_other) = (vec![false; tree.len()], vec![false; tree.len()]);
-        let is_other = |node| path::name(tree.label(node)) == path::name(path::OTHER);
-        for &node in own {
-            has[node as usize] = true;
-            has_other[tree.parent(node) as usize] |= is_other(node);
-        }
-        for (node, (parent, _)) in (1..).zip(tree.iter()) {
-            let parent = parent as usize;
-            let is_within_other = has_other[parent] || (hidden[parent] && !has[parent]);
-            // What the other run has folded, this one has under its own names.
-            hidden[node as usize] = is_within_other || is_other(node);
-        }
+    /// The `[other]` group for one that is in doubt. It lies below as much of the key as both runs
+    /// have whole, so that every frame above it keeps its true total.
+    pub fn other_for(&mut self, group: u32, parts: &[Part<'_>; 2]) -> u32 {
+        let mut key = self.ids(group).to_vec();
+        let is_doubted = |at: usize, id| parts.iter().any(|it| it.doubts[at].of(id) != [0, 0]);
+        let is_covered = |at: usize, id| parts.iter().any(|it| it.doubts[at].of(id)[1] > 0);
+        let has_slack = parts.iter().any(|part| part.run.slack > 0);
+        let Some(at) = (0..key.len()).find(|&at| has_slack || is_doubted(at, key[at])) else {
+            return group;
+        };
+        let Dictionary { field, values, .. } = &mut self.dictionaries[at];
+        let is_known = key[at] != Dictionary::UNKNOWN && !has_slack;
+        let whole =
+            values.ancestors(if is_known { key[at] } else { 0 }).find(|&it| !is_covered(at, it));
+        let is_below_path = whole.is_some() && *field != Field::Stack;
+        key[at] = values
+            .child(whole.unwrap_or(0), if is_below_path { path::OTHER } else { path::BARE_OTHER });
+        key[at + 1..].fill(Dictionary::UNKNOWN);
+        self.keys.intern(&key.into())
     }
-    hidden
 }
 
-impl Run<'_> {
-    /// What the run has in a joint group; `None` if it has nothing and that proves nothing.
-    pub fn totals(&self, joint: &Joint, group: u32) -> Option<Totals> {
+impl Part<'_> {
+    /// What the run has under the name of a joint group: zeros if it has no such row, and `None` if
+    /// it did not record a field of the name.
+    pub fn totals(&self, group: u32) -> Option<Totals> {
         let mut members =
-            self.members.of(group).iter().map(|&it| self.table.totals_of(it as usize));
+            self.members.of(group).iter().map(|&it| self.run.table.totals_of(it as usize));
         let Some(mut sum) = members.next() else {
-            let mut values = joint.values(group).zip(&self.hidden);
-            let is_hidden =
-                values.any(|((_, id), hidden)| *hidden.get(id as usize).unwrap_or(&true));
-            return (!is_hidden).then(|| self.nothing.clone());
+            return self.records_all_fields.then(|| self.nothing.clone());
         };
         members.for_each(|more| sum.merge(&more));
         Some(sum)
+    }
+
+    pub fn has(&self, group: u32) -> bool {
+        !self.members.of(group).is_empty()
+    }
+
+    /// By how much its figure for a joint group can be too high, and too low.
+    pub fn doubt(&self, joint: &Joint, group: u32) -> [u64; 2] {
+        let each = self.doubts.iter().zip(joint.ids(group)).map(|(doubts, &id)| doubts.of(id));
+        each.fold([self.run.slack; 2], |sum, more| {
+            [0, 1].map(|at| sum[at].saturating_add(more[at]))
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! The filter language: `pg comm=postgres op=read,write !path=/proc errors`.
 
+mod allowance;
 mod parse;
 mod pattern;
 mod quote;
@@ -11,10 +12,11 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use self::allowance::Allowance;
 use self::sieve::Sieve;
-use self::term::{Subject, Term};
+use self::term::{Choice, Subject, Term, Test};
 use crate::traits::Traits;
-use crate::{Call, Segment, Source};
+use crate::{Call, Field, Segment, Source};
 
 /// Terms that must all hold. The default keeps everything.
 #[derive(Clone, Debug, Default)]
@@ -39,8 +41,9 @@ impl FilterError {
 
 impl Filter {
     pub fn parse(text: &str) -> Result<Self, FilterError> {
-        let terms =
-            words::split(text).into_iter().map(|word| parse::term(text, &word).map(Arc::new));
+        let allowance = Allowance::new();
+        let term = |word| parse::term(text, &word, &allowance).map(Arc::new);
+        let terms = words::split(text).into_iter().map(term);
         Ok(Self { terms: terms.collect::<Result<_, _>>()? })
     }
 
@@ -74,6 +77,30 @@ impl Filter {
             let on_path = by_path(&call.path) || call.other_path.as_deref().is_some_and(by_path);
             (on_path || term.matches_traits(&traits, stack) || term.matches_call(call))
                 != term.negated
+        })
+    }
+
+    /// The fields that it looks at in the rows of `source`.
+    pub(crate) fn fields(&self, source: &Source) -> impl Iterator<Item = Field> {
+        let searched = if source.records_field(Field::Path) { Field::Path } else { Field::Stack };
+        let fields = move |term: &Arc<Term>| match term.test {
+            Test::Word { .. } => [Some(searched), Some(Field::Comm)],
+            Test::Field(field, _) => [Some(field), None],
+            Test::Failed | Test::Figure(..) => [None, None],
+        };
+        self.terms.iter().flat_map(fields).flatten()
+    }
+
+    /// Whether its words and `path` terms may keep some paths below `directory` and not others.
+    pub(crate) fn tells_apart_below(&self, directory: &[u8]) -> bool {
+        let tells_apart = |choice: &Choice| match choice {
+            Choice::Text(pattern) => pattern.tells_apart_below(directory),
+            _ => true,
+        };
+        self.terms.iter().any(|term| match &term.test {
+            Test::Word { word, .. } => !word.is_match(directory),
+            Test::Field(Field::Path, choices) => choices.iter().any(tells_apart),
+            _ => false,
         })
     }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::FilterError;
+use super::allowance::Allowance;
 use super::pattern::{GLOB_MARKS, Pattern, cut_task_name, push_literal};
 use super::term::{Choice, Figure, Term, Test};
 use super::words::{self, Letter, Word};
@@ -34,7 +35,7 @@ const OPERATORS: [(&str, Operator, bool); 10] = [
     (">", Operator::Order(&[Greater]), false),
 ];
 
-pub(super) fn term(whole: &str, word: &Word) -> Result<Term, FilterError> {
+pub(super) fn term(whole: &str, word: &Word, allowance: &Allowance) -> Result<Term, FilterError> {
     if let Some(at) = word.unclosed {
         return Err(FilterError::new(at..word.at.end, "this quote is never closed"));
     }
@@ -48,7 +49,7 @@ pub(super) fn term(whole: &str, word: &Word) -> Result<Term, FilterError> {
         Some((sign, operator, negates)) if !name.is_empty() => {
             let (sign, value) = rest.split_at(sign.len());
             let at = words::place(sign, &word.at);
-            (comparison(name, operator, at, value)?, negates)
+            (comparison(name, operator, at, value, allowance)?, negates)
         }
         Some((_, Operator::Like | Operator::Exactly, _)) => {
             let message = "a field must come right before `=`, as in `comm=postgres`";
@@ -63,14 +64,14 @@ pub(super) fn term(whole: &str, word: &Word) -> Result<Term, FilterError> {
         }
         _ if rest.is_empty() && words::text(name) == "errors" => (Test::Failed, false),
         _ => {
-            let word = substring(letters).map_err(|e| bad_regex(word.at.clone(), &e))?;
+            let word = substring(letters, allowance).map_err(|e| bad_regex(word.at.clone(), &e))?;
             (Test::Word { word, cut: cut_task_name(&words::literal(letters)) }, false)
         }
     };
     Ok(Term { text: whole[word.at.clone()].into(), negated: (bangs % 2 == 1) != negates, test })
 }
 
-fn substring(letters: &[Letter]) -> Result<Regex, regex::Error> {
+fn substring(letters: &[Letter], allowance: &Allowance) -> Result<Regex, regex::Error> {
     let literal = words::literal(letters);
     let (mut regex, mut has_capital) = (String::new(), false);
     for chunk in literal.utf8_chunks() {
@@ -80,11 +81,18 @@ fn substring(letters: &[Letter]) -> Result<Regex, regex::Error> {
         push_literal(&mut regex, &Name::from(chunk.invalid()).to_string());
         regex += ")";
     }
-    RegexBuilder::new(&regex).case_insensitive(!has_capital).build()
+    allowance.compile(RegexBuilder::new(&regex).case_insensitive(!has_capital))
 }
 
 /// The library draws the pattern above its verdict, which is all that one line has room for.
 fn bad_regex(at: Range<usize>, error: &regex::Error) -> FilterError {
+    if let regex::Error::CompiledTooBig(limit) = error {
+        let message = format!(
+            "the filter's patterns need more than the limit of {} MiB; use fewer or simpler ones",
+            limit >> 20
+        );
+        return FilterError::new(at, message);
+    }
     let text = error.to_string();
     let why = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
     FilterError::new(at, format!("bad pattern: {why}"))
@@ -95,6 +103,7 @@ fn comparison(
     operator: Operator,
     sign_at: Range<usize>,
     value: &[Letter],
+    allowance: &Allowance,
 ) -> Result<Test, FilterError> {
     let (name_at, name) = (words::place(name, &sign_at), words::text(name));
     let values = words::alternatives(value, operator == Operator::Like);
@@ -122,13 +131,14 @@ fn comparison(
             return Err(FilterError::new(sign_at, message));
         }
         Operator::Regex => {
-            let regex = Regex::new(&words::text(value));
+            let regex = allowance.compile(&mut RegexBuilder::new(&words::text(value)));
             vec![Choice::Regex(regex.map_err(|e| bad_regex(words::place(value, &sign_at), &e))?)]
         }
         _ => {
             let exact = operator == Operator::Exactly;
-            let choices =
-                values.iter().map(|it| choice(field, exact, it).map_err(|e| wrong(it, e)));
+            let choices = values
+                .iter()
+                .map(|it| choice(field, exact, it, allowance).map_err(|e| wrong(it, e)));
             choices.collect::<Result<_, _>>()?
         }
     };
@@ -148,14 +158,18 @@ fn not_a_number(text: &str) -> String {
     format!("`{}` is not a number", Name::from(text))
 }
 
-fn choice(field: Field, exact: bool, value: &[Letter]) -> Result<Choice, String> {
+fn choice(
+    field: Field,
+    exact: bool,
+    value: &[Letter],
+    allowance: &Allowance,
+) -> Result<Choice, String> {
     let text = words::text(value);
     let spelled = |name: String| Choice::Text(Pattern::exact(name.as_str().into()));
     let pattern = |letters: &[Letter]| match exact {
         true => Ok(Pattern::exact(words::literal(letters))),
-        false => {
-            Pattern::new(field, &words::text(letters)).map_err(|e| bad_regex(0..0, &e).message)
-        }
+        false => Pattern::new(field, &words::text(letters), allowance)
+            .map_err(|e| bad_regex(0..0, &e).message),
     };
     let is_glob = !exact && text.contains(GLOB_MARKS);
     let explain = |error: UnknownName| error.to_string();

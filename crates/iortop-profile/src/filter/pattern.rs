@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::allowance::Allowance;
 use crate::{Field, Name, path};
 
 /// A value of a filter. It matches its own text, whatever is in it, and what that means as a glob.
@@ -32,7 +33,7 @@ impl Pattern {
         Self { literal, glob: None, below: false, cut: None }
     }
 
-    pub fn new(field: Field, text: &str) -> Result<Self, regex::Error> {
+    pub fn new(field: Field, text: &str, allowance: &Allowance) -> Result<Self, regex::Error> {
         let is_path = matches!(field, Field::Path | Field::Dir);
         let text = match text.trim_end_matches('/') {
             trimmed if is_path && !trimmed.is_empty() => trimmed,
@@ -53,7 +54,12 @@ impl Pattern {
         push_literal(&mut regex, root);
         push_glob(&mut regex, rest, if is_path { "[^/]" } else { "." });
         regex += if below { "(?:/|$)" } else { "$" };
-        Ok(Self { literal, glob: Some(RegexBuilder::new(&regex).build()?), below, cut })
+        Ok(Self {
+            literal,
+            glob: Some(allowance.compile(&mut RegexBuilder::new(&regex))?),
+            below,
+            cut,
+        })
     }
 
     pub fn matches(&self, text: &[u8]) -> bool {
@@ -64,6 +70,14 @@ impl Pattern {
         text.strip_prefix(&*self.literal).is_some_and(|rest| rest.is_empty() || is_below(rest))
             || self.cut.as_deref() == Some(text)
             || self.glob.as_ref().is_some_and(|glob| glob.is_match(text))
+    }
+
+    /// Whether it may match some paths below `directory` and not others.
+    pub fn tells_apart_below(&self, directory: &[u8]) -> bool {
+        let has_all = self.below && !directory.is_empty() && self.matches(directory);
+        let rest = self.literal.strip_prefix(directory);
+        let names_one = rest.is_some_and(|rest| rest.starts_with(b"/") || directory.is_empty());
+        !has_all && (names_one || self.glob.is_some())
     }
 }
 

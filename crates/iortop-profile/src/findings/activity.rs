@@ -233,7 +233,10 @@ impl<'s> File<'s> {
 
     /// False for a row that stands for many files, or for one that could not be named.
     pub fn is_named(self) -> bool {
-        !matches!(self.name(), b"" | b"[other]" | b"[unnamed]" | b"[unreadable]")
+        let label = self.activity.paths.label(self.id());
+        let stands_in = || self.rows().any(|(segment, _)| segment.stands_in(label));
+        let is_nameless = matches!(label, b"" | b"/" | b"[unreadable]");
+        !(is_nameless || label.ends_with(b"]") && stands_in())
     }
 
     pub fn rows(self) -> impl Iterator<Item = (&'s Segment, StoredRow)> {

@@ -3,7 +3,7 @@
 use super::{Cancel, Cancelled, Column, Dictionary, Keys, Members, Query, Rows};
 use crate::store::{Buckets, Packed, PackedAt, Pairs, narrow};
 use crate::totals::Tally;
-use crate::{Field, Filter, Metric, Name, Profile, Totals, Value};
+use crate::{Bytes, Field, Filter, Metric, Name, Profile, Totals, Value};
 
 /// The groups of a query as frames: a level for each field, path component and function.
 /// A value that is unknown or empty makes no frame.
@@ -39,11 +39,54 @@ pub struct NodeId(u32);
 
 impl Profile {
     pub fn tree(&self, query: &Query, cancel: &Cancel) -> Result<Tree, Cancelled> {
+        self.tree_of_at_most(usize::MAX, query, cancel)?.ok_or(Cancelled)
+    }
+
+    /// The tree, such that it and the profile fit in `memory` while it is drawn or exported.
+    ///
+    /// A tree can be far larger than its profile: each comm has its own copy of the paths below it,
+    /// and each path of the stacks. Then it is made from a copy of the profile with more detail
+    /// folded, which comes with it.
+    pub fn tree_within(
+        &self,
+        memory: Bytes,
+        query: &Query,
+        cancel: &Cancel,
+    ) -> Result<(Tree, Option<Profile>), Cancelled> {
+        /// For one frame, in the tree and in what is made of it.
+        const FRAME: u64 = 104;
+        const FEWEST_FRAMES: u64 = 100_000;
+        let frames = (memory.0.saturating_sub(self.memory() as u64) / FRAME).max(FEWEST_FRAMES);
+        let (mut frames, mut folded) = (frames.try_into().unwrap_or(usize::MAX), None::<Profile>);
+        loop {
+            let profile = folded.as_ref().unwrap_or(self);
+            if let Some(tree) = profile.tree_of_at_most(frames, query, cancel)? {
+                return Ok((tree, folded));
+            }
+            let within: Profile = profile.within(query.span).cloned().collect();
+            let before = within.memory();
+            folded = None;
+            let smaller = folded.insert(within.into_compact(Bytes(before as u64 / 2)));
+            if smaller.memory() > before / 8 * 7 {
+                frames = usize::MAX;
+            }
+        }
+    }
+
+    fn tree_of_at_most(
+        &self,
+        most_frames: usize,
+        query: &Query,
+        cancel: &Cancel,
+    ) -> Result<Option<Tree>, Cancelled> {
         let (rows, mut keys) = (Rows::within(self, query.span), Keys::new(&query.by));
         let mut assigned = rows
             .assign(&query.filter, cancel, |at, segment, row| Some(keys.group(at, segment, row)))?;
         keys.close();
-        let (frames, frame_of_group) = lay_out(&keys, cancel)?;
+        let (frames, frame_of_group) = lay_out(&keys, most_frames, cancel)?;
+        if frames.len() > most_frames {
+            return Ok(None);
+        }
         for group in assigned.iter_mut().filter(|group| **group != Buckets::NONE) {
             *group = frame_of_group[*group as usize];
         }
@@ -61,12 +104,12 @@ impl Profile {
         let totals = tree.sum(&members, cancel)?.finish(rows.sources());
         tree.figures[0] = tree.packed.push_totals(&totals);
         tree.packed.shrink();
-        Ok(tree)
+        Ok(Some(tree))
     }
 }
 
-/// The frames, and the one at which each group ends.
-fn lay_out(keys: &Keys, cancel: &Cancel) -> Result<(Vec<Frame>, Vec<u32>), Cancelled> {
+/// The frames, and the one at which each group ends. It stops once there are more than `most`.
+fn lay_out(keys: &Keys, most: usize, cancel: &Cancel) -> Result<(Vec<Frame>, Vec<u32>), Cancelled> {
     let mut frames = vec![Frame { parent: Buckets::NONE, level: 0, value: 0 }];
     // For each level, its frames by their numbers as pairs.
     let mut levels: Vec<(Pairs, Vec<u32>)> =
@@ -103,6 +146,9 @@ fn lay_out(keys: &Keys, cancel: &Cancel) -> Result<(Vec<Frame>, Vec<u32>), Cance
             }
         }
         ends.push(parent);
+        if frames.len() > most {
+            break;
+        }
     }
     Ok((frames, ends))
 }

@@ -17,9 +17,10 @@ pub(crate) use trie::Trie;
 pub(crate) type Map<K, V> = hashbrown::HashMap<K, V, foldhash::fast::RandomState>;
 pub(crate) type Set<K> = hashbrown::HashSet<K, foldhash::fast::RandomState>;
 
-/// The memory that a vector holds outside itself.
-pub(crate) fn heap<T>(items: &Vec<T>) -> usize {
-    items.capacity() * size_of::<T>()
+/// The memory that a vector holds outside itself. Spare capacity is never touched, and so takes no
+/// pages; counting it would fold a builder that is half as large as its limit.
+pub(crate) fn heap<T>(items: &[T]) -> usize {
+    size_of_val(items)
 }
 
 /// An index as it is stored. Memory runs out long before four billion of anything.

@@ -166,3 +166,43 @@ fn a_budget_that_cannot_be_met_is_not_tried_for_after_every_segment() {
     assert_eq!(totals(&fleet, "").figures.count, 100);
     assert!((1..30).contains(&totals(&fleet, "path==/f").figures.count));
 }
+
+fn counted(key: RowKey, count: u64) -> Row {
+    Row { key, figures: Figures { count, ..Figures::default() } }
+}
+
+fn counts(builder: Builder, filters: [&str; 2]) -> [u64; 2] {
+    let profile = [Arc::new(builder.seal(Arc::default(), Span::default()))].into_iter().collect();
+    filters.map(|filter| totals(&profile, filter).figures.count)
+}
+
+#[test]
+fn a_builder_that_is_kept_within_a_limit_keeps_its_total_and_its_hottest() {
+    let (mut builder, limit) = (Builder::default(), Bytes(100_000));
+    for n in 0..5000 {
+        let key = RowKey { path: builder.path(format!("/d/{n}").as_bytes()), ..RowKey::default() };
+        let row = builder.row(key);
+        builder.add(row, &counted(key, if n == 7 { 1000 } else { 1 }).figures);
+        assert!(builder.fit(limit) && builder.memory() as u64 <= limit.0);
+    }
+    assert_eq!(counts(builder, ["path=/d", "name=7"]), [5999, 1000]);
+}
+
+#[test]
+fn rows_that_outgrow_a_bounded_builder_are_folded_coldest_first() {
+    let mut builder = BoundedBuilder::new(Bytes(400_000));
+    let directory = builder.child(PathId(0), b"/d");
+    let paths: Vec<_> =
+        (0..2000).map(|n| builder.child(directory, format!("/{n}").as_bytes())).collect();
+    let syscall = builder.syscall(b"read");
+    let actors: Vec<_> = (0..20).map(|pid| builder.actor(&actor("app", pid, pid))).collect();
+    for (n, path) in paths.into_iter().enumerate() {
+        for &actor in &actors {
+            let key = RowKey { path, actor, syscall, ..RowKey::default() };
+            assert!(builder.add(&counted(key, if n == 1999 { 1000 } else { 1 })));
+        }
+    }
+    let builder = builder.finish();
+    assert!(builder.memory() <= 400_000);
+    assert_eq!(counts(builder, ["path=/d", "name=1999"]), [20 * 2999, 20_000]);
+}

@@ -80,19 +80,3 @@ fn lasting_names_stay_apart() {
     );
     assert_eq!(rows("/before.db /ccache", "/after.db /ccache"), "/after.db /before.db /ccache");
 }
-
-#[test]
-fn a_path_that_was_folded_away_is_unknown_and_not_new() {
-    let before = profile_of([(5, write("/tmp/[other]", 1)), (1, write("/var/old", 1))]);
-    let after = profile_of(["/tmp/kept", "/tmp/sub/f", "/var/new"].map(|path| (2, write(path, 1))));
-    let diff = compare(&before, &after, &[Field::Path], Metric::Count, false);
-    let expected = [
-        ("/var/new", Some(2.0)),
-        ("/var/old", Some(-1.0)),
-        ("/tmp/[other]", None),
-        ("/tmp/kept", None),
-        ("/tmp/sub/f", None),
-    ];
-    assert_eq!(deltas(&diff), expected.map(|(path, delta)| (path.to_string(), delta)));
-    assert_eq!((diff.rows[3].before.is_none(), diff.stacks().count()), (true, 2));
-}

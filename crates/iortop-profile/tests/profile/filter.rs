@@ -242,3 +242,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn patterns_that_need_too_much_memory_together_are_refused() {
+    let filter = |terms| Filter::parse(&"name~a ".repeat(terms));
+    assert!(filter(2048).is_ok());
+    assert!(filter(2049).unwrap_err().message.contains("more than the limit of 32 MiB"));
+}

@@ -167,7 +167,7 @@ fn reopening_hides_the_calls_of_each_opening() {
         raised((0..3001).map(|n| (1, call(Op::Open, &format!("/{n}")))).chain([(1000, open)])),
         ""
     );
-    assert_eq!(raised([(5000, call(Op::Open, "/tmp/[other]"))]), "");
+    assert_eq!(raised([(5000, call(Op::Open, "[unnamed]"))]), "");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod caveats;
 mod compaction;
 mod diff;
+mod doubt;
 mod filter;
 mod findings;
 mod merging;
