@@ -36,8 +36,10 @@ pub(crate) enum Problem {
     CutEarly,
     #[error("it is damaged: {0}")]
     Damaged(String),
-    #[error("it is damaged: the zstd frame at byte {frame} does not decompress ({why})")]
-    BadFrame { frame: u64, why: String },
+    #[error("it is damaged: the zstd frame at byte {} does not decompress ({})", .0.start, .0.why)]
+    BadFrame(BadFrame),
+    #[error("it was compressed with zstd --long, and needs more than {0} MiB to decompress")]
+    LongWindow(u64),
     #[error("it is {0}, not a snapshot, an I/O Riot recording, folded stacks or a d3 flame graph")]
     OtherKind(&'static str),
     #[error("it is compressed with {0}, and iortop reads only zstd and gzip")]
@@ -60,10 +62,20 @@ pub(crate) enum Problem {
     TooLarge,
     #[error("it is compressed more than {} times over", limits::LAYERS)]
     TooManyLayers,
-    #[error("it decompresses to over {} times its size", limits::EXPANSION)]
-    Expands,
-    #[error("it needs more than {0} MiB of memory at once")]
+    #[error("it decompresses to over {0} times its size")]
+    Expands(u64),
+    #[error("it has more than {0} MiB of names that cannot be folded")]
     NoRoom(u64),
+}
+
+#[derive(Debug)]
+pub(crate) struct BadFrame {
+    /// Its offset in the file.
+    pub start: u64,
+    /// Its offset in the content; `None` if the content is compressed once more, and so of no use
+    /// from here on.
+    pub content: Option<u64>,
+    pub why: String,
 }
 
 impl ReadError {
@@ -72,14 +84,14 @@ impl ReadError {
         match self.problem {
             Problem::Io(_) => "check that it is a file and that you may read it",
             Problem::Empty | Problem::CutEarly => "copy it again, or make it anew: iortop record",
-            Problem::Cut | Problem::Damaged(_) => "copy it again from where it was made",
-            Problem::BadFrame { frame: 0, .. } => "copy it again from where it was made",
-            Problem::BadFrame { .. } => {
-                "copy it again; of a snapshot, the part before that byte opens: \
-                 head -c BYTE FILE | iortop report -"
+            Problem::Cut | Problem::Damaged(_) | Problem::BadFrame(_) => {
+                "copy it again from where it was made"
+            }
+            Problem::LongWindow(_) => {
+                "zstd -dc --long=31 FILE, piped to - in its place; or a larger --max-memory"
             }
             Problem::OtherKind(_) => "give a file of one of those kinds; iortop record makes one",
-            Problem::OtherCompressor(_) | Problem::TooManyLayers | Problem::Expands => {
+            Problem::OtherCompressor(_) | Problem::TooManyLayers | Problem::Expands(_) => {
                 "decompress it first, and give the result or pipe it to -"
             }
             Problem::Newer(_) => "upgrade iortop",
@@ -92,7 +104,7 @@ impl ReadError {
             Problem::Fractions => "scale the weights to whole numbers, such as microseconds",
             Problem::TooLong(_) | Problem::TooDeep => "shorten that stack, or leave it out",
             Problem::TooLarge => "split it, and give all the parts",
-            Problem::NoRoom(_) => "raise --max-memory above that",
+            Problem::NoRoom(_) => "a larger --max-memory",
         }
     }
 
@@ -100,7 +112,11 @@ impl ReadError {
     pub(crate) fn at(mut self, place: Place) -> Self {
         let whole_file = matches!(
             self.problem,
-            Problem::Io(_) | Problem::OtherKind(_) | Problem::BadFrame { .. } | Problem::Expands
+            Problem::Io(_)
+                | Problem::OtherKind(_)
+                | Problem::BadFrame(_)
+                | Problem::LongWindow(_)
+                | Problem::Expands(_)
         );
         if !whole_file {
             self.place.get_or_insert(place);
@@ -110,6 +126,24 @@ impl ReadError {
 
     pub(crate) fn is_cut(&self) -> bool {
         matches!(self.problem, Problem::Cut)
+    }
+
+    /// Whether the bytes came, and are not what they should be.
+    pub(crate) fn is_about_content(&self) -> bool {
+        matches!(self.problem, Problem::Damaged(_))
+    }
+
+    pub(crate) fn bad_frame(&self) -> Option<&BadFrame> {
+        if let Problem::BadFrame(frame) = &self.problem { Some(frame) } else { None }
+    }
+
+    /// For an error on its way through one more decompressor, which cannot go on after a gap.
+    pub(crate) fn beyond_repair(error: io::Error) -> io::Error {
+        let mut error = Self::from(error);
+        if let Problem::BadFrame(frame) = &mut error.problem {
+            frame.content = None;
+        }
+        io::Error::other(error)
     }
 
     pub(crate) fn damaged(why: impl Into<String>) -> Self {

@@ -5,18 +5,19 @@
 
 use std::io::{BufWriter, Write};
 
-use iortop_profile::{Diff, DiffOptions, Name};
+use iortop_profile::{Diff, DiffOptions, Name, Nanos, Side};
 
 use super::colour::Rgb;
 use super::flame::sum_up;
-use super::svg::{Picture, label};
+use super::svg::{NARROWEST, Picture, label};
 use super::{ExportError, list};
 
-/// Draws what grew in red and what shrank in blue. `notes` are those of both runs.
+/// Draws what grew in red and what shrank in blue. `notes` are those of both runs; the diff's own
+/// follow them.
 pub fn diff_svg(
     out: impl Write,
     diff: &Diff,
-    DiffOptions { metric, rate }: DiffOptions,
+    options @ DiffOptions { metric, rate }: DiffOptions,
     notes: &[String],
 ) -> Result<(), ExportError> {
     if !metric.is_additive() {
@@ -27,22 +28,24 @@ pub fn diff_svg(
     if !known(metric) {
         return Err(ExportError::unknown_metric(metric, known));
     }
-    let frames = lay_out(diff.stacks().collect());
+    let frames = lay_out(diff);
     let depths = || frames.iter().map(|frame| frame.depth);
-    let before = sum_up(depths(), frames.iter().map(|frame| frame.before).collect());
-    let after = sum_up(depths(), frames.iter().map(|frame| frame.after).collect());
+    let before = sum_up(depths(), frames.iter().map(|frame| frame.own.before).collect());
+    let after = sum_up(depths(), frames.iter().map(|frame| frame.own.after).collect());
     let most = before.iter().zip(&after).map(|(old, new)| old.abs_diff(*new)).max().unwrap_or(0);
     let change =
         |old, new| format!("{} → {}", metric.unit().format(old), metric.unit().format(new));
 
-    let total = |weight: fn(&Frame) -> u64| frames.iter().map(weight).fold(0, u64::saturating_add);
-    let whole = change(total(|frame| frame.before), total(|frame| frame.after));
+    let length = diff.after.elapsed.filter(|_| rate).map_or(1.0, Nanos::seconds);
+    let total =
+        |run: &Side| (run.figure(&run.totals, options).unwrap_or(0.0) * length).round() as u64;
+    let whole = change(total(&diff.before), total(&diff.after));
     let mut remarks = vec!["blue shrank, red grew; a stack is as wide as its larger run".into()];
     remarks.extend(rate.then(|| "the first run is scaled to the length of the second".into()));
-    remarks.extend_from_slice(notes);
-    let title = format!("{metric} by {}: {whole}", list(&diff.fields, ", "));
+    remarks.extend(notes.iter().chain(diff.notes()).cloned());
+    let title = format!("{} by {}: {whole}", metric.label(), list(&diff.fields, ", "));
 
-    let widths: Vec<_> = frames.iter().map(|it| (it.depth, it.before.max(it.after))).collect();
+    let widths: Vec<_> = frames.iter().map(|frame| (frame.depth, frame.own.width)).collect();
     let mut out = BufWriter::new(out);
     // `inferno` colours a frame by its label, so the label carries the figures that decide it.
     Picture { title, remarks, metric }.draw(&mut out, &widths, |index| {
@@ -52,31 +55,66 @@ pub fn diff_svg(
     Ok(out.flush()?)
 }
 
-/// With its own weight in each run.
+#[derive(Clone, Copy, Default)]
+struct Weights {
+    before: u64,
+    after: u64,
+    /// The sum of the larger run of each stack.
+    width: u64,
+}
+
+impl Weights {
+    fn add(&mut self, more: Self) {
+        self.before = self.before.saturating_add(more.before);
+        self.after = self.after.saturating_add(more.after);
+        self.width = self.width.saturating_add(more.width);
+    }
+}
+
 struct Frame {
     depth: usize,
     name: Name,
-    before: u64,
-    after: u64,
+    own: Weights,
 }
 
-/// Each frame followed by those below it.
-fn lay_out(mut stacks: Vec<(Vec<Name>, u64, u64)>) -> Vec<Frame> {
-    for (stack, ..) in stacks.iter_mut().filter(|(stack, ..)| stack.is_empty()) {
-        stack.push(super::flame::NO_FRAMES.into());
-    }
-    stacks.sort_unstable();
-    let (mut frames, mut previous) = (Vec::<Frame>::new(), Vec::new());
-    for (stack, before, after) in stacks {
-        let shared = stack.iter().zip(&previous).take_while(|(a, b)| a == b).count();
-        let new = stack.iter().cloned().enumerate().skip(shared);
-        frames.extend(new.map(|(depth, name)| Frame { depth, name, before: 0, after: 0 }));
-        if let Some(last) = frames.last_mut() {
-            last.before = last.before.saturating_add(before);
-            last.after = last.after.saturating_add(after);
+/// Each frame followed by those below it. One that is too narrow to be drawn is left to the frame
+/// above as soon as it is complete, so a million stacks take no more memory than their picture.
+fn lay_out(diff: &Diff) -> Vec<Frame> {
+    let widths = diff.stacks().map(|(_, before, after)| before.max(after));
+    let least = widths.fold(0, u64::saturating_add) / NARROWEST;
+    // The frames of the last stack: where each is, and its weight with those below it.
+    let (mut frames, mut open) = (Vec::<Frame>::new(), Vec::<(usize, Weights)>::new());
+    let mut stray = Weights::default();
+    let mut close = |frames: &mut Vec<Frame>, open: &mut Vec<(usize, Weights)>, depth| {
+        while open.len() > depth
+            && let Some((at, all)) = open.pop()
+        {
+            if all.width < least {
+                frames.truncate(at);
+                open.last().map_or(&mut stray, |&(above, _)| &mut frames[above].own).add(all);
+            }
+            open.last_mut().into_iter().for_each(|(_, above)| above.add(all));
         }
-        previous = stack;
+    };
+    for (mut stack, before, after) in diff.sorted_stacks() {
+        if stack.is_empty() {
+            stack.push(super::flame::NO_FRAMES.into());
+        }
+        let shared = stack.iter().zip(&open).take_while(|(name, it)| **name == frames[it.0].name);
+        let shared = shared.count();
+        close(&mut frames, &mut open, shared);
+        for (depth, name) in stack.into_iter().enumerate().skip(shared) {
+            open.push((frames.len(), Weights::default()));
+            frames.push(Frame { depth, name, own: Weights::default() });
+        }
+        if let Some((at, all)) = open.last_mut() {
+            let weights = Weights { before, after, width: before.max(after) };
+            all.add(weights);
+            frames[*at].own.add(weights);
+        }
     }
+    close(&mut frames, &mut open, 0);
+    frames.push(Frame { depth: 0, name: Name::default(), own: stray });
     frames
 }
 

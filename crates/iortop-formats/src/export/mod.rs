@@ -169,7 +169,7 @@ impl<'a> Job<'a> {
 
     /// `time by comm, path, syscall`.
     fn title(&self) -> String {
-        format!("{} by {}", self.metric, list(&self.by, ", "))
+        format!("{} by {}", self.metric.label(), list(&self.by, ", "))
     }
 
     /// Where and when, as far as that is known.

@@ -11,7 +11,12 @@ use super::flame::{Flame, Line, sum_up};
 use super::{ExportError, Job};
 
 /// `inferno` would drop a frame of less than this part of the whole, so it is not given one.
-const NARROWEST: u64 = 10_000;
+pub(super) const NARROWEST: u64 = 10_000;
+/// `inferno` holds the whole picture at once. Where that would take more than this, frames must be
+/// wider to be drawn.
+const MOST_MEMORY: usize = 16 << 20;
+/// What a frame takes of that, besides its text.
+const FRAME_MEMORY: usize = 160;
 
 pub(super) fn write(
     out: &mut dyn Write,
@@ -43,23 +48,21 @@ pub(super) struct Picture {
 impl Picture {
     /// `frames` has the depth and own weight of each, and `look` gives its label and colour.
     pub(super) fn draw(
-        self,
+        mut self,
         out: &mut dyn Write,
         frames: &[(usize, u64)],
         look: impl Fn(usize) -> (String, Rgb),
     ) -> io::Result<()> {
-        let mut palette = PaletteMap::default();
-        let mut paint = |label: &str, [r, g, b]: Rgb| palette.insert(label, Color { r, g, b });
-        paint("", colour::ROOT);
-        let (mut line, mut lines) = (Line::default(), Vec::new());
-        for (index, depth, weight) in wide_enough(frames) {
-            let (label, colour) = index.map_or((String::new(), colour::ROOT), &look);
-            let label = guarded(label);
-            paint(&label, colour);
-            let stack = line.enter(depth, &label);
-            if weight > 0 {
-                lines.push(format!("{stack} {weight}"));
+        let mut parts = NARROWEST;
+        let (lines, mut palette) = loop {
+            match spell(wide_enough(frames, parts), &look) {
+                Some(spelled) => break spelled,
+                None => parts /= 2,
             }
+        };
+        if parts < NARROWEST {
+            let share = 100.0 / parts.max(1) as f64;
+            self.remarks.push(format!("frames under {share:.2} % are left to the frame above"));
         }
         let subtitle = self.remarks.join(" · ");
         if lines.is_empty() {
@@ -70,7 +73,7 @@ impl Picture {
         options.subtitle = Some(subtitle).filter(|subtitle| !subtitle.is_empty());
         options.name_type = String::new();
         options.count_name = match self.metric.unit() {
-            Unit::Calls => self.metric.name().replace("count", "calls"),
+            Unit::Calls => self.metric.label().replace("count", "calls"),
             Unit::Nanos => "ns".into(),
             Unit::Bytes => "bytes".into(),
         };
@@ -87,9 +90,32 @@ impl Picture {
     }
 }
 
-/// The index, depth and own weight of the frames that can be seen. What the others weigh goes to
-/// the frame above them, or to a last, blank one.
-fn wide_enough(frames: &[(usize, u64)]) -> Vec<(Option<usize>, usize, u64)> {
+/// The lines and colours that `inferno` takes; `None` if they are too much.
+fn spell(
+    frames: Vec<(Option<usize>, usize, u64)>,
+    look: impl Fn(usize) -> (String, Rgb),
+) -> Option<(Vec<String>, PaletteMap)> {
+    let mut room = MOST_MEMORY.checked_sub(frames.len() * FRAME_MEMORY)?;
+    let mut palette = PaletteMap::default();
+    let mut paint = |label: &str, [r, g, b]: Rgb| palette.insert(label, Color { r, g, b });
+    paint("", colour::ROOT);
+    let (mut line, mut lines) = (Line::default(), Vec::new());
+    for (index, depth, weight) in frames {
+        let (label, colour) = index.map_or((String::new(), colour::ROOT), &look);
+        let label = guarded(label);
+        paint(&label, colour);
+        let stack = line.enter(depth, &label);
+        room = room.checked_sub(label.len() + if weight > 0 { stack.len() } else { 0 })?;
+        if weight > 0 {
+            lines.push([stack, " ", &weight.to_string()].concat());
+        }
+    }
+    Some((lines, palette))
+}
+
+/// The index, depth and own weight of the frames that are at least one of so many `parts` of the
+/// whole. What the others weigh goes to the frame above them, or to a last, blank one.
+fn wide_enough(frames: &[(usize, u64)], parts: u64) -> Vec<(Option<usize>, usize, u64)> {
     // `inferno` adds the weights up unchecked.
     let mut room = u64::MAX;
     let fit = |&(_, own): &(usize, u64)| {
@@ -98,12 +124,12 @@ fn wide_enough(frames: &[(usize, u64)]) -> Vec<(Option<usize>, usize, u64)> {
         own
     };
     let own: Vec<_> = frames.iter().map(fit).collect();
-    let least = ((u64::MAX - room) / NARROWEST).max(1);
+    let least = (u64::MAX - room).checked_div(parts).map(|least| least.max(1));
     let totals = sum_up(frames.iter().map(|&(depth, _)| depth), own.clone());
     let (mut kept, mut above, mut stray) = (Vec::new(), Vec::new(), 0);
     for (index, &(depth, _)) in frames.iter().enumerate() {
         above.truncate(depth);
-        if totals[index] >= least {
+        if least.is_some_and(|least| totals[index] >= least) {
             above.push(kept.len());
             kept.push((Some(index), depth, own[index]));
         } else if let Some(&parent) = above.last() {

@@ -1,19 +1,16 @@
 //! d3-flame-graph's JSON: nested frames with a name, a value and children, under long or short keys.
-//!
-//! A value is either the frame's own or includes its children, and nothing in the file says which.
-//! It includes them if every frame, the root too, weighs at least as much as its children together.
 
 use std::fmt;
 use std::io::{self, Read};
-use std::ops::Range;
 
-use iortop_profile::{Name, StackId};
+use iortop_profile::Name;
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
+use super::Imported;
+use super::graph::Graph;
 use super::json_text::JsonText;
-use super::weight::{Rounding, Weight};
-use super::{Imported, Stacks};
+use super::weight::Weight;
 use crate::error::{Place, Problem, ReadError};
 use crate::input::Input;
 use crate::limits::{self, Room};
@@ -27,13 +24,13 @@ pub(crate) fn begins(head: &[u8]) -> bool {
 }
 
 pub(crate) fn read(input: Input<'_>, room: Room) -> Result<Imported, ReadError> {
-    let mut graph = Graph { frames: Vec::new(), names: Vec::new(), room, refusal: None };
+    let mut reading = Reading { graph: Graph::new(room), refusal: None };
     let mut json = serde_json::Deserializer::from_reader(JsonText::new(input));
     json.disable_recursion_limit();
-    let root = Nested { graph: &mut graph, parent: 0, depth: 0 };
+    let root = Nested { reading: &mut reading, depth: 0 };
     match root.deserialize(&mut json).and_then(|()| json.end()) {
-        Ok(()) => graph.finish(),
-        Err(error) => Err(explain(error, graph.refusal)),
+        Ok(()) => reading.graph.finish(),
+        Err(error) => Err(explain(error, reading.refusal)),
     }
 }
 
@@ -53,88 +50,16 @@ fn explain(error: serde_json::Error, refusal: Option<ReadError>) -> ReadError {
     if line == 0 { cause } else { cause.at(Place::Column { line, column }) }
 }
 
-#[derive(Default)]
-struct Frame {
-    parent: u32,
-    /// Where its name is in [`Graph::names`].
-    name: Range<u32>,
-    has_value: bool,
-    value: Weight,
-    /// The sum of its children's values.
-    below: Weight,
-}
-
-/// The frames, each before its children. The first is the root.
-struct Graph {
-    frames: Vec<Frame>,
-    names: Vec<u8>,
-    room: Room,
+struct Reading {
+    graph: Graph,
     /// serde carries only text, so an error of ours waits here.
     refusal: Option<ReadError>,
 }
 
-impl Graph {
+impl Reading {
     fn refuse<E: de::Error>(&mut self, why: impl Into<ReadError>) -> E {
         self.refusal = Some(why.into());
         E::custom("refused")
-    }
-
-    /// Checks that there is room for what it holds, and gives `index` in 32 bits.
-    fn within_room<E: de::Error>(&mut self, index: usize) -> Result<u32, E> {
-        let held = 2 * size_of_val(&*self.frames) + self.names.len();
-        self.room.check(held).map_err(|error| self.refuse(error))?;
-        u32::try_from(index).map_err(|_| self.refuse(Problem::TooLarge))
-    }
-
-    fn add_name<E: de::Error>(&mut self, text: &[u8]) -> Result<Range<u32>, E> {
-        let start = self.within_room(self.names.len())?;
-        self.names.extend_from_slice(&Name::unescaped_bytes(text));
-        Ok(start..self.within_room(self.names.len())?)
-    }
-
-    fn name(&self, frame: &Frame) -> &[u8] {
-        &self.names[frame.name.start as usize..frame.name.end as usize]
-    }
-
-    fn finish(mut self) -> Result<Imported, ReadError> {
-        for index in (1..self.frames.len()).rev() {
-            let Frame { parent, has_value, value, below, .. } = self.frames[index];
-            let parent = &mut self.frames[parent as usize];
-            parent.below = parent.below + if has_value { value } else { below };
-        }
-        let is_short = |frame: &Frame| frame.has_value && !frame.value.covers(frame.below);
-        let short = self.frames.iter().position(is_short);
-        if let Some(index @ 1..) = short
-            && self.frames[0].value > Weight::default()
-        {
-            let name = Name::from(self.name(&self.frames[index]));
-            return Err(Problem::Syntax(format!(
-                "the root's value includes its children, but \"{name:.60}\" weighs less than its own"
-            ))
-            .into());
-        }
-
-        let (mut stacks, mut rounding) = (Stacks::new(), Rounding::default());
-        let mut ids = Vec::with_capacity(self.frames.len());
-        for frame in &self.frames {
-            let (name, value) = (self.name(frame), frame.value);
-            let own = if short.is_none() { value.minus(frame.below) } else { value };
-            let own = rounding.round(own);
-            if let Some(&caller) = ids.get(frame.parent as usize) {
-                let stack = stacks.rows.frame(caller, name);
-                stacks.add(stack, own);
-                ids.push(stack);
-            } else {
-                // The root is no frame of the stacks below it, but a weight of its own needs one.
-                if own > 0 {
-                    let stack = stacks.rows.frame(StackId::default(), name);
-                    stacks.add(stack, own);
-                }
-                ids.push(StackId::default());
-            }
-            self.room.check(stacks.rows.memory())?;
-        }
-        Ok(stacks.finish(rounding.verdict()?))
     }
 }
 
@@ -151,10 +76,9 @@ enum Key {
     Other,
 }
 
-/// A frame below `parent`.
+/// A frame below the one that is open.
 struct Nested<'a> {
-    graph: &'a mut Graph,
-    parent: u32,
+    reading: &'a mut Reading,
     depth: usize,
 }
 
@@ -162,7 +86,7 @@ impl<'de> DeserializeSeed<'de> for Nested<'_> {
     type Value = ();
     fn deserialize<D: de::Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
         if self.depth > limits::DEPTH {
-            return Err(self.graph.refuse(Problem::TooDeep));
+            return Err(self.reading.refuse(Problem::TooDeep));
         }
         stacker::maybe_grow(128 << 10, 2 << 20, || json.deserialize_map(self))
     }
@@ -176,65 +100,61 @@ impl<'de> Visitor<'de> for Nested<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let Self { graph, parent, depth } = self;
-        let index = graph.frames.len();
-        graph.frames.push(Frame { parent, ..Frame::default() });
-        let (itself, mut is_named) = (graph.within_room(index)?, false);
+        let Self { reading, depth } = self;
+        reading.graph.open().map_err(|error| reading.refuse(error))?;
+        let (mut is_named, mut value, mut has_children) = (false, None, false);
         while let Some(key) = map.next_key()? {
             match key {
                 Key::Name => {
-                    let name = graph.add_name(map.next_value::<String>()?.as_bytes())?;
-                    (graph.frames[index].name, is_named) = (name, true);
+                    let name: String = map.next_value()?;
+                    reading.graph.name(name.as_bytes()).map_err(|error| reading.refuse(error))?;
+                    is_named = true;
                 }
-                Key::Value => {
-                    let (frame, Value(value)) = (&mut graph.frames[index], map.next_value()?);
-                    (frame.has_value, frame.value) = (value.is_some(), value.unwrap_or_default());
-                }
+                Key::Value => Value(value) = map.next_value()?,
                 Key::Children => {
-                    map.next_value_seed(Children(Nested {
-                        graph,
-                        parent: itself,
-                        depth: depth + 1,
-                    }))?;
+                    let children = Children(Nested { reading, depth: depth + 1 });
+                    has_children |= map.next_value_seed(children)?;
                 }
                 Key::Other => drop(map.next_value::<IgnoredAny>()?),
             }
         }
-        let weighed = graph.frames[index].has_value || graph.frames.len() > index + 1;
-        match (is_named, weighed) {
+        reading.graph.close(value);
+        match (is_named, value.is_some() || has_children) {
             (true, true) => Ok(()),
-            _ if depth == 0 => Err(graph.refuse(Problem::OtherKind("JSON of another shape"))),
+            _ if depth == 0 => Err(reading.refuse(Problem::OtherKind("JSON of another shape"))),
             (false, _) => Err(de::Error::custom("this frame has no name")),
             (true, false) => Err(de::Error::custom("this frame has neither value nor children")),
         }
     }
 }
 
-/// A list of frames, or `null`.
+/// A list of frames, or `null`. It gives whether there was any.
 struct Children<'a>(Nested<'a>);
 
 impl<'de> DeserializeSeed<'de> for Children<'_> {
-    type Value = ();
-    fn deserialize<D: de::Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
+    type Value = bool;
+    fn deserialize<D: de::Deserializer<'de>>(self, json: D) -> Result<bool, D::Error> {
         json.deserialize_any(self)
     }
 }
 
 impl<'de> Visitor<'de> for Children<'_> {
-    type Value = ();
+    type Value = bool;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a list of frames")
     }
 
-    fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
+    fn visit_unit<E>(self) -> Result<bool, E> {
+        Ok(false)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        let Nested { graph, parent, depth } = self.0;
-        while list.next_element_seed(Nested { graph, parent, depth })?.is_some() {}
-        Ok(())
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<bool, A::Error> {
+        let (Nested { reading, depth }, mut has_any) = (self.0, false);
+        while list.next_element_seed(Nested { reading, depth })?.is_some() {
+            has_any = true;
+        }
+        Ok(has_any)
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod d3;
 pub(crate) mod folded;
 mod gob;
+mod graph;
 mod json_text;
 pub(crate) mod riot;
 mod weight;
@@ -50,6 +51,7 @@ fn source(origin: Origin, fields: &[Field], metrics: &[Metric]) -> Source {
 /// The rows of a flame graph: a count for each stack.
 struct Stacks {
     rows: Builder,
+    /// Its syscall and actor are the only ones, so their ids outlast folding.
     key: RowKey,
 }
 

@@ -184,7 +184,7 @@ impl Recording {
         };
         let row = self.rows.row(row);
         self.rows.add(row, &figures);
-        self.room.check(self.rows.memory())
+        self.room.fit(&mut self.rows)
     }
 
     fn finish(mut self) -> Imported {

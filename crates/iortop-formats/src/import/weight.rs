@@ -28,6 +28,11 @@ impl Weight {
         }
     }
 
+    /// Good enough to rank by.
+    pub(super) fn approximate(self) -> f32 {
+        (self.0 as f64 / ONE as f64) as f32
+    }
+
     pub(super) fn minus(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
@@ -59,6 +64,11 @@ impl Rounding {
         self.total = self.total + weight;
         self.moved = self.moved + Weight(weight.0.abs_diff(Weight::whole(whole).0));
         whole
+    }
+
+    /// What both have changed together.
+    pub(super) fn and(&self, other: &Self) -> Self {
+        Self { total: self.total + other.total, moved: self.moved + other.moved }
     }
 
     /// A warning if any weight was changed; an error if the picture was.

@@ -5,14 +5,14 @@ mod unpack;
 mod window;
 mod zstd_frames;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::io::Read;
 
 use iortop_profile::{Bytes, Profile, SourceId};
 use twox_hash::XxHash3_128;
 
 pub(crate) use self::text::BOM;
-use self::unpack::{Watched, unpack};
+use self::unpack::{Expansion, Watched, unpack};
 pub(crate) use self::window::Input;
 use crate::error::{Problem, ReadError};
 use crate::import::{Imported, d3, folded, riot};
@@ -35,23 +35,42 @@ pub struct Extras {
 /// Adds `file`, of any kind that iortop knows, to `profile`, and keeps that within `budget`.
 /// After an error, `profile` may hold a part of the file.
 pub fn read(file: impl Read, profile: &mut Profile, budget: Bytes) -> Result<Extras, ReadError> {
-    let packed = Cell::new(0);
-    let mut input = unpack(file, &packed)?;
-    if input.ahead(1).is_empty() {
-        input.failure()?;
-        return Err(Problem::Empty.into());
-    }
-    let extras = if snapshot::begins(input.ahead(HEAD)) {
-        snapshot::read(input, profile, budget)?
-    } else {
-        import(input, profile, budget)?
+    let expansion = Expansion::new();
+    let mut input = unpack(file, &expansion, budget)?;
+    let damage = skip_damaged_start(&mut input)?;
+    let head = input.ahead(HEAD);
+    let is_snapshot =
+        snapshot::begins(head) || damage.is_some() && snapshot::begins_with_segment(head);
+    let mut extras = match damage {
+        _ if is_snapshot => {
+            expansion.factor.set(limits::SNAPSHOT_EXPANSION);
+            snapshot::read(input, damage, profile, budget)?
+        }
+        Some(damage) => return Err(damage),
+        None if head.is_empty() => return Err(Problem::Empty.into()),
+        None => import(input, profile, budget)?,
     };
-    profile.fit(budget);
+    extras.before.iter_mut().chain([profile]).for_each(|profile| profile.fit(budget));
     Ok(extras)
 }
 
+/// Goes on to the first frame that decompresses, and returns what is wrong with the file's first.
+fn skip_damaged_start(input: &mut Input<'_>) -> Result<Option<ReadError>, ReadError> {
+    let mut first = None;
+    while input.ahead(1).is_empty()
+        && let Err(error) = input.failure()
+    {
+        if error.bad_frame().is_none_or(|frame| frame.content.is_none()) {
+            return Err(first.unwrap_or(error));
+        }
+        first.get_or_insert(error);
+        input.resume();
+    }
+    Ok(first)
+}
+
 fn import(source: Input<'_>, profile: &mut Profile, budget: Bytes) -> Result<Extras, ReadError> {
-    let room = Room::with_budget(budget);
+    let room = Room::beside(profile, budget);
     // An import is known by its content, so that one that is given twice counts once.
     let digest = RefCell::new(XxHash3_128::new());
     let mut size = 0;

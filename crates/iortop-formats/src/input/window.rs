@@ -7,7 +7,9 @@ use crate::error::{Problem, ReadError};
 /// A failure to read is held back until the bytes before it are used up, so looking ahead never
 /// costs a cut file any of its whole part.
 pub(crate) struct Input<'a> {
-    source: Option<Box<dyn Read + 'a>>,
+    source: Box<dyn Read + 'a>,
+    /// The source has ended or failed.
+    is_spent: bool,
     failure: Option<io::Error>,
     buffer: Vec<u8>,
     start: usize,
@@ -18,14 +20,14 @@ impl<'a> Input<'a> {
     const CHUNK: usize = 64 << 10;
 
     pub(crate) fn new(source: impl Read + 'a) -> Self {
-        let source = Some(Box::new(source) as _);
-        Self { source, failure: None, buffer: Vec::new(), start: 0, offset: 0 }
+        let source = Box::new(source);
+        Self { source, is_spent: false, failure: None, buffer: Vec::new(), start: 0, offset: 0 }
     }
 
     /// The bytes ahead: at least `wanted` of them, or all that can be had.
     #[inline]
     pub(crate) fn ahead(&mut self, wanted: usize) -> &[u8] {
-        if self.buffer.len() - self.start < wanted && self.source.is_some() {
+        if self.buffer.len() - self.start < wanted && !self.is_spent {
             self.refill(wanted);
         }
         &self.buffer[self.start..]
@@ -40,14 +42,28 @@ impl<'a> Input<'a> {
     }
 
     fn refill(&mut self, wanted: usize) {
-        let Some(source) = &mut self.source else { return };
         self.buffer.drain(..self.start);
         self.start = 0;
         let more = wanted.max(Self::CHUNK);
-        match source.take(more as u64).read_to_end(&mut self.buffer) {
+        match (&mut self.source).take(more as u64).read_to_end(&mut self.buffer) {
             Ok(read) if read == more => {}
-            outcome => (self.source, self.failure) = (None, outcome.err()),
+            outcome => (self.is_spent, self.failure) = (true, outcome.err()),
         }
+    }
+
+    /// Drops what came before a failure, and reads on after it.
+    pub(crate) fn resume(&mut self) {
+        self.consume(self.buffer.len() - self.start);
+        (self.is_spent, self.failure) = (false, None);
+    }
+
+    /// Undoes the consuming of `bytes`.
+    pub(super) fn put_back(&mut self, bytes: &[u8]) {
+        if bytes.len() > self.start {
+            self.buffer.splice(..self.start, bytes.iter().copied());
+        }
+        self.start = self.start.saturating_sub(bytes.len());
+        self.offset -= bytes.len() as u64;
     }
 
     /// How many bytes have been consumed.

@@ -1,55 +1,92 @@
-//! Decompresses a run of zstd frames, and tells a cut from damage.
+//! Decompresses a run of zstd frames, tells a cut from damage, and goes on after damage.
 
 use std::io::{self, BufRead, Read};
 
-use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
+use iortop_profile::Bytes;
+use memchr::memmem;
+use zstd::zstd_safe::{DCtx, DParameter, InBuffer, OutBuffer, ResetDirective, get_error_name};
 
 use super::Input;
-use crate::error::Problem;
+use crate::error::{BadFrame, Problem, ReadError};
 
+pub(super) const MAGIC: &[u8; 4] = b"\x28\xb5\x2f\xfd";
 /// The end of a frame is not handed out before the frame's checksum has been seen. A block holds
 /// at most 128 KiB, so this covers whatever a torn block decodes to.
 const HELD_BACK: usize = 256 << 10;
+/// A damaged length makes the decoder take the frames that follow for a part of this one. It fails
+/// within a block or two, so the search for the next frame starts at most this far back.
+const LOOK_BACK: usize = 512 << 10;
+/// How many times over a file may be searched. Only one that is made of false starts needs more.
+const SEARCHES: u64 = 16;
 
+/// After it has given a [`BadFrame`], it goes on with the next frame.
 pub(super) struct ZstdFrames<'a> {
     input: Input<'a>,
-    decoder: Decoder<'static>,
+    decoder: DCtx<'static>,
+    /// The most earlier output that the decoder may keep.
+    window: Bytes,
     output: Vec<u8>,
     /// `output[given..ready]` may be handed out.
     given: usize,
     ready: usize,
-    /// Where the frame that is being decoded began.
-    frame: u64,
+    /// How much was handed out before `output`.
+    content: u64,
+    frame: Frame,
+    /// How many bytes have been gone back over.
+    searched: u64,
+}
+
+/// The frame that is being decoded.
+#[derive(Default)]
+struct Frame {
+    /// Where it began in the file, and in the content.
+    start: u64,
+    content: u64,
+    /// The last of its bytes that were used.
+    used: Vec<u8>,
 }
 
 impl<'a> ZstdFrames<'a> {
-    pub(super) fn new(input: Input<'a>) -> io::Result<Self> {
-        let (decoder, output) = (Decoder::new()?, Vec::with_capacity(4 * HELD_BACK));
-        Ok(Self { input, decoder, output, given: 0, ready: 0, frame: 0 })
+    pub(super) fn new(input: Input<'a>, window: Bytes) -> Self {
+        let (mut decoder, output) = (DCtx::create(), Vec::with_capacity(4 * HELD_BACK));
+        // A window takes memory only as it fills, so that is what `decode` limits.
+        let _ = decoder.set_parameter(DParameter::WindowLogMax(31));
+        let frame = Frame::default();
+        Self { input, decoder, window, output, given: 0, ready: 0, content: 0, frame, searched: 0 }
     }
 
     /// Decodes until some output is ready, or the input has ended between two frames.
     fn decode(&mut self) -> io::Result<()> {
-        self.output.drain(..self.ready);
+        self.content += self.output.drain(..self.ready).len() as u64;
         (self.given, self.ready) = (0, 0);
         while self.ready == 0 {
-            let between_frames = self.input.offset() == self.frame;
-            let ahead = self.input.fill_buf()?;
+            let between_frames = self.input.offset() == self.frame.start;
+            let ahead = self.input.fill_buf().map_err(ReadError::beyond_repair)?;
+            let ahead = &ahead[..ahead.len().min(LOOK_BACK)];
             if ahead.is_empty() {
-                return if between_frames { Ok(()) } else { Err(Problem::Cut.into()) };
+                return if between_frames { Ok(()) } else { Err(self.give_up_frame(None)) };
             }
             let filled = self.output.len();
             let mut from = InBuffer::around(ahead);
             let mut to = OutBuffer::around_pos(&mut self.output, filled);
-            let to_come = match self.decoder.run(&mut from, &mut to) {
+            let to_come = match self.decoder.decompress_stream(&mut to, &mut from) {
                 Ok(to_come) => to_come,
-                Err(error) => return Err(self.cut_or_damaged(&error)?.into()),
+                Err(code) => return Err(self.give_up_frame(Some(get_error_name(code)))),
             };
-            let used = from.pos();
-            self.input.consume(used);
+            let (length, used) = (from.pos(), &mut self.frame.used);
+            if used.len() > 2 * LOOK_BACK {
+                used.drain(..used.len() - LOOK_BACK);
+            }
+            used.extend_from_slice(&ahead[..length]);
+            self.input.consume(length);
+
+            let decoded = self.content + self.output.len() as u64 - self.frame.content;
+            if decoded.min(self.decoder.sizeof() as u64) > self.window.0 {
+                return Err(Problem::LongWindow(self.window.0 >> 20).into());
+            }
             if to_come == 0 {
-                self.frame = self.input.offset();
                 self.ready = self.output.len();
+                self.begin_frame();
             } else if self.output.len() > 2 * HELD_BACK {
                 self.ready = self.output.len() - HELD_BACK;
             }
@@ -57,19 +94,52 @@ impl<'a> ZstdFrames<'a> {
         Ok(())
     }
 
-    /// After a power cut, a file can be longer than what reached the disk, with zeros for the rest.
-    fn cut_or_damaged(&mut self, error: &io::Error) -> io::Result<Problem> {
-        // zstd does not say how far it got. It is within the bytes that it was just given.
-        let mut ends_in_zeros = self.input.fill_buf()?.ends_with(&[0]);
-        while ends_in_zeros {
-            let seen = self.input.fill_buf()?.len();
-            self.input.consume(seen);
-            match self.input.fill_buf()? {
-                [] => return Ok(Problem::Cut),
-                rest => ends_in_zeros = rest.iter().all(|&byte| byte == 0),
+    fn begin_frame(&mut self) {
+        self.frame.used.clear();
+        self.frame.start = self.input.offset();
+        self.frame.content = self.content + self.output.len() as u64;
+    }
+
+    /// Moves on to the next frame, and says what is wrong with this one. `why` is what zstd has
+    /// said, or `None` if the input has ended.
+    fn give_up_frame(&mut self, why: Option<&str>) -> io::Error {
+        let Frame { start, content, ref used } = self.frame;
+        self.searched += used.len() as u64;
+        if self.searched <= (self.input.offset() + LOOK_BACK as u64) * SEARCHES {
+            self.input.put_back(used);
+        }
+        let ends_in_zeros = self.skip_to_frame(start + 1);
+        let is_last = self.input.ahead(1).is_empty();
+        self.output.clear();
+        let _ = self.decoder.reset(ResetDirective::SessionOnly);
+        self.begin_frame();
+        // After a power cut, a file can be longer than what reached the disk, with zeros for the rest.
+        if is_last && (why.is_none() || ends_in_zeros) {
+            return Problem::Cut.into();
+        }
+        let why = why.unwrap_or("it has no end").to_lowercase();
+        Problem::BadFrame(BadFrame { start, content: Some(content), why }).into()
+    }
+
+    /// Skips to the first magic number at or after `earliest`, or else to the end. It returns
+    /// whether that end is a zero.
+    fn skip_to_frame(&mut self, earliest: u64) -> bool {
+        let mut ends_in_zeros = false;
+        loop {
+            let too_early = usize::from(self.input.offset() < earliest);
+            let ahead = self.input.ahead(2 * MAGIC.len());
+            let Some(&last) = ahead.last() else { return ends_in_zeros };
+            ends_in_zeros = last == 0;
+            let (length, is_found) = match memmem::find(&ahead[too_early..], MAGIC) {
+                Some(at) => (too_early + at, true),
+                None if ahead.len() < 2 * MAGIC.len() => (ahead.len(), false),
+                None => (ahead.len() - (MAGIC.len() - 1), false),
+            };
+            self.input.consume(length);
+            if is_found {
+                return false;
             }
         }
-        Ok(Problem::BadFrame { frame: self.frame, why: error.to_string().to_lowercase() })
     }
 }
 

@@ -14,7 +14,7 @@ use parquet::schema::parser::parse_message_type;
 use super::{Cell, Column, Kind};
 
 /// A row group is written once its cells take this much memory.
-const GROUP_BYTES: usize = 32 << 20;
+const GROUP_BYTES: usize = 16 << 20;
 
 pub(super) struct Parquet {
     /// It writes to memory, which is emptied after each row group, because it demands `Send`.

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use iortop_profile::{
-    Actor, ActorId, Bytes, Call, Errno, Figures, Histogram, Mount, MountId, Name, Nanos, OpenFlags,
-    PathId, Pid, Process, ProcessKey, Row, RowKey, Source, SourceId, StackId, SyscallId, Timestamp,
+    Actor, Bytes, Call, Errno, Figures, Histogram, Mount, Name, Nanos, OpenFlags, Pid, Process,
+    ProcessKey, Row, RowKey, Source, SourceId, Timestamp,
 };
 
+use super::ids::Ids;
 use super::v1;
 use crate::error::ReadError;
+use crate::limits::Room;
 
 pub(super) fn source(stored: v1::Source) -> Result<Source, ReadError> {
     Ok(Source {
@@ -44,16 +46,26 @@ pub(super) struct Shared {
     names: HashSet<Name>,
     actors: HashSet<Arc<Actor>>,
     /// About how much memory all that was handed out takes.
-    pub(super) held: usize,
+    pub(super) handed_out: usize,
+    /// How much that was when the sets were last emptied.
+    forgotten: usize,
 }
 
 impl Shared {
+    /// The sets also hold what the builder had no room for. Emptying them only costs some sharing.
+    pub(super) fn keep_within(&mut self, room: Room) {
+        if self.handed_out - self.forgotten > room.bytes() {
+            *self =
+                Self { handed_out: self.handed_out, forgotten: self.handed_out, ..Self::default() };
+        }
+    }
+
     fn name(&mut self, v1::Text(name): v1::Text) -> Name {
-        self.held += size_of::<Name>();
+        self.handed_out += size_of::<Name>();
         if let Some(known) = self.names.get(&name) {
             return known.clone();
         }
-        self.held += name.len() + 4 * size_of::<Name>();
+        self.handed_out += name.len() + 4 * size_of::<Name>();
         self.names.insert(name.clone());
         name
     }
@@ -81,7 +93,7 @@ impl Shared {
         if let Some(known) = self.actors.get(&actor) {
             return known.clone();
         }
-        self.held += size_of::<Actor>();
+        self.handed_out += size_of::<Actor>();
         let actor = Arc::new(actor);
         self.actors.insert(actor.clone());
         actor
@@ -101,7 +113,7 @@ impl Shared {
 
     pub(super) fn call(&mut self, stored: v1::Call) -> Call {
         // Twice, as the list that it goes into grows by doubling.
-        self.held += 2 * size_of::<Call>();
+        self.handed_out += 2 * size_of::<Call>();
         Call {
             began: Timestamp(stored.began),
             latency: stored.latency.map(Nanos),
@@ -123,32 +135,18 @@ impl Shared {
     }
 }
 
-/// What the builder made of each index of the file.
-pub(super) struct Ids {
-    pub(super) paths: Vec<PathId>,
-    pub(super) stacks: Vec<StackId>,
-    pub(super) syscalls: Vec<SyscallId>,
-    pub(super) mounts: Vec<MountId>,
-    pub(super) actors: Vec<ActorId>,
-}
-
-pub(super) fn look_up<T: Copy>(ids: &[T], index: u32, what: &str) -> Result<T, ReadError> {
-    let missing = || ReadError::damaged(format!("it refers to {what} {index}, which is not there"));
-    ids.get(index as usize).copied().ok_or_else(missing)
-}
-
 pub(super) fn row(stored: v1::Row, ids: &Ids) -> Result<Row, ReadError> {
     let key = RowKey {
-        path: look_up(&ids.paths, stored.path, "path")?,
-        mount: stored.mount.map(|index| look_up(&ids.mounts, index, "mount")).transpose()?,
+        path: ids.paths.get(stored.path, "path")?,
+        mount: stored.mount.map(|index| ids.mounts.get(index, "mount")).transpose()?.flatten(),
         kind: stored.kind.into(),
         deleted: stored.deleted,
-        syscall: look_up(&ids.syscalls, stored.syscall, "syscall")?,
+        syscall: ids.syscalls.get(stored.syscall, "syscall")?,
         op: stored.op.into(),
-        actor: look_up(&ids.actors, stored.actor, "actor")?,
+        actor: ids.actors.get(stored.actor, "actor")?,
         flags: stored.flags.map(OpenFlags),
         errno: stored.errno.map(Errno),
-        stack: look_up(&ids.stacks, stored.stack, "stack")?,
+        stack: ids.stacks.get(stored.stack, "stack")?,
     };
     let (time, max, latencies) = durations(stored.latency)?;
     let (gap, _, gaps) = durations(stored.gap)?;

@@ -1,96 +1,159 @@
-//! Reads a snapshot an item at a time, trusting none of it.
+//! Reads a snapshot a record at a time, trusting none of it, and goes on after a damaged frame.
 
-use std::collections::HashMap;
 use std::io::BufRead;
 use std::sync::Arc;
 
-use iortop_profile::{
-    Builder, Bytes, InFlight, KeptCalls, Nanos, PathId, Profile, Segment, Source, SourceId, Span,
-    StackId, Timestamp,
-};
-use serde::Deserialize;
+use iortop_profile::{Bytes, Profile, Span, Timestamp};
 
-use super::load::{self, Ids, Shared, look_up};
-use super::{MAGIC, VERSION, v1};
-use crate::Extras;
+use super::items::Items;
+use super::sources::Sources;
+use super::{MAGIC, VERSION, parts, v1};
 use crate::error::{Place, Problem, ReadError};
 use crate::input::Input;
-use crate::limits::{self, Room};
+use crate::limits::Room;
+use crate::{Extras, SavedView};
 
 type Result<T> = std::result::Result<T, ReadError>;
 
-pub(crate) fn read(input: Input<'_>, profile: &mut Profile, budget: Bytes) -> Result<Extras> {
+/// `damage` is that of the file's first frames, if `input` starts after them.
+pub(crate) fn read(
+    input: Input<'_>,
+    damage: Option<ReadError>,
+    profile: &mut Profile,
+    budget: Bytes,
+) -> Result<Extras> {
     let mut reader = Reader {
+        settled: input.offset(),
         items: Items(input),
-        room: Room::with_budget(budget),
-        sources: HashMap::new(),
-        sources_held: 0,
-        source: None,
-        segments: 0,
-        extras: Extras::default(),
+        profile,
+        budget,
+        sources: Sources::default(),
+        view: SavedView::new(),
+        unended: None,
+        follows_damage: false,
+        outcome: Outcome::default(),
     };
-    let mut compact_above = budget.0;
-    let outcome = reader.snapshots(|segment| {
-        profile.push(Arc::new(segment));
-        if profile.memory() as u64 > compact_above {
-            profile.fit(budget);
-            // A budget that cannot be met must not cost a compaction for every segment.
-            compact_above = budget.0.max(profile.memory() as u64 / 4 * 5);
-        }
-    });
-    match (outcome, reader.segments) {
-        (Ok(()), _) => {}
-        (Err(error), 0) if error.is_cut() => return Err(Problem::CutEarly.into()),
-        (Err(error), whole) if error.is_cut() => reader.extras.warnings.push(format!(
-            "its end is missing: it was cut short or is still being written; {whole} whole {} read",
-            if whole == 1 { "segment was" } else { "segments were" },
-        )),
-        (Err(error), _) => return Err(error),
-    }
-    Ok(reader.extras)
-}
-
-struct Reader<'a> {
-    items: Items<'a>,
-    room: Room,
-    /// Merged recordings take turns, and repeat their source each time.
-    sources: HashMap<SourceId, Arc<Source>>,
-    sources_held: usize,
-    source: Option<Arc<Source>>,
-    segments: u64,
-    extras: Extras,
-}
-
-impl Reader<'_> {
-    /// Several snapshots may follow each other, as `cat` leaves them.
-    fn snapshots(&mut self, mut found: impl FnMut(Segment)) -> Result<()> {
-        while super::begins(self.items.0.ahead(MAGIC.len())) {
-            self.header()?;
-            let first = self.segments;
-            loop {
-                let place = Place::Segment(self.segments + 1);
-                match self.items.next().map_err(|error| error.at(place))? {
-                    v1::Record::Segment(head) => {
-                        found(self.segment(*head).map_err(|error| error.at(place))?);
-                        self.segments += 1;
-                    }
-                    v1::Record::End { segments } if segments == self.segments - first => break,
-                    v1::Record::End { segments } => {
-                        let held = self.segments - first;
-                        let why = format!("it should hold {segments} segments, and holds {held}");
-                        return Err(ReadError::damaged(why));
-                    }
-                }
+    damage.into_iter().for_each(|error| reader.note_damage(error));
+    while let Err(error) = reader.records() {
+        let error = reader.cause_of(error);
+        match error.bad_frame().and_then(|frame| frame.content) {
+            _ if error.is_cut() => {
+                reader.outcome.is_cut = true;
+                break;
             }
+            // A frame that holds many segments has been counted from before its checksum fails.
+            Some(content) if content >= reader.settled => reader.note_damage(error),
+            _ => return Err(error),
         }
-        if !self.items.0.ahead(1).is_empty() {
+        reader.items.0.resume();
+    }
+    Ok(Extras { warnings: reader.outcome.warnings()?, view: reader.view, before: None })
+}
+
+/// How much of a file could be read.
+#[derive(Default)]
+struct Outcome {
+    segments: u64,
+    /// How many more the ends of its snapshots count.
+    missing: u64,
+    is_cut: bool,
+    /// The first damage, and how many places have some.
+    damage: Option<(ReadError, u64)>,
+}
+
+impl Outcome {
+    fn warnings(self) -> Result<Vec<String>> {
+        let were = |count: u64, adjective: &str| match count {
+            1 => format!("1 {adjective}segment was"),
+            _ => format!("{count} {adjective}segments were"),
+        };
+        let mut faults = Vec::new();
+        match self.damage {
+            Some((error, _)) if self.segments == 0 => return Err(error),
+            None if self.segments == 0 && self.is_cut => return Err(Problem::CutEarly.into()),
+            Some((error, places)) => faults.push(format!(
+                "it is damaged at byte {}{}, and what was stored there is left out",
+                error.bad_frame().map_or(0, |frame| frame.start),
+                if places > 1 { format!(" and in {} more", places - 1) } else { String::new() },
+            )),
+            None => {}
+        }
+        let cut = "its end is missing: it was cut short or is still being written";
+        faults.extend(self.is_cut.then(|| cut.to_owned()));
+        faults.extend((self.missing > 0).then(|| format!("{} lost", were(self.missing, ""))));
+        if faults.is_empty() {
+            return Ok(faults);
+        }
+        Ok(vec![format!("{}; {} read", faults.join("; "), were(self.segments, "whole "))])
+    }
+}
+
+struct Reader<'a, 'p> {
+    items: Items<'a>,
+    profile: &'p mut Profile,
+    budget: Bytes,
+    sources: Sources,
+    view: SavedView,
+    /// How many segments of a snapshot have been read, until its end has.
+    unended: Option<u64>,
+    /// Where the last whole record ended.
+    settled: u64,
+    /// Frames were skipped just before the next record.
+    follows_damage: bool,
+    outcome: Outcome,
+}
+
+impl Reader<'_, '_> {
+    /// Several snapshots may follow each other as `cat` leaves them, with or without their ends.
+    fn records(&mut self) -> Result<()> {
+        loop {
             let place = Place::Byte(self.items.0.offset());
-            return Err(ReadError::damaged("data follows its end").at(place));
+            match self.items.0.ahead(MAGIC.len()) {
+                [] => {
+                    self.items.0.failure()?;
+                    self.outcome.is_cut |= self.lacks_end();
+                    return Ok(());
+                }
+                ahead if super::begins(ahead) => self.header()?,
+                _ if self.unended.is_some() || self.follows_damage => {
+                    let place = Place::Segment(self.outcome.segments + 1);
+                    self.record().map_err(|error| error.at(place))?;
+                }
+                _ => return Err(ReadError::damaged("data follows its end").at(place)),
+            }
+            (self.settled, self.follows_damage) = (self.items.0.offset(), false);
         }
-        self.items.0.failure()
+    }
+
+    fn lacks_end(&self) -> bool {
+        self.unended.is_some() && !self.follows_damage
+    }
+
+    fn note_damage(&mut self, error: ReadError) {
+        let is_new_place = !std::mem::replace(&mut self.follows_damage, true);
+        self.outcome.damage.get_or_insert((error, 0)).1 += u64::from(is_new_place);
+    }
+
+    /// A large frame is read as it is decompressed, so damage can show as a value that cannot be
+    /// before the frame's checksum says why.
+    fn cause_of(&mut self, error: ReadError) -> ReadError {
+        if !error.is_about_content() {
+            return error;
+        }
+        let (input, mut length) = (&mut self.items.0, 1);
+        let place = input.offset();
+        while length > 0 {
+            length = input.ahead(1).len();
+            input.consume(length);
+        }
+        let holds_place = |later: &ReadError| {
+            later.bad_frame().is_some_and(|frame| frame.content.is_none_or(|start| start <= place))
+        };
+        input.failure().err().filter(holds_place).unwrap_or(error)
     }
 
     fn header(&mut self) -> Result<()> {
+        self.outcome.is_cut |= self.lacks_end();
         let (_magic, version): ([u8; 8], [u8; 4]) = self.items.next()?;
         match u32::from_le_bytes(version) {
             VERSION => {}
@@ -98,147 +161,50 @@ impl Reader<'_> {
             newer => return Err(Problem::Newer(newer).into()),
         }
         let header: v1::Header = self.items.next()?;
-        if self.extras.view.is_empty() {
-            self.extras.view = header.view;
+        if self.view.is_empty() {
+            self.view = header.view;
         }
-        self.source = None;
+        self.sources.begin_snapshot();
+        self.unended = Some(0);
         Ok(())
     }
 
-    fn source(&mut self, stored: Option<v1::Source>) -> Result<Arc<Source>> {
-        if let Some(stored) = stored {
-            let source = load::source(stored)?;
-            let known = self.sources.entry(source.id).or_default();
-            if **known != source {
-                let names = [&source.host, &source.boot_id, &source.kernel].into_iter().flatten();
-                let names = names.chain(&source.notes).chain([&source.scope]);
-                self.sources_held += names.map(|name| name.len() + 128).sum::<usize>();
-                self.room.check(self.sources_held)?;
-                *known = Arc::new(source);
+    fn record(&mut self) -> Result<()> {
+        let held = self.unended.unwrap_or(0);
+        match self.items.next()? {
+            v1::Record::Segment(head) => {
+                self.segment(*head)?;
+                self.outcome.segments += 1;
+                self.unended = Some(held + 1);
             }
-            self.source = Some(known.clone());
+            // Damage that took an end and the next header has made one snapshot of two.
+            v1::Record::End { segments } if segments >= held || self.outcome.damage.is_some() => {
+                self.outcome.missing =
+                    self.outcome.missing.saturating_add(segments.saturating_sub(held));
+                self.sources.begin_snapshot();
+                self.unended = None;
+            }
+            v1::Record::End { segments } => {
+                let why = format!("it should hold {segments} segments, and holds {held}");
+                return Err(ReadError::damaged(why));
+            }
         }
-        self.source.clone().ok_or_else(|| ReadError::damaged("it has no source"))
+        Ok(())
     }
 
-    fn segment(&mut self, head: v1::Segment) -> Result<Segment> {
+    fn segment(&mut self, head: v1::Segment) -> Result<()> {
         if head.end < head.start {
             return Err(ReadError::damaged("it ends before it starts"));
         }
-        let source = self.source(head.source)?;
-        let mut parts = Parts {
-            items: &mut self.items,
-            room: self.room,
-            builder: Builder::default(),
-            shared: Shared::default(),
-        };
-        let ids = parts.names()?;
-        parts.list(|builder, shared, stored| {
-            builder.process(shared.process(stored));
-            Ok(())
-        })?;
-        parts.list(|builder, _, stored| {
-            let row = load::row(stored, &ids)?;
-            let id = builder.row(row.key);
-            builder.add(id, &row.figures);
-            Ok(())
-        })?;
-        let calls = KeptCalls {
-            latest: parts.list(|_, shared, stored| Ok(shared.call(stored)))?,
-            slowest: parts.list(|_, shared, stored| Ok(shared.call(stored)))?,
-            in_flight: parts.list(|_, shared, stored: v1::InFlight| {
-                Ok(InFlight { call: shared.call(stored.call), age: Nanos(stored.age) })
-            })?,
-        };
-        let mut builder = parts.builder;
-        builder.keep(calls);
+        let span = Span { start: Timestamp(head.start), end: Timestamp(head.end) };
+        let room = Room::beside(self.profile, self.budget);
+        let mut builder = parts::read(&mut self.items, room)?;
         builder.lose(head.lost);
         builder.set_detail(head.detail.into());
-        Ok(builder.seal(source, Span { start: Timestamp(head.start), end: Timestamp(head.end) }))
-    }
-}
-
-/// The lists of one segment. A list's length is only a claim, so memory is counted as it fills.
-struct Parts<'a, 'b> {
-    items: &'a mut Items<'b>,
-    room: Room,
-    builder: Builder,
-    shared: Shared,
-}
-
-impl Parts<'_, '_> {
-    fn names(&mut self) -> Result<Ids> {
-        Ok(Ids {
-            paths: self.tree::<PathId>("path", Builder::child)?,
-            stacks: self.tree::<StackId>("stack", Builder::frame)?,
-            syscalls: self.list(|builder, _, name: v1::Text| Ok(builder.syscall(&name.0)))?,
-            mounts: self
-                .list(|builder, shared, stored| Ok(builder.mount(&shared.mount(stored))))?,
-            actors: self
-                .list(|builder, shared, stored| Ok(builder.actor(&shared.actor(stored))))?,
-        })
-    }
-
-    fn tree<Id: Copy + Default>(
-        &mut self,
-        what: &str,
-        child: fn(&mut Builder, Id, &[u8]) -> Id,
-    ) -> Result<Vec<Id>> {
-        let (mut ids, mut depths) = (vec![Id::default()], vec![0u16]);
-        for _ in 0..self.items.next::<u64>()? {
-            let (node, length) = self.items.peek::<v1::Node<'_>>()?;
-            let depth = look_up(&depths, node.parent, what)? + 1;
-            if usize::from(depth) > limits::STORED_DEPTH {
-                return Err(ReadError::damaged(format!("a {what} is too deep")));
-            }
-            ids.push(child(&mut self.builder, ids[node.parent as usize], node.label));
-            depths.push(depth);
-            self.items.0.consume(length);
-            self.hold(size_of::<Id>())?;
-        }
-        Ok(ids)
-    }
-
-    fn list<Stored: for<'de> Deserialize<'de>, T>(
-        &mut self,
-        mut load: impl FnMut(&mut Builder, &mut Shared, Stored) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut loaded = Vec::new();
-        for _ in 0..self.items.next::<u64>()? {
-            loaded.push(load(&mut self.builder, &mut self.shared, self.items.next()?)?);
-            self.hold(size_of::<T>())?;
-        }
-        Ok(loaded)
-    }
-
-    fn hold(&mut self, bytes: usize) -> Result<()> {
-        self.shared.held += 2 * bytes;
-        self.room.check(self.shared.held + self.builder.memory())
-    }
-}
-
-struct Items<'a>(Input<'a>);
-
-impl Items<'_> {
-    fn next<T: for<'de> Deserialize<'de>>(&mut self) -> Result<T> {
-        let (item, length) = self.peek()?;
-        self.0.consume(length);
-        Ok(item)
-    }
-
-    /// The next item, and its length in the file.
-    fn peek<'de, T: Deserialize<'de>>(&'de mut self) -> Result<(T, usize)> {
-        let (ahead, shortfall) = self.0.at_most(limits::ITEM);
-        match postcard::take_from_bytes(ahead) {
-            Ok((item, rest)) => Ok((item, ahead.len() - rest.len())),
-            Err(postcard::Error::DeserializeUnexpectedEnd) if ahead.len() < limits::ITEM => {
-                Err(shortfall())
-            }
-            Err(postcard::Error::DeserializeUnexpectedEnd) => Err(ReadError::damaged(format!(
-                "an item is longer than the limit of {} MiB",
-                limits::ITEM >> 20
-            ))),
-            Err(_) => Err(ReadError::damaged("an item holds a value that it cannot have")),
-        }
+        // Only now, so that a segment that turns out to be damaged changes nothing.
+        let source = self.sources.of(head.source, span, self.follows_damage, room)?;
+        self.profile.push(Arc::new(builder.seal(source, span)));
+        self.profile.fit(self.budget);
+        Ok(())
     }
 }

@@ -40,8 +40,10 @@ impl<W: Write> SnapshotWriter<W> {
     /// Writes one whole frame and flushes it. After a failure nothing more can be written.
     pub fn append(&mut self, segment: &Segment) -> io::Result<()> {
         let source = segment.source();
+        // With its own copy of the source, a segment loses nothing by damage to another.
+        let states_source = self.source.as_ref() != Some(source) || segment.rows().len() > 0;
         let head = v1::Segment {
-            source: (self.source.as_ref() != Some(source)).then(|| store::source(source)),
+            source: states_source.then(|| store::source(source)),
             start: segment.span().start.0,
             end: segment.span().end.0,
             detail: segment.detail().into(),

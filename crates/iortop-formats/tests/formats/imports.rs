@@ -130,6 +130,20 @@ fn a_line_without_a_weight_is_named() {
 }
 
 #[test]
+fn a_few_broken_lines_are_left_out_and_named() {
+    let good = "a;b 2\n".repeat(100);
+    let (profile, extras) =
+        try_open(format!("Title\n{good}a;note\n\nend;stat 1\n").as_bytes()).unwrap();
+    assert_eq!(folded(&profile), "a;b 200\nend;stat 1\n");
+    assert_eq!(extras.warnings, ["lines 1, 102 have no weight, and were left out"]);
+    let (_, extras) = try_open(b"a 1 2\nb\nc 3 4\n").unwrap();
+    assert_eq!(folded(&extras.before.unwrap()), "a 1\nc 3\n");
+
+    assert_eq!(refusal(good.clone() + &"a;b\n".repeat(12)), r#"line 101: "a;b" is not a weight"#);
+    assert_eq!(refusal(good + "a;c 1,200\n"), r#"line 101: "1,200" is not a weight"#);
+}
+
+#[test]
 fn json_may_have_comments_other_keys_and_any_order() {
     let text = r#"// by hand
         { "children": [ { "c": null, "v": "2", "n": "a//b", "colour": [1, {}] }, /* and * then */

@@ -2,10 +2,12 @@
 
 mod any;
 mod browser;
+mod damage;
 mod exports;
 mod fleet;
 mod imports;
 mod limits;
+mod memory;
 mod pages;
 mod riot;
 mod snapshot;

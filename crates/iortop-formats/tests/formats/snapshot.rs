@@ -182,35 +182,6 @@ fn the_zeros_that_a_power_cut_leaves_are_a_cut() {
 }
 
 #[test]
-fn a_changed_byte_is_never_read_as_other_figures() {
-    let (profile, file, _) = recording();
-    for at in 0..file.len() {
-        let mut changed = file.clone();
-        changed[at] ^= 0x10;
-        if let Ok((loaded, extras)) = try_open(&changed) {
-            assert!(profile.segments().starts_with(loaded.segments()), "at {at}");
-            assert!(loaded == profile || !extras.warnings.is_empty(), "at {at}");
-        }
-    }
-}
-
-#[test]
-fn damage_is_named_by_the_byte_up_to_which_the_file_opens() {
-    let (profile, mut file, ends) = recording();
-    file[ends[1] - 1] ^= 1;
-    let message = refusal(&file);
-    assert!(message.contains(&format!("the zstd frame at byte {} ", ends[0])), "{message}");
-    assert_opens_with(&file[..ends[0]], &profile, 1);
-}
-
-#[test]
-fn a_missing_frame_is_noticed() {
-    let (_, file, ends) = recording();
-    let spliced = [&file[..ends[0]], &file[ends[1]..]].concat();
-    assert_eq!(refusal(spliced), "it is damaged: it should hold 3 segments, and holds 2");
-}
-
-#[test]
 fn a_file_of_a_newer_release_says_so() {
     let message = refusal(zstd(b"IORTOP\0\0\x02\0\0\0anything"));
     assert_eq!(message, "it is from a newer release of iortop: its format is version 2");

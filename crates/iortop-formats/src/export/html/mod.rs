@@ -14,6 +14,8 @@ use crate::about::lacks_field;
 
 /// More would make the page slow to open.
 const MAX_FRAMES: usize = 50_000;
+/// The most text in the labels of its frames.
+const MAX_TEXT: usize = 4 << 20;
 const TABLE_ROWS: usize = 10;
 const TABLES: [(&str, &[Field]); 4] = [
     ("Files", &[Field::Path]),
@@ -25,6 +27,8 @@ const TABLES: [(&str, &[Field]); 4] = [
 #[derive(Serialize)]
 struct Page {
     context: Vec<String>,
+    /// The failed calls as the screen and `report` give them: errors, and misses.
+    failed: Option<[u64; 2]>,
     by: String,
     notes: Vec<String>,
     /// The index of the metric that the page opens with.
@@ -38,6 +42,7 @@ struct Page {
 #[derive(Serialize)]
 struct Weights {
     name: &'static str,
+    label: &'static str,
     unit: &'static str,
     /// Of the graph, which `--top` may have made less than that of the tables.
     root: u64,
@@ -78,9 +83,15 @@ fn page(job: &Job<'_>, flame: &Flame<'_>) -> Result<Page, ExportError> {
     let totals = job.profile.table(&job.query(&[]), &Cancel::default())?;
     let mut notes = job.notes(flame);
     let mut shown = widest_first(flame);
-    if shown.len() > MAX_FRAMES {
-        shown.truncate(MAX_FRAMES);
-        notes.push(format!("only the widest {MAX_FRAMES} frames are drawn; filter to see others"));
+    let mut text = 0;
+    let fits = |&&index: &&usize| {
+        text += Name::escape(flame.frames[index].label(), |_| false).len();
+        text <= MAX_TEXT
+    };
+    let most = shown.iter().take(MAX_FRAMES).take_while(fits).count();
+    if shown.len() > most {
+        shown.truncate(most);
+        notes.push(format!("only the widest {most} frames are drawn; filter to see others"));
     }
     shown.sort_unstable();
     let weights = |&metric: &Metric| {
@@ -91,7 +102,8 @@ fn page(job: &Job<'_>, flame: &Flame<'_>) -> Result<Page, ExportError> {
             Unit::Bytes => "bytes",
         };
         let frames = shown.iter().map(|&index| frames[index]).collect();
-        Weights { name: metric.name(), unit, root, total: totals.totals().get(metric), frames }
+        let total = totals.totals().get(metric);
+        Weights { name: metric.name(), label: metric.label(), unit, root, total, frames }
     };
     let frames = shown.iter().map(|&index| {
         let frame = &flame.frames[index];
@@ -110,8 +122,10 @@ fn page(job: &Job<'_>, flame: &Flame<'_>) -> Result<Page, ExportError> {
         let rows = top_rows(job, &[Field::Stack], &flame.metrics, rows)?;
         tables.push(Table { title: "Stacks", rows });
     }
+    let failed = totals.totals().failures().zip(totals.totals().misses);
     Ok(Page {
         context: job.context(),
+        failed: failed.filter(|&it| it != (0, 0)).map(|(errors, misses)| [errors, misses]),
         by: list(&job.by, " › "),
         notes,
         metric: flame.metrics.iter().position(|&metric| metric == job.metric).unwrap_or(0),

@@ -89,7 +89,7 @@ function drawFlame() {
     const rest = box(holdsMatch ? "frame narrow match" : "frame narrow", frame.depth + 1, left, narrow);
     if (narrow * pixels > 140) rest.textContent = `${count} narrow frames`;
   }
-  if (!whole) add(boxes, "p", `There is nothing to draw: ${metric().name} is 0.`, "quiet");
+  if (!whole) add(boxes, "p", `There is nothing to draw: ${metric().label} is 0.`, "quiet");
   flame.replaceChildren(boxes);
   flame.style.height = (deepest + 1) * ROW_HEIGHT + "px";
   $("reset").disabled = zoomed === root;
@@ -106,7 +106,7 @@ function fullName(frame) {
 function describe(frame = zoomed === root ? null : zoomed) {
   $("details").className = frame ? "" : "quiet";
   $("details").textContent = frame
-    ? `${fullName(frame)}   ${format(weight(frame), metric().unit)}   ${percent(weight(frame), weight(root))} of ${metric().name}`
+    ? `${fullName(frame)}   ${format(weight(frame), metric().unit)}   ${percent(weight(frame), weight(root))} of ${metric().label}`
     : HINT;
 }
 
@@ -139,7 +139,7 @@ function search() {
 }
 
 function drawTables() {
-  const { name, unit, total } = metric();
+  const { label, unit, total } = metric();
   const others = ["count", "time"]
     .map((wanted) => data.metrics.findIndex((other) => other.name === wanted))
     .filter((index) => index >= 0 && index !== chosen);
@@ -148,7 +148,7 @@ function drawTables() {
     const table = add(add($("tables"), "section", "", "card"), "table");
     const hasP99 = rows.some((row) => row.p99 !== null);
     const head = add(table, "tr");
-    const titles = [title, name, "share", ...others.map((index) => data.metrics[index].name)];
+    const titles = [title, label, "share", ...others.map((index) => data.metrics[index].label)];
     for (const text of hasP99 ? [...titles, "p99"] : titles) add(head, "th", text);
     const top = rows.filter((row) => row.values[chosen]).sort((a, b) => b.values[chosen] - a.values[chosen]);
     for (const row of top.slice(0, data.rows)) {
@@ -181,11 +181,12 @@ function zoom(frame) {
 }
 
 document.title = ["iortop", ...data.context].join(" · ");
-$("context").textContent = data.context.join(" · ");
+const failed = (data.failed ?? []).map((count, at) => `${format(count, "calls")} ${[["errors", "error"], ["misses", "miss"]][at][+(count === 1)]}`);
+$("context").textContent = [...data.context, ...failed].join(" · ");
 $("by").textContent = data.by;
 for (const note of data.notes) add($("notes"), "p", note, "note");
-data.metrics.forEach(({ name, unit, total }, index) => {
-  const button = add($("metrics"), "button", name);
+data.metrics.forEach(({ name, label, unit, total }, index) => {
+  const button = add($("metrics"), "button", label);
   add(button, "b", format(total, unit));
   button.value = name;
   button.onclick = () => choose(index);
