@@ -24,6 +24,8 @@ pub enum Column {
     P50,
     P99,
     Max,
+    /// Errors and misses together.
+    Failed,
     Errors,
     Misses,
     Trend,
@@ -45,7 +47,7 @@ enum Kind {
 type Spec = (Column, &'static str, &'static str, Kind, Option<Metric>, usize);
 
 #[rustfmt::skip]
-const COLUMNS: [Spec; 26] = {
+const COLUMNS: [Spec; 27] = {
     use Column as C;
     use Kind::{Level, Share, Sum, Words};
     use Metric as M;
@@ -70,6 +72,7 @@ const COLUMNS: [Spec; 26] = {
         (C::P50,        "p50",        "P50",         Level(Unit::Nanos), Some(M::P50),       5),
         (C::P99,        "p99",        "P99",         Level(Unit::Nanos), Some(M::P99),       5),
         (C::Max,        "max",        "MAX",         Level(Unit::Nanos), Some(M::Max),       5),
+        (C::Failed,     "failed",     "FAILED",      Sum(Unit::Calls),   Some(M::Errors),    5),
         (C::Errors,     "errors",     "ERR",         Sum(Unit::Calls),   Some(M::Errors),    5),
         (C::Misses,     "misses",     "MISS",        Sum(Unit::Calls),   None,               5),
         (C::Trend,      "trend",      "TREND",       Words,              None,               8),

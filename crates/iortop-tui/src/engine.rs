@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use iortop_profile::{
-    Cancel, Cancelled, Field, Filter, Finding, Metric, Profile, Query, Span, Table, Tree,
+    Bytes, Cancel, Cancelled, Field, Filter, Finding, Metric, Profile, Query, Span, Table, Tree,
 };
 use jiff::tz::TimeZone;
 use ratatui::layout::Size;
@@ -202,7 +202,13 @@ impl Results {
 
     pub fn tree(&mut self, inquiry: &Inquiry, by: &[Field]) -> Result<Arc<Pair<Tree>>, Cancelled> {
         self.table.0 = None;
-        self.tree.get(Self::asked(inquiry, by), || inquiry.twice(by, Profile::tree).map(Arc::new))
+        // The profile has a quarter of the budget, and the screen takes less for a frame than an
+        // export does.
+        let memory = Bytes(6 * inquiry.profile.memory() as u64 + (40 << 20));
+        let tree = |profile: &Profile, query: &Query, cancel: &Cancel| {
+            Ok(profile.tree_within(memory, query, cancel)?.0)
+        };
+        self.tree.get(Self::asked(inquiry, by), || inquiry.twice(by, tree).map(Arc::new))
     }
 
     pub fn busy_directories(&mut self, inquiry: &Inquiry) -> Result<Arc<str>, Cancelled> {

@@ -1,6 +1,6 @@
 //! The thread that answers the screen's questions.
 
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -12,28 +12,41 @@ use crate::{Answer, Engine, Job};
 const REST: u32 = 3;
 const LONGEST_REST: Duration = Duration::from_secs(5);
 
+/// The job that waits. A newer one replaces it: each holds a profile, and a queue of them would keep
+/// every segment that has been folded since the slow query began.
+#[derive(Clone, Default)]
+struct Waiting(Arc<Mutex<Option<(Job, Cancel)>>>);
+
+impl Waiting {
+    fn replace(&self, job: Option<(Job, Cancel)>) -> Option<(Job, Cancel)> {
+        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), job)
+    }
+}
+
 /// Runs an [`Engine`] on a thread of its own, which ends when this is dropped.
 pub struct Worker {
-    jobs: mpsc::Sender<(Job, Cancel)>,
+    waiting: Waiting,
+    wake: mpsc::SyncSender<()>,
     /// The serial of the latest question, and what stops its jobs.
     latest: (u64, Cancel),
 }
 
 impl Worker {
     pub fn spawn(mut deliver: impl FnMut(Answer) + Send + 'static) -> io::Result<Self> {
-        let (jobs, queue) = mpsc::channel::<(Job, Cancel)>();
+        let (waiting, (wake, woken)) = (Waiting::default(), mpsc::sync_channel(1));
+        let next = waiting.clone();
         thread::Builder::new().name("iortop-query".into()).spawn(move || {
             let mut engine = Engine::default();
             let (mut last, mut rested) = (None, Instant::now());
-            while let Ok(first) = queue.recv() {
-                let (mut job, mut cancel) = queue.try_iter().last().unwrap_or(first);
+            while woken.recv().is_ok() {
+                let Some((mut job, mut cancel)) = next.replace(None) else { continue };
                 let request = |job: &Job| Some((job.serial, job.visible.clone()));
                 // Only the user's own requests cut a rest short.
                 while request(&job) == last
                     && let Some(rest) = rested.checked_duration_since(Instant::now())
-                    && let Ok(newer) = queue.recv_timeout(rest)
+                    && woken.recv_timeout(rest).is_ok()
                 {
-                    (job, cancel) = newer;
+                    (job, cancel) = next.replace(None).unwrap_or((job, cancel));
                 }
                 let began = Instant::now();
                 engine.answer(&job, &cancel, &mut deliver);
@@ -41,7 +54,7 @@ impl Worker {
                     (request(&job), Instant::now() + (began.elapsed() * REST).min(LONGEST_REST));
             }
         })?;
-        Ok(Self { jobs, latest: Default::default() })
+        Ok(Self { waiting, wake, latest: Default::default() })
     }
 
     /// A new question cancels the work on the last. New figures alone do not, or a query that takes
@@ -50,8 +63,9 @@ impl Worker {
         if job.serial != self.latest.0 {
             std::mem::replace(&mut self.latest, (job.serial, Cancel::default())).1.cancel();
         }
-        // The thread ends early only by a panic, which has been reported.
-        let _ = self.jobs.send((job, self.latest.1.clone()));
+        self.waiting.replace(Some((job, self.latest.1.clone())));
+        // It fails if the thread is to wake already, or has ended by a panic, which was reported.
+        let _ = self.wake.try_send(());
     }
 }
 

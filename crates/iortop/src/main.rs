@@ -1,6 +1,7 @@
 //! The command line of iortop, which wires its crates together.
 
 mod args;
+mod budget;
 mod caller;
 mod commands;
 mod json;
@@ -14,6 +15,7 @@ mod text;
 
 fn main() -> std::process::ExitCode {
     signals::Ignored::at_start();
+    budget::return_freed_memory();
     let outcome = commands::run(args::Cli::from_environment());
     let status = outcome.unwrap_or_else(|error| message::fail(&error));
     if !message::relay::flush() {

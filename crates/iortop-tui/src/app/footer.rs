@@ -1,6 +1,6 @@
 //! The last line, with the keys that matter here, and the messages above it.
 
-use iortop_profile::Detail;
+use iortop_profile::{Detail, Filter};
 use ratatui::style::Style;
 
 use super::{App, Mode, Overlay, Tone};
@@ -102,6 +102,15 @@ impl App {
         self.notes.iter().cloned().chain(of_profile).collect()
     }
 
+    /// Whoever opens a snapshot did not choose its filter, and would take a part for the whole.
+    fn saved_filter_notice(&self) -> Option<String> {
+        let terms = Filter::term_ranges(&self.saved_filter).len();
+        let key = if terms == 1 { Action::Widen } else { Action::Reset }.label();
+        (terms > 0 && self.arrangement.filter == self.saved_filter).then(|| {
+            format!("the filter was saved with this file, and hides calls; {key} clears it")
+        })
+    }
+
     /// What was traced, and every caveat in full, for the help.
     pub(super) fn about(&self) -> Vec<String> {
         let scope = self.shown.summary.as_ref().map(|summary| format!("traced: {}", summary.scope));
@@ -117,6 +126,7 @@ impl App {
         }
         let mut lines: Vec<_> =
             caveats.into_iter().map(|line| (line, self.palette.faint())).collect();
+        lines.extend(self.saved_filter_notice().map(|line| (line, self.palette.warning())));
         let prompt = match &self.overlay {
             Some(Overlay::Prompt(prompt)) => Some(prompt.message()),
             _ => None,

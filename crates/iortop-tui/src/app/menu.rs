@@ -29,7 +29,7 @@ pub struct Menu {
 fn meaning(metric: Metric) -> &'static str {
     match metric {
         Metric::Count => "calls",
-        Metric::Errors => "failed calls",
+        Metric::Errors => "errors and misses",
         Metric::Syncs => "calls that sync",
         Metric::Time => "time in calls",
         Metric::Gap => "time between calls",

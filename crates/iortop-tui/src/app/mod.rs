@@ -100,6 +100,8 @@ pub struct App {
     zone: TimeZone,
     top: Option<usize>,
     notes: Vec<String>,
+    /// The filter that came with a snapshot, and that the user has not chosen.
+    saved_filter: String,
 
     /// Everything there is, and the part of it that is on screen.
     latest: Arc<Profile>,
@@ -141,6 +143,7 @@ impl App {
             zone: options.zone.unwrap_or(TimeZone::UTC),
             top: options.top,
             notes: options.notes,
+            saved_filter: String::new(),
             latest: profile.clone(),
             picture: profile,
             frozen: None,
@@ -173,8 +176,9 @@ impl App {
         if let Some(metric) = options.metric {
             app.arrangement.weigh_by(metric);
         }
-        if let Some(filter) = options.filter {
-            app.arrangement.filter = filter;
+        match options.filter {
+            Some(filter) => app.arrangement.filter = filter,
+            None => app.saved_filter = app.arrangement.filter.clone(),
         }
         if let Err(error) = Filter::parse(&app.arrangement.filter) {
             app.arrangement.filter.clear();

@@ -227,7 +227,9 @@ fn a_replay_opens_in_the_saved_view_unless_flags_say_otherwise() {
     let mut first = replay(26);
     let saved = first.press("2t→r/user=root\n").text();
     let options = Options { saved_view: first.app.view(), ..Options::default() };
-    assert_eq!(Driver::new(shop::until(26), options.clone(), 160, 50).text(), saved);
+    let opened = Driver::new(shop::until(26), options.clone(), 160, 50).text();
+    let notice = "the filter was saved with this file, and hides calls; F clears it";
+    assert_eq!(opened.replace(&format!(" {notice}"), ""), saved);
 
     let span = Some(Span { start: shop::moment(5), end: shop::moment(7) });
     let (by, metric, filter) = (vec![Field::Ext], Some(Metric::Bytes), Some("shop".into()));
@@ -243,6 +245,25 @@ fn a_replay_opens_in_the_saved_view_unless_flags_say_otherwise() {
         .selects("(none)")
         .shows("1.2M")
         .lacks("png");
+}
+
+#[test]
+fn a_saved_filter_is_pointed_out_with_the_key_that_clears_it() {
+    for (filter, label, key) in [("user=root", "F", "F"), ("user=root op=read", "Ctrl-R", "\x12")] {
+        let saved_view = vec![("filter".to_owned(), filter.to_owned())];
+        let options = Options { saved_view, ..Options::default() };
+        let mut screen = Driver::new(shop::until(26), options.clone(), 80, 24);
+        screen.press("2").shows(&format!("hides calls; {label} clears it"));
+        screen.press(key).lacks("hides calls").lacks("filter:");
+        let own = Options { filter: Some(filter.into()), ..options };
+        Driver::new(shop::until(26), own, 80, 24).lacks("hides calls");
+    }
+}
+
+#[test]
+fn the_metric_errors_sorts_by_all_failed_calls_as_in_a_report() {
+    let options = Options { metric: Some(Metric::Errors), ..Options::default() };
+    Driver::new(shop::until(26), options, 160, 50).shows("FAILED▼");
 }
 
 #[test]

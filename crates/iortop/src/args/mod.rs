@@ -99,10 +99,10 @@ fn color_for_help() -> ColorChoice {
 #[derive(Clone, Copy, Debug, clap::Args)]
 #[command(next_help_heading = "Any command", next_display_order = 900)]
 pub struct Common {
-    /// Fold old and cold detail away to stay within this; totals stay exact
-    #[arg(long, global = true, value_name = "SIZE", default_value = "256MiB")]
-    #[arg(value_parser = values::memory)]
-    max_memory: Bytes,
+    /// Fold old and cold detail away to stay within this; totals stay exact [default: 256MiB, or
+    /// less in a cgroup with a memory limit]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = values::memory)]
+    max_memory: Option<Bytes>,
 
     /// When to use colour; auto also heeds NO_COLOR
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
@@ -110,20 +110,30 @@ pub struct Common {
 }
 
 impl Common {
+    pub fn max_memory(self) -> Bytes {
+        self.max_memory.unwrap_or_else(crate::budget::by_default)
+    }
+
     /// The share of `--max-memory` for the rings, the kernel's tables and the live tree.
     pub fn capture_memory(self) -> Bytes {
-        Bytes(self.max_memory.0 / 4)
+        Bytes(self.max_memory().0 / 4)
     }
 
     /// The share for sealed segments. A query, or folding them, can take as much again.
     pub fn profile_memory(self) -> Bytes {
-        Bytes(self.max_memory.0 / 5 * 2)
+        Bytes(self.max_memory().0 / 5 * 2)
     }
 
     /// The share for the screen's segments. It holds one result while it works out the next, and a
     /// flame graph of ever new files takes three times what their segments do.
     pub fn screen_memory(self) -> Bytes {
-        Bytes(self.max_memory.0 / 4)
+        Bytes(self.max_memory().0 / 4)
+    }
+
+    /// For a profile and its exported flame graph together. Nothing else is in memory then, so they
+    /// get a part of what iortop may hold beyond `--max-memory` too.
+    pub fn flame_memory(self) -> Bytes {
+        self.max_memory() + Bytes(24 << 20)
     }
 
     /// Whether standard output gets colour.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use iortop_formats::{Export, ExportError, ExportFormat};
-use iortop_profile::{Profile, Query};
+use iortop_profile::{Bytes, Cancel, Profile, Query};
 
 use crate::args::{Choice, Common, View};
 use crate::load::{self, Loaded};
@@ -61,10 +61,24 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     let template = args.template.as_deref().map(read_template).transpose()?;
 
     let Loaded { profile, .. } = Loaded::read(&args.files, common.profile_memory())?;
-    iortop_formats::notes(&profile).iter().for_each(warn);
     let Query { by, filter, span } = args.view.query(&profile)?;
     let View { metric, top, .. } = args.view;
-    write(&target, &profile, &Export { format, by, metric, filter, span, top, template })
+    let export = Export { format, by, metric, filter, span, top, template };
+    let profile = fit(profile, &export, common.flame_memory())?;
+    iortop_formats::notes(&profile).iter().for_each(warn);
+    write(&target, &profile, &export)
+}
+
+/// The profile, with more detail folded if the flame graph of `export` would not fit in `memory`.
+pub fn fit(profile: Profile, export: &Export, memory: Bytes) -> Result<Profile> {
+    use ExportFormat::{Csv, Jsonl, Parquet};
+    if matches!(export.format, Csv | Jsonl | Parquet) {
+        return Ok(profile);
+    }
+    let by = if export.by.is_empty() { profile.flame_defaults().0 } else { export.by.clone() };
+    let query = Query { by, filter: export.filter.clone(), span: export.span };
+    let (_, folded) = profile.tree_within(memory, &query, &Cancel::default())?;
+    Ok(folded.unwrap_or(profile))
 }
 
 pub fn write(target: &Target, profile: &Profile, export: &Export) -> Result<()> {

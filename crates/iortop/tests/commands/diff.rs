@@ -2,9 +2,9 @@
 
 use iortop_profile::Op;
 
-use crate::fixture::{Calls, Fixture, calls, eager_syncs};
+use crate::fixture::{Calls, Fixture, calls, crowd, eager_syncs, with_shop};
 use crate::support::Scratch;
-use crate::{assert_has, fails, json, output, words_by};
+use crate::{assert_has, attempt, fails, json, output, words_by};
 
 /// `before` syncs each write. `after`, as another process, syncs once, and also reads.
 fn before_and_after() -> Scratch {
@@ -78,4 +78,41 @@ fn folded_stacks_with_two_weights_are_both_sides() {
     assert_eq!(words_by(&output(&dir, "iortop diff stacks"), "load")[..3], ["30", "10", "-20"]);
     fails(&dir, "iortop diff stacks --rate", 1, &["needs times"]);
     fails(&dir, "iortop diff before", 2, &["BEFORE AFTER"]);
+}
+
+#[test]
+fn two_weights_get_no_warning() {
+    let dir = Scratch::new();
+    dir.file("stacks", "main;load 30 10\n");
+    assert_eq!(attempt(&dir, "iortop diff stacks").succeeded().stderr, "");
+}
+
+#[test]
+fn a_folded_side_invents_no_change_in_any_format() {
+    let dir = Scratch::new();
+    crowd(20_000).save(dir.join("whole"));
+    output(&dir, "iortop merge whole --max-memory 1MiB -o folded");
+    let diff =
+        |format| format!("iortop diff whole folded --metric count --by path --format {format}");
+    let text = output(&dir, &diff("text"));
+    assert_has(&text, &["cannot be compared", "No row is known to have changed in count."]);
+    assert_has(&output(&dir, &diff("svg")), &["count by path: 20.0k → 20.0k"]);
+    let diff = json(&dir, &diff("json"));
+    assert!(diff["rows"].as_array().unwrap().iter().all(|row| row["change"].is_null()), "{diff}");
+}
+
+#[test]
+fn errors_misses_and_failed_calls_are_the_same_figures_everywhere() {
+    let dir = with_shop();
+    assert_has(&output(&dir, "iortop report shop.ior.zst"), &["3 errors, 4 misses"]);
+    let diff = output(&dir, "iortop diff shop.ior.zst shop.ior.zst --metric errors");
+    let figures = ["failed calls", "errors", "misses"].map(|label| words_by(&diff, label)[0]);
+    assert_eq!(figures, ["7", "3", "4"]);
+    assert_has(&diff, &["No row changed in failed calls."]);
+    let export = |format| {
+        output(&dir, &format!("iortop export shop.ior.zst --metric errors --format {format}"))
+    };
+    assert_has(&export("html"), &[r#""failed":[3,4]"#, r#""label":"failed calls""#]);
+    assert_has(&export("svg"), &["failed calls by comm", "7 failed calls"]);
+    assert_has(export("jsonl").lines().next().unwrap(), &["/etc/web.conf", r#""errors":4"#]);
 }

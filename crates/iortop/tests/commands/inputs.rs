@@ -49,6 +49,18 @@ fn a_cut_snapshot_opens_with_a_warning_and_merge_mends_it() {
 }
 
 #[test]
+fn every_command_that_reads_opens_what_damage_has_left() {
+    let dir = with_shop();
+    let whole = fs::read(dir.join("shop.ior.zst")).unwrap();
+    dir.file("joined", [&whole[..whole.len() / 2], &whole].concat());
+    for reader in &READERS[..4] {
+        let ended = attempt(&dir, &reader.replace("FILE", "joined")).succeeded();
+        assert_has(&ended.stderr, &["iortop: warning: joined: it is damaged at byte "]);
+    }
+    assert_eq!(rows(&dir, "joined").count(), 167);
+}
+
+#[test]
 fn a_dash_is_standard_input() {
     let dir = with_shop();
     let expected = output(&dir, "iortop export shop.ior.zst");

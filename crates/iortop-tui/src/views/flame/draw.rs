@@ -14,7 +14,11 @@ use crate::view::order_text;
 use crate::views::directories::before;
 
 fn word(column: Column) -> &'static str {
-    if column == Column::Calls { "calls" } else { column.name() }
+    match column {
+        Column::Calls => "calls",
+        Column::Failed => Metric::Errors.label(),
+        _ => column.name(),
+    }
 }
 
 impl Flame {
@@ -79,7 +83,7 @@ impl Flame {
         let mut phrases = vec![
             Phrase::new(1, order_text(&self.order), BOLD).on_click(Action::Order),
             Phrase::new(0, "by ", palette.faint())
-                .and(self.metric.name(), BOLD)
+                .and(self.metric.label(), BOLD)
                 .on_click(Action::Metric),
         ];
         if !self.metric.is_additive() {
@@ -130,8 +134,7 @@ impl Flame {
             let facts = Facts { totals: &totals, before: before.as_ref(), process: None };
             // The share's figure is a total already, unless it is a rate or a change that is asked for.
             let own = Column::of(self.metric);
-            let repeats =
-                self.metric.is_additive() && self.metric != Metric::Errors && !self.scale.rates;
+            let repeats = self.metric.is_additive() && !self.scale.rates;
             let others = [
                 Column::Calls,
                 Column::Time,

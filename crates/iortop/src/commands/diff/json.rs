@@ -17,6 +17,8 @@ struct Document<'a> {
     metric: &'static str,
     rate: bool,
     rows: Vec<Row<'a>>,
+    rows_not_comparable: usize,
+    notes: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -55,6 +57,8 @@ pub fn write(out: &mut dyn Write, Comparison { diff, options, top }: &Comparison
         metric: options.metric.name(),
         rate: options.rate,
         rows: rows.collect(),
+        rows_not_comparable: diff.open_rows(),
+        notes: diff.notes(),
     };
     json::write(out, &document)
 }

@@ -84,11 +84,20 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     // A diff holds both runs, a table of each, and the names that match them up.
     let (before, after) = read_both(args, Bytes(common.profile_memory().0 / 3))?;
     let notes = [("before", &before), ("after", &after)].map(|(side, profile)| {
-        iortop_formats::notes(profile).into_iter().map(move |note| format!("{side}: {note}"))
+        let mut notes = iortop_formats::notes(profile);
+        if args.after.is_none() {
+            // The source's note is that the file has two weights, and both are shown here.
+            let of_source = profile.overview(None).notes;
+            notes.retain(|note| !of_source.contains(note));
+        }
+        notes.into_iter().map(move |note| format!("{side}: {note}"))
     });
     let notes: Vec<_> = notes.into_iter().flatten().collect();
     notes.iter().for_each(warn);
     let comparison = compare(&before, &after, args, format)?;
+    if format != Format::Text {
+        comparison.diff.notes().iter().for_each(warn);
+    }
     let ink = Ink { color: common.color() && target == Target::Stdout };
     output::write(&target, |out| match format {
         Format::Text => Ok(text::write(out, &comparison, ink)?),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use iortop_profile::{Diff, DiffOptions, Metric, Nanos, Totals, Unit};
+use iortop_profile::{Diff, DiffOptions, Metric, Nanos, Side, Totals, Unit};
 
 use super::Comparison;
 use crate::text::{Grid, Ink, Tone, finding_title, grouped, known, paragraph};
@@ -18,6 +18,10 @@ const TOTALS: [(Metric, &str); 9] = [
     (Metric::DiskWrite, "written to disk"),
     (Metric::P99, "p99 latency"),
 ];
+
+type Count = fn(&Totals) -> Option<u64>;
+const FAILED: [(Count, &str); 2] =
+    [(Totals::failures, "  errors"), (|totals| totals.misses, "  misses")];
 
 /// One figure on both sides. `None` is unknown.
 struct Pair {
@@ -95,6 +99,9 @@ pub fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Resu
     let diff = &comparison.diff;
     writeln!(out, "{}", ink.paint(Tone::Strong, "Totals"))?;
     totals(comparison).write(out, ink)?;
+    for note in diff.notes() {
+        writeln!(out, "\n{}", paragraph("Note: ", note))?;
+    }
 
     if !diff.gone.is_empty() || !diff.came.is_empty() {
         writeln!(out, "\n{}", ink.paint(Tone::Strong, "Findings"))?;
@@ -108,13 +115,15 @@ pub fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Resu
     }
 
     let metric = comparison.options.metric;
-    let changed: Vec<_> = diff.rows.iter().filter(|row| row.delta != Some(0.0)).collect();
+    let changed: Vec<_> = diff.changed_rows().collect();
     if changed.is_empty() {
-        return writeln!(out, "\nNo row changed in {metric}.");
+        let changed = if diff.open_rows() > 0 { "is known to have changed" } else { "changed" };
+        return writeln!(out, "\nNo row {changed} in {}.", metric.label());
     }
-    let mut title = format!("Changes in {metric}");
+    let mut title = format!("Changes in {}", metric.label());
     if changed.len() > comparison.top {
-        let more = if changed.len() == Diff::MOST_ROWS { " or more" } else { "" };
+        let more =
+            if changed.len() == diff.rows.len() && diff.omitted > 0 { " or more" } else { "" };
         title +=
             &format!(" (largest {} of {}{more})", comparison.top, grouped(changed.len() as u64));
     }
@@ -136,9 +145,19 @@ fn totals(comparison: &Comparison) -> Grid {
     let elapsed = sides.map(|side| side.elapsed.map(|elapsed| elapsed.0 as f64));
     let elapsed =
         Pair { unit: Unit::Nanos, per_second: false, sides: elapsed, partial: [false; 2] };
-    let pairs = TOTALS.map(|(metric, label)| {
-        (Pair::of(comparison, metric, sides.map(|side| Some(&side.totals))), label)
-    });
+    let mut pairs = Vec::new();
+    for (metric, label) in TOTALS {
+        let pair = |totals: [&Totals; 2]| Pair::of(comparison, metric, totals.map(Some));
+        pairs.push((pair(sides.map(|side| &side.totals)), label));
+        if metric == Metric::Errors {
+            // The two kinds of failed call, as the screen and `report` name them.
+            for (count, label) in FAILED {
+                let only =
+                    |side: &Side| Totals { errors: count(&side.totals), ..Totals::default() };
+                pairs.push((pair(sides.map(only).each_ref()), label));
+            }
+        }
+    }
     let mut grid = Grid::new(HEADINGS, [""]);
     for (pair, label) in [(elapsed, "elapsed")].into_iter().chain(pairs) {
         if label == "calls" || pair.sides.iter().any(|side| *side > Some(0.0)) {

@@ -39,9 +39,12 @@ pub fn prepare(directory: &Path) -> Result<NewDirectories> {
 pub fn fill(directory: &Path, saved: File, memory: Bytes) -> Result<()> {
     let loaded = Loaded::read_back(saved, &snapshot(directory), memory)?;
     report::write_plain(&Target::Named(directory.join(REPORT)), &loaded)?;
+    // The graphs have the same frames. `memory` is the profile's share, and they get as much again.
+    let frames = Export { format: ExportFormat::Svg, ..Export::default() };
+    let profile = export::fit(loaded.profile, &frames, memory + memory + Bytes(24 << 20))?;
     for (name, format, metric) in GRAPHS {
         let graph = Export { format, metric: Some(metric), ..Export::default() };
-        export::write(&Target::Named(directory.join(name)), &loaded.profile, &graph)?;
+        export::write(&Target::Named(directory.join(name)), &profile, &graph)?;
     }
     say(format_args!("also in {}: {}", shown(directory), names().collect::<Vec<_>>().join(", ")));
     Ok(())
