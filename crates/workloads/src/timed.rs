@@ -34,6 +34,7 @@ pub const WORKLOADS: &[Workload] = &[
     ("timed-spawn", |args| timed(args, spawn)),
     ("timed-command", command),
     ("churn", churn),
+    ("long-names", long_names),
 ];
 
 const BLOCK: usize = 4096;
@@ -213,6 +214,32 @@ fn command(args: &Args) -> io::Result<()> {
 fn run(command: &mut Command) -> io::Result<()> {
     let status = command.status()?;
     if status.success() { Ok(()) } else { Err(io::Error::other(format!("{command:?}: {status}"))) }
+}
+
+/// `SECONDS`: looks for ever new missing files in `counted` as fast as it can, with names of up to
+/// 4,000 bytes. They take turns at being long, deep, and short below a long working directory.
+/// Prints how many there were.
+fn long_names(args: &Args) -> io::Result<()> {
+    const ROUND: Duration = Duration::from_millis(1500);
+    let (began, length) = (Instant::now(), Duration::from_secs(args.number(0)));
+    let long = vec!["d".repeat(240); 15].join("/");
+    fs::create_dir_all(format!("counted/{long}"))?;
+    let (near, far) = (File::open("counted")?, File::open(format!("counted/{long}"))?);
+    let mut made = 0u64;
+    while began.elapsed() < length {
+        let (directory, name) = match began.elapsed().as_millis() / ROUND.as_millis() % 5 {
+            0 => (&near, format!("{made:0200}")),
+            1 => (&near, format!("{made}/{long}")),
+            2 => (&near, format!("{made}{}", "/d".repeat(1950))),
+            3 => (&near, format!("{made}{}", "/dir".repeat(50))),
+            _ => (&far, made.to_string()),
+        };
+        if rustix::fs::statat(directory, &*name, AtFlags::empty()).is_ok() {
+            return Err(io::Error::other(format!("{name} is there")));
+        }
+        made += 1;
+    }
+    writeln!(io::stdout(), "{made}")
 }
 
 /// `SECONDS FILES PROCESSES`: that many temporary files and short processes in each second, in a

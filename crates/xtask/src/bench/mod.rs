@@ -3,6 +3,7 @@
 //! Every round runs each workload under each tracer, in an order that rotates, and a tracer is
 //! compared only with the bare run of its own round. docs/performance.md has the method.
 
+mod names;
 mod rig;
 pub mod soak;
 mod tables;

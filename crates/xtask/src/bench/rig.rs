@@ -123,7 +123,7 @@ impl Rig {
         self.report(&[])?["lost"].as_u64().context("the report does not say what was lost")
     }
 
-    fn report(&self, more: &[&str]) -> Result<Value> {
+    pub fn report(&self, more: &[&str]) -> Result<Value> {
         let report =
             self.iortop().args(["report", SNAPSHOT, "--format", "json"]).args(more).read()?;
         Ok(serde_json::from_str(&report)?)

@@ -1,5 +1,7 @@
-//! `cargo xtask soak`: a long recording of files and processes that never repeat.
+//! `cargo xtask soak`: a long recording of files and processes that never repeat, and then a flood
+//! of long, deep names.
 
+use std::collections::BTreeSet;
 use std::io::Read;
 use std::process::{Child, Stdio};
 use std::thread;
@@ -7,24 +9,28 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use super::names;
 use super::rig::{self, Rig};
 
 /// What iortop may hold beyond `--max-memory`.
-const ALLOWANCE_MEBIBYTES: f64 = 64.0;
+pub(super) const ALLOWANCE_MEBIBYTES: f64 = 64.0;
 const LINES: u32 = 10;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// How long to record
-    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
+    /// How long to record files and processes; 0 leaves that out
+    #[arg(long, default_value_t = 20)]
     minutes: u32,
+    /// How long each flood of long, deep names lasts; 0 leaves them out
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    names: u32,
     /// New files in each second
     #[arg(long, default_value_t = 2000)]
     files: u32,
     /// New processes in each second
     #[arg(long, default_value_t = 50)]
     processes: u32,
-    /// iortop's --max-memory
+    /// iortop's --max-memory. The names are also tried with 32
     #[arg(long, value_name = "MIB", default_value_t = 256)]
     max_memory: u32,
     #[command(flatten)]
@@ -36,6 +42,16 @@ pub fn run(args: &Args) -> Result<()> {
         return rig::enter(&args.rig);
     }
     let rig = Rig::new(&args.rig)?;
+    if args.minutes > 0 {
+        churn(&rig, args)?;
+    }
+    if args.names > 0 {
+        names::run(&rig, args.names, BTreeSet::from([32, args.max_memory]))?;
+    }
+    Ok(())
+}
+
+fn churn(rig: &Rig, args: &Args) -> Result<()> {
     rig.reset()?;
     let budget = ["--max-memory".to_owned(), format!("{}MiB", args.max_memory)];
     let rates = [args.minutes * 60, args.files, args.processes].map(|number| number.to_string());
@@ -75,7 +91,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// The peak of its resident MiB. `watch` gets the present figure and the peak so far.
-fn peak_until_exit(child: &mut Child, mut watch: impl FnMut(f64, f64)) -> Result<f64> {
+pub(super) fn peak_until_exit(child: &mut Child, mut watch: impl FnMut(f64, f64)) -> Result<f64> {
     let mut peak = 0.0;
     loop {
         if let Some(status) = child.try_wait()? {
