@@ -9,6 +9,13 @@ use crate::shell::{self, Run};
 const MANIFESTS: [&str; 2] = ["Cargo.toml", "fuzz/Cargo.toml"];
 
 pub fn run() -> Result<()> {
+    format_and_clippy()?;
+    // The tests' dependencies turn features on, which could hide that iortop itself lacks one.
+    shell::say("checking iortop alone");
+    shell::cargo().args(["check", "--locked", "--package", "iortop"]).run()
+}
+
+pub fn format_and_clippy() -> Result<()> {
     install::c_compiler()?;
     for (command, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
         if !shell::cargo().args([command, "--version"]).output()?.status.success() {
@@ -21,12 +28,11 @@ pub fn run() -> Result<()> {
         shell::cargo()
             .args(["clippy", "--locked", "--workspace", "--all-targets", "--all-features"])
             .args(["--manifest-path", manifest, "--", "--deny", "warnings"])
+            // The workspaces have most dependencies in common.
+            .env("CARGO_TARGET_DIR", shell::target())
             // clippy links nothing, so libFuzzer need not be built, which would take a C++ compiler.
             .env("CUSTOM_LIBFUZZER_PATH", "unused/libfuzzer.a")
             .run()?;
     }
-    crate::probe::lint()?;
-    // The tests' dependencies turn features on, which could hide that iortop itself lacks one.
-    shell::say("checking iortop alone");
-    shell::cargo().args(["check", "--locked", "--package", "iortop"]).run()
+    crate::probe::lint()
 }

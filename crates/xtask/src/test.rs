@@ -71,11 +71,13 @@ enum Step {
 pub fn run(args: &Args) -> Result<()> {
     install::c_compiler()?;
     let steps = if args.steps.is_empty() { Step::value_variants() } else { &args.steps };
-    let (plan, vm) = (Plan { steps, times: Mutex::default() }, vm::Args::default());
+    let (plan, vm) = (Plan { steps, times: Mutex::default() }, vm::Args::for_ci());
     let began = Instant::now();
     beside(
         || {
-            plan.run(Step::Lint, lint::run)?;
+            // The rest of `lint::run` checks iortop alone, and installing builds it alone.
+            let lint = if plan.has(Step::Install) { lint::format_and_clippy } else { lint::run };
+            plan.run(Step::Lint, lint)?;
             plan.run(Step::Licences, licences::check)
         },
         || plan.fetch(&vm),

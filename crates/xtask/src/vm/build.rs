@@ -10,6 +10,14 @@ use crate::shell::{self, Run};
 /// A program's name in the guest, and its file here.
 pub type Program = (String, PathBuf);
 
+/// Crates that take long to optimise, and that the kernel tests hardly run.
+#[rustfmt::skip]
+const COLD: &[&str] = &[
+    "chrono", "clap_complete", "cpp_demangle", "crossterm", "inferno", "iortop-tui", "num-bigint",
+    "parquet", "quick-xml", "ratatui-core", "ratatui-widgets", "regex-automata", "regex-syntax",
+    "zerocopy",
+];
+
 pub fn programs(args: &Args) -> Result<Vec<Program>> {
     let mut programs = vec![("workloads".into(), build(args, "workloads", "--bin", "workloads")?)];
     if args.command.is_empty() {
@@ -41,6 +49,9 @@ fn build(args: &Args, package: &str, kind: &str, target: &str) -> Result<PathBuf
     };
     cargo.args(["--message-format=json-render-diagnostics", "--package", package]);
     cargo.args([kind, target]).args((!args.debug).then_some("--release"));
+    for package in COLD.iter().filter(|_| args.is_built_once) {
+        cargo.args(["--config", &format!("profile.release.package.{package}.opt-level=0")]);
+    }
     cargo
         .read()?
         .lines()

@@ -15,6 +15,9 @@ pub struct Guest {
 pub enum Suite {
     /// All that need only the guest's own disks.
     General,
+    /// The same without the floods of `overload`, which are slow to emulate and try iortop more
+    /// than the kernel.
+    GeneralWithoutFloods,
     /// Those that make filesystems and block devices, and compare with the devices' counters.
     Storage,
     GeneralAndStorage,
@@ -31,8 +34,8 @@ impl Guest {
     /// Those of `cargo xtask vm`, and so of CI.
     pub const USUAL: &[Self] = &[
         Self { series: Series::Newest, suite: Suite::General },
-        Self { series: Series::V6_12, suite: Suite::General },
-        Self { series: Series::V6_1, suite: Suite::General },
+        Self { series: Series::V6_12, suite: Suite::GeneralWithoutFloods },
+        Self { series: Series::V6_1, suite: Suite::GeneralWithoutFloods },
     ];
 
     /// Those of `--full`. The slowest come first, so that no core is left idle at the end.
@@ -69,6 +72,7 @@ impl Suite {
     pub fn script(self, filter: &str) -> String {
         let grep = match self {
             Self::General => format!("-v '^({STORAGE}|{MANY_CPUS})::'"),
+            Self::GeneralWithoutFloods => format!("-v '^({STORAGE}|{MANY_CPUS}|overload)::'"),
             Self::Storage => format!("'^({STORAGE})::'"),
             Self::GeneralAndStorage => format!("-v '^{MANY_CPUS}::'"),
             Self::EachProgram => "'^(asynchronous|disk|fields|processes|stacks|timing)::'".into(),

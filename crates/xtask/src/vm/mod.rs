@@ -74,9 +74,17 @@ pub struct Args {
     /// Run this instead of the tests. `iortop` and `workloads` are in its PATH
     #[arg(last = true)]
     command: Vec<String>,
+    /// Nothing else will use the build, so it need not be the usual release build.
+    #[arg(skip)]
+    is_built_once: bool,
 }
 
 impl Args {
+    /// The tests that CI runs.
+    pub fn for_ci() -> Self {
+        Self { is_built_once: true, ..Self::default() }
+    }
+
     /// Runs a shell script in the usual guests, with this `iortop`.
     pub fn script(arch: Arch, iortop: PathBuf, script: &str) -> Self {
         let command = ["sh", "-c", script].map(String::from).into();
