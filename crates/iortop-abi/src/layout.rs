@@ -184,6 +184,8 @@ layout! {
         node_file: "io_rsrc_node.file_ptr",
         inode_flags: "inode.i_flags",
         sb_device: "super_block.s_bdev",
+        bio_private: "bio.bi_private",
+        bio_key: "bio.bi_crypt_context",
         bio_cgroup: "bio.bi_blkg",
         bio_cgroup_parent: "blkcg_gq.parent",
         // These are in the module's BTF. A `btrfs_bio` has had its inode since 6.3.

@@ -85,7 +85,7 @@ impl Bio {
     }
 
     #[inline(always)]
-    pub fn first_folio(self) -> Address {
+    fn first_folio(self) -> Address {
         let page = self.0.follow(at!(bio_vectors)).follow(at!(vector_page));
         match page.get::<u64>(at!(page_head)) {
             info if info & 1 == 0 => page,
@@ -93,6 +93,25 @@ impl Bio {
             mask if mask >> 32 == u32::MAX.into() => Address(page.0 & mask & !1),
             address => Address(address - 1),
         }
+    }
+
+    /// The mapping of the file whose pages a write carries, as they are or encrypted.
+    #[inline(always)]
+    pub fn source(self) -> Address {
+        let folio = self.first_folio();
+        let mapping = folio.follow(at!(page_mapping));
+        if !mapping.is_null() {
+            return mapping;
+        }
+        // The block layer encrypts into a second bio, which points to the one that has the key.
+        if has!(bio_key) && has!(bio_private) {
+            let plain = Self(self.0.follow(at!(bio_private)));
+            if !plain.0.follow(at!(bio_key)).is_null() {
+                return plain.first_folio().follow(at!(page_mapping));
+            }
+        }
+        // Where the filesystem encrypts, each page of ciphertext points to the file's folio.
+        folio.follow(at!(page_private)).follow(at!(page_mapping))
     }
 
     /// The page cache and swap lock a folio while it is read, and direct I/O does not.

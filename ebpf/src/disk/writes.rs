@@ -61,12 +61,7 @@ pub fn dirtied(mapping: Address) -> Option<()> {
 pub fn sent(bio: Bio, size: u32) -> Option<()> {
     let mut mapping = bio.btrfs_mapping();
     if mapping.is_null() && !bio.is_clone() {
-        let folio = bio.first_folio();
-        mapping = folio.follow(at!(page_mapping));
-        if mapping.is_null() {
-            // fscrypt writes from a page of ciphertext, which points to the file's folio.
-            mapping = folio.follow(at!(page_private)).follow(at!(page_mapping));
-        }
+        mapping = bio.source();
     }
     let owner = maps::value(OWNERS.get_ptr_mut(mapping.0))?;
     if !owner.is_bound_to(mapping) {
