@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::build::Program;
-use super::guest::Guest;
+use super::guest::{Guest, Suite};
 use super::kernel::Kernel;
 use super::{foreign, servers};
 use crate::arch::Arch;
@@ -63,7 +63,7 @@ impl Disks {
         } else {
             foreign::add_programs(arch, &tree.0)?;
         }
-        if jobs.iter().any(|(guest, _)| guest.suite.has_storage()) {
+        if jobs.iter().any(|(guest, _)| guest.suite == Suite::Storage) {
             tree.add_storage_programs()?;
         }
         for (name, file) in programs {

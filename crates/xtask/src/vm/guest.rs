@@ -20,7 +20,6 @@ pub enum Suite {
     GeneralWithoutFloods,
     /// Those that make filesystems and block devices, and compare with the devices' counters.
     Storage,
-    GeneralAndStorage,
     /// Enough to run each of the probe's programs, for a kernel that differs from one that is
     /// tested in full only in what its verifier accepts.
     EachProgram,
@@ -31,7 +30,7 @@ const STORAGE: &str = "filesystems|stacked|throttled";
 const MANY_CPUS: &str = "many_cpus";
 
 impl Guest {
-    /// Those of `cargo xtask vm`, and so of CI.
+    /// Those of `cargo xtask vm`, and so of CI. The first takes about as long as the other two.
     pub const USUAL: &[Self] = &[
         Self { series: Series::Newest, suite: Suite::General },
         Self { series: Series::V6_12, suite: Suite::GeneralWithoutFloods },
@@ -40,12 +39,13 @@ impl Guest {
 
     /// Those of `--full`. The slowest come first, so that no core is left idle at the end.
     pub const FULL: &[Self] = &[
-        Self { series: Series::Rt, suite: Suite::GeneralAndStorage },
-        Self { series: Series::V6_1, suite: Suite::ManyCpus },
+        Self { series: Series::Rt, suite: Suite::General },
+        Self { series: Series::Rt, suite: Suite::Storage },
         Self { series: Series::Newest, suite: Suite::Storage },
         Self { series: Series::V6_12, suite: Suite::Storage },
         Self { series: Series::V6_1, suite: Suite::Storage },
         Self { series: Series::Tagged, suite: Suite::EachProgram },
+        Self { series: Series::V6_1, suite: Suite::ManyCpus },
     ];
 
     pub fn cpus(self) -> u32 {
@@ -58,23 +58,19 @@ impl fmt::Display for Guest {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.suite {
             Suite::ManyCpus => write!(out, "{}x{}", self.series, self.cpus()),
+            Suite::Storage => write!(out, "{}-storage", self.series),
             _ => write!(out, "{}", self.series),
         }
     }
 }
 
 impl Suite {
-    pub fn has_storage(self) -> bool {
-        matches!(self, Self::Storage | Self::GeneralAndStorage)
-    }
-
     /// The shell script that runs those of its tests whose names contain `filter`.
     pub fn script(self, filter: &str) -> String {
         let grep = match self {
             Self::General => format!("-v '^({STORAGE}|{MANY_CPUS})::'"),
             Self::GeneralWithoutFloods => format!("-v '^({STORAGE}|{MANY_CPUS}|overload)::'"),
             Self::Storage => format!("'^({STORAGE})::'"),
-            Self::GeneralAndStorage => format!("-v '^{MANY_CPUS}::'"),
             Self::EachProgram => "'^(asynchronous|disk|fields|processes|stacks|timing)::'".into(),
             Self::ManyCpus => format!("'^{MANY_CPUS}::'"),
         };

@@ -154,8 +154,8 @@ impl<'a> Guests<'a> {
         let waiting = Mutex::new(self.args.guests().into_iter().enumerate());
         let next = || waiting.lock().expect("taking a guest does not panic").next();
         let work = || Vec::from_iter(std::iter::from_fn(next).map(|(at, it)| (at, self.boot(it))));
-        // An emulated guest takes one core at most, and at times it only waits.
-        let at_once = thread::available_parallelism()?.get() + 1;
+        // An emulated guest takes one core. With more guests than cores, the slowest would end later.
+        let at_once = thread::available_parallelism()?.get();
         let mut outcomes = thread::scope(|threads| {
             let workers = Vec::from_iter((0..at_once).map(|_| threads.spawn(work)));
             Vec::from_iter(workers.into_iter().flat_map(shell::join))

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::disks::Disks;
-use super::guest::Guest;
+use super::guest::{Guest, Suite};
 use super::kernel::Kernel;
 use crate::arch::Arch;
 use crate::shell::{self, Run};
@@ -109,7 +109,7 @@ pub fn boot(
         "console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off init_on_alloc=0 \
          tsc=reliable no_timer_check cryptomgr.notests {} {} IORTOP_TEST_GUEST={} GUEST={guest}",
         kernel.series.parameters(),
-        if guest.suite.has_storage() { PERSISTENT_MEMORY } else { "" },
+        if guest.suite == Suite::Storage { PERSISTENT_MEMORY } else { "" },
         accelerator.name()
     ));
     let mut running = qemu.stdout(Stdio::piped()).spawn().context("cannot start QEMU")?;
