@@ -133,4 +133,4 @@ hooks! {
 program!("tp_btf", "task_freed", 0, |arguments| lifecycle::freed(arguments.follow(0)));
 
 // A tracepoint calls a lone probe directly. Two of these make it go through the kprobe's function.
-program!("raw_tp", "bystander", 0, |_| ());
+program!("raw_tp", "bystander", 0, |_| {});

@@ -43,10 +43,10 @@ impl Typed {
     /// The CPU that the current task is on.
     #[inline(always)]
     pub fn cpu(self) -> u32 {
-        // SAFETY: it takes no arguments.
         if has!(task_cpu) {
             self.get(at!(task_cpu))
         } else {
+            // SAFETY: it takes no arguments.
             unsafe { helper::bpf_get_smp_processor_id() }
         }
     }
