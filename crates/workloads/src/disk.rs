@@ -148,16 +148,16 @@ fn write_from_memory(args: &Args) -> io::Result<()> {
     memory.chunks(MIB).try_for_each(|block| file.write_all(block).and_then(|()| file.sync_data()))
 }
 
-/// `COUNT`: writes a page to each of that many new files, on one CPU after another.
+/// `COUNT`: writes a page to each of that many new files: one on each CPU, and the rest on the last.
 fn dirty_on_each_cpu(args: &Args) -> io::Result<()> {
     let allowed = sched_getaffinity(None)?;
-    let cpus = (0..CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu));
-    let each = args.number::<usize>(0).div_ceil(allowed.count() as usize);
-    let cpus = cpus.flat_map(|cpu| std::iter::repeat_n(cpu, each));
-    (0..args.number::<u32>(0)).zip(cpus).try_for_each(|(number, cpu)| {
-        let mut only = CpuSet::new();
-        only.set(cpu);
-        sched_setaffinity(None, &only)?;
+    let mut cpus = (0..CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu));
+    (0..args.number::<u32>(0)).try_for_each(|number| {
+        if let Some(cpu) = cpus.next() {
+            let mut only = CpuSet::new();
+            only.set(cpu);
+            sched_setaffinity(None, &only)?;
+        }
         File::create_new(format!("f{number}"))?.write_all(&[7; PAGE])
     })
 }
