@@ -188,6 +188,11 @@ impl Summary {
                 "latency, bytes, fd and ret filter only single calls; totals pass over them".into(),
             );
         }
+        let is_folded = |span| profile.overview(span).detail == Detail::PathsFolded;
+        if inquiry.baseline.is_some() && (is_folded(inquiry.span) || is_folded(inquiry.baseline)) {
+            notes
+                .insert(0, "a change beside [other] may only be folding; iortop diff tells".into());
+        }
         let calls = profile.calls(&Query { filter, ..inquiry.query(&[]) }, inquiry.cancel)?;
         let active =
             beats.iter().filter(|(span, totals)| totals.figures.count > 0 && span.length().0 > 0);

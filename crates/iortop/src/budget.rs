@@ -18,7 +18,7 @@ pub fn return_freed_memory() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it only sets a number of the allocator's.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 256 << 10);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
     }
 }
 

@@ -15,6 +15,7 @@ pub struct Tree {
     children: Buckets,
     figures: Vec<PackedAt>,
     packed: Packed,
+    is_folded_further: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,7 +62,7 @@ impl Profile {
         loop {
             let profile = folded.as_ref().unwrap_or(self);
             if let Some(tree) = profile.tree_of_at_most(frames, query, cancel)? {
-                return Ok((tree, folded));
+                return Ok((Tree { is_folded_further: folded.is_some(), ..tree }, folded));
             }
             let within: Profile = profile.within(query.span).cloned().collect();
             let before = within.memory();
@@ -100,7 +101,14 @@ impl Profile {
             dictionaries[frame.level as usize].values.label(frame.value)
         });
         let figures = vec![PackedAt::default(); frames.len()];
-        let mut tree = Tree { dictionaries, frames, children, figures, packed: Packed::default() };
+        let mut tree = Tree {
+            dictionaries,
+            frames,
+            children,
+            figures,
+            packed: Packed::default(),
+            is_folded_further: false,
+        };
         let totals = tree.sum(&members, cancel)?.finish(rows.sources());
         tree.figures[0] = tree.packed.push_totals(&totals);
         tree.packed.shrink();
@@ -154,6 +162,11 @@ fn lay_out(keys: &Keys, most: usize, cancel: &Cancel) -> Result<(Vec<Frame>, Vec
 }
 
 impl Tree {
+    /// Whether [`Profile::tree_within`] has folded detail that the profile itself still has.
+    pub fn is_folded_further(&self) -> bool {
+        self.is_folded_further
+    }
+
     /// Packs the totals of every frame, children first, and returns the root's.
     fn sum(&mut self, members: &Members, cancel: &Cancel) -> Result<Tally, Cancelled> {
         // A chain of only children shares one tally, so only the forks above a frame hold one.

@@ -298,6 +298,17 @@ fn folded_detail_is_announced() {
 }
 
 #[test]
+fn a_change_from_the_baseline_is_put_in_doubt_where_names_were_folded() {
+    let generator = Generator { seconds: 2, rows: 4000, ..Generator::default() };
+    let mut folded = generator.profile().compact(Bytes(40_000));
+    let mut screen = Driver::new(folded.clone(), Options::default(), 120, 30);
+    screen.press("b").lacks("may only be folding");
+    folded.merge(&Generator { seed: 9, seconds: 9, rows: 5, ..Generator::default() }.profile());
+    screen.app.update(folded.into());
+    screen.shows("may only be folding");
+}
+
+#[test]
 fn each_palette_keeps_to_its_colours() {
     for palette in [Palette::Mono, Palette::Ansi16] {
         let mut screen =

@@ -43,7 +43,6 @@ pub enum Command {
 pub fn run(Cli { command, watch, common }: Cli) -> Result<ExitCode> {
     // With a handler, passing `ulimit -f` is a failed write like any other, and no sudden death.
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
-    return_freed_memory();
     match command {
         None => watch::run(&watch, common).map(done),
         Some(Command::Record(args)) => record::run(&args, common),
@@ -66,14 +65,4 @@ fn done((): ()) -> ExitCode {
 /// that lets a signal end it even on a frozen filesystem.
 fn aside<T: Send + 'static>(command: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     Writer::spawn(command).wait_until(|| false)?
-}
-
-/// glibc learns to keep large blocks that were freed, for each thread apart. Those of past queries
-/// and compactions would take iortop well past `--max-memory`. Setting the threshold stops that.
-fn return_freed_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it takes two numbers, and no other thread is allocating yet.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
-    }
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use iortop_formats::{ExportFormat, TraceFormat, TraceWriter};
-use iortop_profile::{Profile, Query};
+use iortop_profile::{Bytes, Profile, Query};
 use iortop_tui::{Content, Export, Keep};
 
 use crate::caller::{home, ownership_note};
-use crate::commands::export::explain;
+use crate::commands::export::{explain, fit};
 use crate::message::{failure, quoted, shown};
 use crate::output::{self, Target, Writer};
 
@@ -78,7 +78,10 @@ fn export(target: &Target, export: &Export) -> Result<PathBuf> {
         top: *top,
         template: None,
     };
-    output::write(target, |out| iortop_formats::export(out, profile, &export).map_err(explain))
+    // The screen's own profile and results stay in memory meanwhile.
+    let memory = Bytes(2 * profile.memory() as u64 + (24 << 20));
+    let profile = fit(Profile::clone(profile), &export, memory)?;
+    output::write(target, |out| iortop_formats::export(out, &profile, &export).map_err(explain))
 }
 
 fn saved(path: PathBuf) -> String {

@@ -1,4 +1,4 @@
-//! Reads that a cgroup's I/O limit holds back, and that a kernel thread sends on.
+//! A cgroup's limits: reads that are held back and sent on by a kernel thread, and iortop's memory.
 
 use std::fs;
 
@@ -6,7 +6,7 @@ use crate::cgroup::Cgroups;
 use crate::common::{MIB, assert_near, prepare};
 use crate::device::{Loop, Volume, assert_agrees, assert_unknown, figure};
 use crate::filesystems::{MAKE_EXT4, MAKE_SQUASHFS, mount_btrfs, mount_image};
-use crate::support::{Scratch, isolated, needs};
+use crate::support::{Scratch, isolated, needs, run, shell};
 
 /// A cgroup that may read a MiB a second from `device`.
 fn limited(dir: &Scratch, device: &Loop) -> Cgroups {
@@ -75,4 +75,21 @@ fn faults_on_squashfs_under_an_io_limit_are_right_or_not_known() {
             found => assert_agrees(storage, "faults", found, read, volume.percent),
         }
     });
+}
+
+#[test]
+#[ignore = "turns the memory controller on: `cargo xtask vm --full` runs it"]
+fn under_a_memory_limit_the_default_budget_is_smaller() {
+    needs!(Guest);
+    let dir = Scratch::new();
+    let cgroup = Cgroups::of(&dir);
+    cgroup.limit("memory.max", &(96 * MIB).to_string());
+    let stacks: String = (0..10_000).map(|n| format!("main;{n:01000} 1\n")).collect();
+    dir.file("stacks", stacks);
+    let script = "iortop report --format json stacks";
+    let [free, limited] = [shell(script), cgroup.around(script)].map(|mut command| {
+        serde_json::from_str::<serde_json::Value>(&run(command.current_dir(&dir))).unwrap()
+    });
+    assert_eq!((free["folded"].as_str(), limited["folded"].as_str()), (None, Some("paths")));
+    assert_eq!(limited["totals"]["count"], 10_000);
 }

@@ -89,6 +89,9 @@ impl Flame {
         if !self.metric.is_additive() {
             phrases.push(Phrase::new(2, "widths compare siblings only", palette.faint()));
         }
+        if self.trees.now.is_folded_further() {
+            phrases.push(Phrase::new(1, "too large: the coldest is in [other]", palette.warning()));
+        }
         if self.scale.baseline.is_some() {
             let key = |tint, word| Phrase::new(2, word, palette.frame(tint, b""));
             phrases.extend([key(Tint::Write, " more "), key(Tint::Lookup, " less ")]);
