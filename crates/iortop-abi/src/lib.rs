@@ -21,11 +21,11 @@ pub use config::{Config, Registers, Verdict, root_key};
 pub use filesystems::KERNEL_STATE;
 pub use layout::{ABSENT, Layout, Member, Need, need_at};
 pub use note::{
-    CgroupNote, MappingNote, NoteKind, OwnerNote, PathForm, PathNote, Sighting, StackNote,
-    TaskEvent, TaskNote,
+    CgroupNote, MappingNote, NoteKind, OwnerNote, PathForm, PathNote, StackNote, TaskEvent,
+    TaskNote, TaskSample,
 };
 pub use shared::{
-    Control, Cursor, Errand, Lost, Request, RequestKey, Slot, Total, TotalKey, latency_bucket,
+    Control, Cursor, Lost, Request, RequestKey, Slot, TableOp, Total, TotalKey, latency_bucket,
 };
 pub use table::{NO_ARG, Row, Shape, Traits};
 
@@ -80,7 +80,7 @@ macro_rules! bits {
             }
 
             #[must_use]
-            pub const fn and(self, bit: Self) -> Self {
+            pub const fn union(self, bit: Self) -> Self {
                 Self(self.0 | bit.0)
             }
         }

@@ -9,7 +9,7 @@ crate::codes! {
     /// The first word of every note.
     NoteKind: u32 {
         /// Only wakes the reader, because a ring of calls is filling.
-        BELL = 0,
+        WAKEUP = 0,
         PATH = 1,
         TASK = 2,
         CGROUP = 3,
@@ -152,7 +152,7 @@ pub struct StackNote {
 /// What the task iterator writes for each thread in scope.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-pub struct Sighting {
+pub struct TaskSample {
     pub thread: u64,
     pub cpu: u64,
     pub born: u64,

@@ -31,7 +31,7 @@ pub struct Control {
     pub lost: [u64; 4],
     /// Before this time, only slow calls get their stack copied.
     pub next_stack: u64,
-    /// What the last [`Errand`] found.
+    /// What the last [`TableOp`] found.
     pub total: Total,
     pub request: Request,
 }
@@ -52,7 +52,7 @@ pub enum Lost {
 crate::codes! {
     /// What user space asks of a hash table: the first argument of the program that does it. The
     /// key follows.
-    Errand: u64 {
+    TableOp: u64 {
         TAKE_TOTAL = 0,
         READ_REQUEST = 1,
         TAKE_REQUEST = 2,

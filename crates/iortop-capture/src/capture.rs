@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use iortop_profile::{Call, Field, Metric, Name, Origin, Segment, Source, SourceId};
 
 use crate::clock::Clock;
-use crate::ingest::{Abilities, Ingest, Orders, Pump, Settings};
+use crate::ingest::{Abilities, Ingest, Pump, PumpControl, Settings};
 use crate::priority::INGEST_THREAD;
 use crate::probe::{BIO_QUEUED, FOLIO_DIRTIED, Installed, Loaded};
 use crate::scope::Resolved;
@@ -28,7 +28,7 @@ pub enum Event {
 #[derive(Debug)]
 pub struct Capture {
     source: Arc<Source>,
-    orders: Arc<Orders>,
+    control: Arc<PumpControl>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -72,21 +72,21 @@ impl Capture {
 
         let no_thread =
             |error| Error::new(format!("cannot start the ingest thread: {error}"), "ulimit -a");
-        let orders = Arc::new(Orders::new().map_err(no_thread)?);
+        let control = Arc::new(PumpControl::new().map_err(no_thread)?);
         let (ready, is_ready) = mpsc::channel();
         let pump = {
-            let orders = Arc::clone(&orders);
+            let control = Arc::clone(&control);
             move || {
                 let pump = Pump::new(probe, Ingest::new(settings), sink);
                 let _ = ready.send(());
-                pump.run(&orders);
+                pump.run(&control);
             }
         };
         let thread =
             thread::Builder::new().name(INGEST_THREAD.into()).spawn(pump).map_err(no_thread)?;
         // If the thread has failed instead, `stop` will say so.
         let _ = is_ready.recv();
-        Ok(Self { source, orders, thread: Some(thread) })
+        Ok(Self { source, control, thread: Some(thread) })
     }
 
     pub fn source(&self) -> &Arc<Source> {
@@ -95,12 +95,12 @@ impl Capture {
 
     /// Asks for the current interval to be sealed now.
     pub fn flush(&self) {
-        self.orders.flush();
+        self.control.flush();
     }
 
     /// Detaches the probe, and returns after the last segment has gone to the sink.
     pub fn stop(mut self) -> Result<(), Error> {
-        self.orders.stop();
+        self.control.stop();
         match self.thread.take().map(JoinHandle::join) {
             Some(Err(_)) => Err(Error::new(
                 "the ingest thread failed, and the capture ends early",
@@ -114,7 +114,7 @@ impl Capture {
 impl Drop for Capture {
     fn drop(&mut self) {
         // The sink may be waiting for whoever drops this, so the thread is not joined.
-        self.orders.stop();
+        self.control.stop();
     }
 }
 

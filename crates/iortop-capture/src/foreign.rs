@@ -41,11 +41,11 @@ pub(crate) fn read(path: &Path, limit: u64) -> Option<Vec<u8>> {
 
 /// Runs work that may hang on a thread. What touches a filesystem needs `FileJobs` instead.
 #[derive(Debug, Default)]
-pub(crate) struct Errands {
+pub(crate) struct TimeoutRunner {
     unfinished: Arc<AtomicUsize>,
 }
 
-impl Errands {
+impl TimeoutRunner {
     const PATIENCE: Duration = Duration::from_secs(5);
     /// With this many threads stuck, no more work is tried until one comes back.
     const MOST_STUCK: usize = 2;
@@ -65,18 +65,18 @@ impl Errands {
         }
         let ticket = Ticket::take(&self.unfinished);
         let (sender, receiver) = mpsc::sync_channel(1);
-        let errand = move || {
+        let job = move || {
             let result = work();
             drop(ticket);
             // The caller may have stopped waiting.
             let _ = sender.send(result);
         };
-        thread::Builder::new().name("iortop-files".into()).spawn(errand).ok()?;
+        thread::Builder::new().name("iortop-files".into()).spawn(job).ok()?;
         receiver.recv_timeout(patience).ok()
     }
 }
 
-/// Counts one unfinished errand for as long as it lives.
+/// Counts one unfinished job for as long as it lives.
 struct Ticket(Arc<AtomicUsize>);
 
 impl Ticket {
@@ -112,14 +112,14 @@ mod tests {
 
     #[test]
     fn work_that_hangs_is_given_up_and_threads_do_not_pile_up() {
-        let errands = Errands::default();
+        let runner = TimeoutRunner::default();
         let mut releases = Vec::new();
-        for _ in 0..Errands::MOST_STUCK {
-            assert_eq!(errands.run(|| 7), Some(7));
+        for _ in 0..TimeoutRunner::MOST_STUCK {
+            assert_eq!(runner.run(|| 7), Some(7));
             let (release, stuck) = mpsc::channel::<()>();
             releases.push(release);
-            assert_eq!(errands.run_within(Duration::from_millis(1), move || stuck.recv()), None);
+            assert_eq!(runner.run_within(Duration::from_millis(1), move || stuck.recv()), None);
         }
-        assert_eq!(errands.run(|| 7), None);
+        assert_eq!(runner.run(|| 7), None);
     }
 }

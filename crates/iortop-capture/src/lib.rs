@@ -18,7 +18,6 @@ mod probe;
 mod scope;
 mod table;
 mod unwind;
-mod users;
 mod worker;
 
 pub use capture::{Capture, Event};

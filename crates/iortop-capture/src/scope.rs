@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 
 use iortop_abi::{CGROUPS_MAX, Config, Verdict, root_key};
 use iortop_profile::{Name, Pid};
+use nix::unistd::User;
 use rustix::io::Errno;
 use rustix::process::PidfdFlags;
 
 use crate::file_jobs::PathResolver;
 use crate::path_scope::PathScope;
-use crate::{Error, Scope, cgroup, container, users};
+use crate::{Error, Scope, cgroup, container};
 
 /// The kernel keeps this much of a process's name.
 const COMM_MAX: usize = 15;
@@ -123,7 +124,8 @@ fn check_process(pid: Pid) -> Result<(), Error> {
 }
 
 fn find_user(user: &OsStr) -> Result<u32, Error> {
-    users::uid_of(user).or_else(|| user.to_str()?.parse().ok()).ok_or_else(|| {
+    let named = |name| Some(User::from_name(name).ok()??.uid.as_raw());
+    user.to_str().and_then(|name| named(name).or_else(|| name.parse().ok())).ok_or_else(|| {
         Error::new(
             format!("there is no user {}", Name::from(user.as_bytes())),
             "a name that `id` knows, or a uid",

@@ -14,6 +14,7 @@ mod caveats;
 mod compact;
 mod diff;
 mod field;
+mod field_values;
 mod figures;
 mod filter;
 mod findings;
@@ -35,7 +36,6 @@ mod spelling;
 mod store;
 mod syscall;
 mod totals;
-mod traits;
 mod units;
 mod value;
 

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
+use crate::field_values::FieldValues;
 use crate::row::Shape;
 use crate::store::{Labels, Packed, PackedAt, heap};
 use crate::totals::{Recorded, Tally};
-use crate::traits::Traits;
 use crate::{
     Actor, Figures, Filter, KeptCalls, Losses, Meaning, Mount, Name, PathId, Process, Row, RowKey,
     Source, Span, StackId, Totals, UNNAMED, path,
@@ -239,8 +239,8 @@ impl Segment {
         &self.names.actors[shape.actor.0 as usize]
     }
 
-    pub(crate) fn traits(&self, shape: &Shape) -> Traits<'_> {
-        Traits {
+    pub(crate) fn field_values(&self, shape: &Shape) -> FieldValues<'_> {
+        FieldValues {
             source: &self.source,
             actor: self.actor(shape),
             syscall: self.syscall(shape),

@@ -13,7 +13,7 @@ use ratatui::layout::Size;
 use crate::body::{Body, Key, Notes, Subject, both};
 use crate::clock::{Clock, Window};
 use crate::columns::Scale;
-use crate::pulse::{Pulses, Summary};
+use crate::intervals::{IntervalCache, Summary};
 use crate::theme::Palette;
 use crate::view::{CallLists, Tabulation, View};
 use crate::views;
@@ -233,7 +233,7 @@ pub struct Engine {
     profile: Arc<Profile>,
     body: Memo<Question, dyn Body>,
     results: Results,
-    pulses: Pulses,
+    cache: IntervalCache,
 }
 
 impl Engine {
@@ -245,11 +245,10 @@ impl Engine {
         }
         let mut deliver = |part| deliver(Answer { serial: job.serial, part });
         let _stopped_early = Inquiry::new(job, cancel).and_then(|inquiry| {
-            let Self { body, results, pulses, .. } = self;
-            let body =
-                body.get(job.question.clone(), || views::build(&inquiry, results, pulses))?;
+            let Self { body, results, cache, .. } = self;
+            let body = body.get(job.question.clone(), || views::build(&inquiry, results, cache))?;
             deliver(Part::Body(body.clone()));
-            deliver(Part::Summary(Arc::new(Summary::new(&inquiry, pulses)?)));
+            deliver(Part::Summary(Arc::new(Summary::new(&inquiry, cache)?)));
             deliver(Part::Notes(body.annotate(&inquiry, job.visible.clone())?));
             deliver(Part::Findings(results.findings(&inquiry)?.len()));
             Ok(())

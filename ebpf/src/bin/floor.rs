@@ -6,7 +6,7 @@
 use aya_ebpf::macros::btf_tracepoint;
 use aya_ebpf::programs::BtfTracePointContext;
 
-#[path = "../object.rs"]
+#[path = "../plumbing/object.rs"]
 mod object;
 
 #[btf_tracepoint(function = "sys_enter")]

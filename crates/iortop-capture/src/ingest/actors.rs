@@ -5,35 +5,35 @@ use std::sync::Arc;
 
 use iortop_abi::{ActorId, TaskNote};
 use iortop_profile::{Actor, Name, Pid, UNNAMED};
+use nix::unistd::User;
 
 use super::generations::{Dictionary, Generations};
-use super::processes::Life;
+use super::processes::ProcessState;
 use super::{Settings, push_components, until_zero};
 use crate::container::Containers;
-use crate::foreign::Errands;
-use crate::users;
+use crate::foreign::TimeoutRunner;
 
 /// About what an actor holds with its process and its names, but for its cgroup.
 const HEAP: usize = 800;
 
 #[derive(Clone)]
-pub(super) struct Who {
+pub(super) struct ResolvedActor {
     pub actor: Arc<Actor>,
-    pub process: Rc<Life>,
+    pub process: Rc<ProcessState>,
 }
 
-impl Who {
+impl ResolvedActor {
     fn heap(&self) -> usize {
         HEAP + self.actor.cgroup.as_ref().map_or(0, |cgroup| cgroup.len())
     }
 }
 
 pub(super) struct Actors {
-    known: Dictionary<ActorId, Who>,
+    known: Dictionary<ActorId, ResolvedActor>,
     cgroups: Generations<u64, Name>,
     users: Generations<u32, Name>,
     containers: Containers,
-    errands: Errands,
+    runner: TimeoutRunner,
 }
 
 impl Actors {
@@ -43,16 +43,16 @@ impl Actors {
             cgroups: Generations::new(3),
             users: Generations::new(60),
             containers: Containers::default(),
-            errands: Errands::default(),
+            runner: TimeoutRunner::default(),
         }
     }
 
-    pub fn get(&mut self, id: ActorId) -> Option<&Who> {
+    pub fn get(&mut self, id: ActorId) -> Option<&ResolvedActor> {
         self.known.get(&id)
     }
 
     pub fn pin(&mut self, id: ActorId) {
-        self.known.pin(id, Who::heap);
+        self.known.pin(id, ResolvedActor::heap);
     }
 
     pub fn age(&mut self) {
@@ -75,7 +75,7 @@ impl Actors {
         self.containers.name_of(self.cgroups.get(&cgroup)?)
     }
 
-    pub fn define(&mut self, note: &TaskNote, process: Rc<Life>) {
+    pub fn define(&mut self, note: &TaskNote, process: Rc<ProcessState>) {
         let cgroup = self.cgroups.get(&note.cgroup).cloned();
         let actor = {
             let process = process.facts();
@@ -100,7 +100,7 @@ impl Actors {
         // An actor is defined again in every generation; its segments can share one copy.
         let same = self.known.get(&note.actor).filter(|known| *known.actor == actor);
         let actor = same.map_or_else(|| Arc::new(actor.clone()), |known| Arc::clone(&known.actor));
-        let who = Who { actor, process };
+        let who = ResolvedActor { actor, process };
         let heap = who.heap();
         self.known.insert(note.actor, who, heap);
     }
@@ -110,8 +110,8 @@ impl Actors {
             return name.clone();
         }
         // The answer may have to come from a directory server that is down.
-        let name = self.errands.run(move || users::name_of(uid)).flatten();
-        let name = name.unwrap_or_else(|| uid.to_string().as_str().into());
+        let name = self.runner.run(move || User::from_uid(uid.into()).ok()?).flatten();
+        let name = Name::from(&*name.map_or_else(|| uid.to_string(), |user| user.name));
         self.users.insert(uid, name.clone(), 0);
         name
     }

@@ -12,7 +12,7 @@ use iortop_profile::{
 
 use super::kept::{Keeper, Kept};
 use super::losses::Cause;
-use super::paths::Place;
+use super::paths::ResolvedPath;
 use super::target::{Target, Targets};
 use super::{Names, Stack};
 use crate::table::Channel;
@@ -33,10 +33,10 @@ struct Key {
 
 impl Key {
     const MARKS: Marks = Marks::HAS_FLAGS
-        .and(Marks::CREATED)
-        .and(Marks::UNSAMPLED)
-        .and(Marks::UNTIMED)
-        .and(Marks::TURNED_AWAY);
+        .union(Marks::CREATED)
+        .union(Marks::UNSAMPLED)
+        .union(Marks::UNTIMED)
+        .union(Marks::TURNED_AWAY);
 
     #[inline]
     fn of(call: &abi::Call) -> Self {
@@ -87,7 +87,7 @@ pub(super) struct Interval {
 }
 
 impl Interval {
-    const DISK_CAVEATS: Marks = Marks::DISK_UNKNOWN.and(Marks::COMPRESSED);
+    const DISK_CAVEATS: Marks = Marks::DISK_UNKNOWN.union(Marks::COMPRESSED);
 
     /// Counts a call like one before it in this interval. This is the hot path.
     #[inline]
@@ -103,9 +103,9 @@ impl Interval {
             Some(stack) => {
                 let id =
                     stack.iter().fold(StackId(0), |caller, name| self.builder.frame(caller, name));
-                self.aim(key, Some(id), names)
+                self.resolve_rows(key, Some(id), names)
             }
-            None => self.aim_without_stack(key, names),
+            None => self.resolve_rows_without_stack(key, names),
         };
         self.record(targets, call, stack, names);
     }
@@ -133,7 +133,7 @@ impl Interval {
         }
         self.builder.record(own.row, &own.sample(marks, &sums));
         if names.settings.each_call {
-            self.lines.extend(names.spell(call, stack.clone()));
+            self.lines.extend(names.resolve_call(call, stack.clone()));
         }
         self.keeper.offer(call, stack);
     }
@@ -179,7 +179,7 @@ impl Interval {
             ret: -i64::from(errno),
             ..Default::default()
         };
-        let targets = self.aim_without_stack(Key::of(&call), names);
+        let targets = self.resolve_rows_without_stack(Key::of(&call), names);
         self.note_caveats(targets, &call, names);
         if let Some(other) = targets.other {
             self.builder.add(other.row, &other.bytes(marks, sums));
@@ -204,16 +204,16 @@ impl Interval {
         self.builder.add(own.row, &figures);
     }
 
-    fn aim_without_stack(&mut self, key: Key, names: &mut Names) -> Targets {
+    fn resolve_rows_without_stack(&mut self, key: Key, names: &mut Names) -> Targets {
         if let Some(&known) = self.targets.get(&key) {
             return known;
         }
-        let targets = self.aim(key, None, names);
+        let targets = self.resolve_rows(key, None, names);
         self.targets.insert(key, targets);
         targets
     }
 
-    fn aim(&mut self, key: Key, stack: Option<StackId>, names: &mut Names) -> Targets {
+    fn resolve_rows(&mut self, key: Key, stack: Option<StackId>, names: &mut Names) -> Targets {
         let op = names.op(key.index, key.marks);
         let (mut own, mut other) =
             (names.paths.get(key.path).clone(), names.paths.get(key.other).clone());
@@ -250,7 +250,7 @@ impl Interval {
             stack,
             ..RowKey::default()
         };
-        let mut target = |place: &Place, row| {
+        let mut target = |place: &ResolvedPath, row| {
             Target::new(&mut self.builder, place, row, kind.channel, settings.abilities)
         };
 
@@ -325,7 +325,7 @@ impl Interval {
         unmeasured.into_iter().for_each(|row| builder.forget_disk_read(row));
         let (latest, slowest) = keeper.finish();
         let mut spell = |kept: Vec<Kept>| {
-            kept.into_iter().filter_map(|(call, stack)| names.spell(&call, stack)).collect()
+            kept.into_iter().filter_map(|(call, stack)| names.resolve_call(&call, stack)).collect()
         };
         builder.keep(KeptCalls { latest: spell(latest), slowest: spell(slowest), in_flight });
         names.processes.list(&mut builder, span);

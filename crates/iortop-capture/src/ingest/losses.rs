@@ -31,8 +31,8 @@ impl Cause {
                 "iortop waited for a CPU; try running it as root, without nice or a CPU quota"
             }
             Self::Stalled => {
-                "iortop was stopped, or had to wait for its output; \
-                 try keeping it running, with its output on a local disk"
+                "iortop was stopped, or had to wait for a disk or a pipe; \
+                 try keeping it running, with its output on a healthy disk"
             }
             Self::TooManyRequests => {
                 "a process had more io_uring or AIO requests under way than iortop has room for; \
@@ -53,21 +53,22 @@ impl Cause {
     }
 }
 
-/// What the ingest thread has used so far.
+/// The time that has been spent so far.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Usage {
+    /// By all threads: while ingest waits for one that is busy, iortop is not stalled.
     pub running: Duration,
-    /// In a run queue.
+    /// By the ingest thread, in a run queue.
     pub queued: Duration,
 }
 
 impl Usage {
-    pub fn of_this_thread() -> Self {
+    pub fn now() -> Self {
         let queued = || {
             let schedstat = std::fs::read_to_string("/proc/thread-self/schedstat").ok()?;
             schedstat.split(' ').nth(1)?.parse().ok().map(Duration::from_nanos)
         };
-        let running = clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default();
+        let running = clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default();
         Self { running, queued: queued().unwrap_or_default() }
     }
 }
@@ -76,7 +77,7 @@ impl Usage {
 #[derive(Debug)]
 pub(super) struct Pace {
     usage: Usage,
-    /// The longest that one round of its loop has taken beyond its nap, since `usage`.
+    /// The longest that one round of its loop has taken beyond its poll interval, since `usage`.
     longest_delay: Duration,
     previous: Cause,
 }

@@ -16,7 +16,7 @@ mod mounts;
 mod paths;
 mod processes;
 mod pump;
-mod spelling;
+mod single_call;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -36,7 +36,7 @@ use self::interval::Interval;
 use self::losses::Cause;
 use self::paths::Paths;
 use self::processes::Processes;
-pub(crate) use self::pump::{Orders, Pump};
+pub(crate) use self::pump::{Pump, PumpControl};
 use crate::Event;
 use crate::clock::Clock;
 use crate::path_scope::PathScope;
@@ -209,10 +209,10 @@ impl Ingest {
     }
 
     /// Takes a census of the threads at `now`; `None` if the task iterator has failed.
-    fn sight(&mut self, sightings: Option<&[abi::Sighting]>, now: u64) {
+    fn take_samples(&mut self, samples: Option<&[abi::TaskSample]>, now: u64) {
         let Names { processes, settings, .. } = &mut self.names;
-        processes.sight(sightings, settings.clock.timestamp(now));
-        if sightings.is_none() && settings.abilities.cpu {
+        processes.take_samples(samples, settings.clock.timestamp(now));
+        if samples.is_none() && settings.abilities.cpu {
             settings.add_note(NO_CENSUS);
         }
     }
@@ -254,7 +254,7 @@ impl Ingest {
                     latency: None,
                     ret: None,
                     errno: None,
-                    ..names.spell(&abi::Call { ret: 0, ..*raw }, None)?
+                    ..names.resolve_call(&abi::Call { ret: 0, ..*raw }, None)?
                 };
                 self.interval.list(raw.actor, names);
                 Some(InFlight { call, age: Nanos(end - raw.began) })

@@ -19,7 +19,7 @@ const LABEL_GENERATIONS: usize = 60;
 
 /// A file, as rows name it.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Place {
+pub(super) struct ResolvedPath {
     pub text: Name,
     /// The length of the `[label]` that stands for a root other than iortop's.
     label: u16,
@@ -32,7 +32,7 @@ pub(super) struct Place {
     pub is_unnamed: bool,
 }
 
-impl Place {
+impl ResolvedPath {
     pub fn below_root(&self) -> &[u8] {
         &self.text[self.label.into()..]
     }
@@ -43,7 +43,7 @@ impl Place {
 }
 
 pub(super) struct Paths {
-    known: Dictionary<PathId, Place>,
+    known: Dictionary<PathId, ResolvedPath>,
     pub mounts: Mounts,
     labels: Generations<u64, Name>,
     roots: Generations<Name, u64>,
@@ -54,16 +54,20 @@ pub(super) struct Paths {
     room: usize,
     /// The texts that those share.
     given_up: HashSet<Name>,
-    none: Place,
-    no_file: Place,
-    unnamed: Place,
-    unreadable: Place,
-    root: Place,
+    none: ResolvedPath,
+    no_file: ResolvedPath,
+    unnamed: ResolvedPath,
+    unreadable: ResolvedPath,
+    root: ResolvedPath,
 }
 
 impl Paths {
     pub fn new(settings: &Settings) -> Self {
-        let place = |text: &str, counts| Place { text: text.into(), counts, ..Place::default() };
+        let place = |text: &str, counts| ResolvedPath {
+            text: text.into(),
+            counts,
+            ..ResolvedPath::default()
+        };
         let is_anywhere = settings.path.is_none();
         Self {
             known: Dictionary::new(settings.sizes.pinned),
@@ -78,12 +82,12 @@ impl Paths {
             none: place("", false),
             no_file: place("", is_anywhere),
             root: place("/", is_anywhere),
-            unnamed: Place { is_unnamed: true, ..place(UNNAMED, true) },
+            unnamed: ResolvedPath { is_unnamed: true, ..place(UNNAMED, true) },
             unreadable: place("[unreadable]", is_anywhere),
         }
     }
 
-    pub fn get(&mut self, id: PathId) -> &Place {
+    pub fn get(&mut self, id: PathId) -> &ResolvedPath {
         match id {
             PathId::NONE => &self.none,
             PathId::NO_FILE => &self.no_file,
@@ -99,7 +103,7 @@ impl Paths {
     }
 
     pub fn pin(&mut self, id: PathId) {
-        self.known.pin(id, Place::heap);
+        self.known.pin(id, ResolvedPath::heap);
     }
 
     pub fn age(&mut self) {
@@ -168,7 +172,7 @@ impl Paths {
         text: &[u8],
         container: impl FnOnce() -> Option<Name>,
         path: &mut Vec<u8>,
-    ) -> Place {
+    ) -> ResolvedPath {
         if note.form == PathForm::CUT {
             path.extend_from_slice(b"[cut]");
         } else if note.root != 0 {
@@ -193,10 +197,16 @@ impl Paths {
             path.extend_from_slice(b"[tmpfile]");
         }
         let (kind, deleted) = (kind_of(note), note.deleted != 0);
-        Place { label, filesystem: Some(filesystem), kind, deleted, ..Place::default() }
+        ResolvedPath {
+            label,
+            filesystem: Some(filesystem),
+            kind,
+            deleted,
+            ..ResolvedPath::default()
+        }
     }
 
-    fn detached(&mut self, note: &PathNote, name: &[u8], path: &mut Vec<u8>) -> Place {
+    fn detached(&mut self, note: &PathNote, name: &[u8], path: &mut Vec<u8>) -> ResolvedPath {
         let (fstype, inode) = (until_zero(&note.fstype), note.inode);
         // A slash would make a directory of a part of the name.
         let name = || name.iter().map(|&byte| if byte == b'/' { b'_' } else { byte });
@@ -210,10 +220,10 @@ impl Paths {
             _ => path.extend([b'['].into_iter().chain(name()).chain([b']'])),
         }
         let filesystem = Some(self.mounts.describe(Name::default(), fstype));
-        Place { filesystem, kind: kind_of(note), ..Place::default() }
+        ResolvedPath { filesystem, kind: kind_of(note), ..ResolvedPath::default() }
     }
 
-    fn argument(&mut self, note: &PathNote, text: &[u8], path: &mut Vec<u8>) -> Place {
+    fn argument(&mut self, note: &PathNote, text: &[u8], path: &mut Vec<u8>) -> ResolvedPath {
         let base = self.get(note.base);
         path.extend_from_slice(base.text.strip_suffix(b"/").unwrap_or(&base.text));
         let (label, is_unnamed) = (base.label, base.is_unnamed);
@@ -221,7 +231,7 @@ impl Paths {
         let filesystem = self.mounts.find(path);
         let is_storage = filesystem.as_ref().is_none_or(|filesystem| filesystem.is_storage);
         let kind = if is_storage { FileKind::Unknown } else { FileKind::NotStorage };
-        Place { label, filesystem, kind, is_unnamed, ..Place::default() }
+        ResolvedPath { label, filesystem, kind, is_unnamed, ..ResolvedPath::default() }
     }
 
     /// `[container]` for the first root that is seen with that name, and else `[root:ID]`.

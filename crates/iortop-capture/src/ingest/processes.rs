@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use iortop_abi::{CMDLINE_MAX, Sighting, TaskEvent, TaskNote};
+use iortop_abi::{CMDLINE_MAX, TaskEvent, TaskNote, TaskSample};
 use iortop_profile::{Builder, Name, Nanos, Pid, Process, ProcessKey, Span, Timestamp};
 
 use super::{Settings, until_zero};
@@ -17,11 +17,11 @@ const PATIENCE: u64 = 3;
 const ANCESTORS_MAX: u8 = 128;
 
 /// One process, for as long as anything refers to it.
-pub(super) struct Life {
+pub(super) struct ProcessState {
     facts: RefCell<Process>,
     /// The CPU time that has not been listed yet.
     cpu: Cell<u64>,
-    parent: OnceCell<Rc<Life>>,
+    parent: OnceCell<Rc<ProcessState>>,
     depth: Cell<u8>,
     has_called: Cell<bool>,
     /// Whether there is something to tell of it even without a call.
@@ -31,30 +31,30 @@ pub(super) struct Life {
     listed: Cell<Option<u64>>,
 }
 
-impl Life {
+impl ProcessState {
     pub fn facts(&self) -> Ref<'_, Process> {
         self.facts.borrow()
     }
 }
 
 struct Thread {
-    process: Rc<Life>,
+    process: Rc<ProcessState>,
     cpu: u64,
     has_exited: bool,
     seen: u64,
 }
 
 pub(super) struct Processes {
-    lives: HashMap<ProcessKey, Rc<Life>>,
+    lives: HashMap<ProcessKey, Rc<ProcessState>>,
     threads: HashMap<u64, Thread>,
     /// Those that have rows in this segment.
-    active: Vec<Rc<Life>>,
+    active: Vec<Rc<ProcessState>>,
     segment: u64,
     generation: u64,
     clock: Clock,
     measures_cpu: bool,
     /// When the last census was taken, unless it failed.
-    sighted: Option<Timestamp>,
+    sampled_at: Option<Timestamp>,
     /// Whether the one before it succeeded too, so that the CPU time between them is known.
     knows_cpu: bool,
     lists_idle: bool,
@@ -74,7 +74,7 @@ impl Processes {
             generation: 0,
             clock: settings.clock,
             measures_cpu: settings.abilities.cpu,
-            sighted: None,
+            sampled_at: None,
             knows_cpu: false,
             lists_idle: settings.lists_idle,
             cmdline_jobs: (settings.cmdline && is_own_proc).then(FileJobs::default),
@@ -82,7 +82,7 @@ impl Processes {
     }
 
     /// Returns the process that the note is about.
-    pub fn note(&mut self, note: &TaskNote) -> Option<Rc<Life>> {
+    pub fn note(&mut self, note: &TaskNote) -> Option<Rc<ProcessState>> {
         if note.event == TaskEvent::FREED {
             let thread = self.threads.remove(&note.thread)?;
             spend(&thread.process, note.cpu.saturating_sub(thread.cpu));
@@ -111,14 +111,14 @@ impl Processes {
     }
 
     /// Takes a census. The first, and the first after a failure, only notes the CPU time so far.
-    pub fn sight(&mut self, sightings: Option<&[Sighting]>, now: Timestamp) {
-        let has_baseline = std::mem::replace(&mut self.sighted, sightings.map(|_| now)).is_some();
-        self.knows_cpu = self.measures_cpu && has_baseline && sightings.is_some();
-        for sighting in sightings.unwrap_or_default() {
-            let life = self
-                .life(key(sighting.pid, sighting.born), key(sighting.ppid, sighting.parent_born));
-            rename(&mut life.facts.borrow_mut(), &sighting.comm);
-            self.thread(sighting.thread, &life, sighting.cpu, has_baseline);
+    pub fn take_samples(&mut self, samples: Option<&[TaskSample]>, now: Timestamp) {
+        let has_baseline = std::mem::replace(&mut self.sampled_at, samples.map(|_| now)).is_some();
+        self.knows_cpu = self.measures_cpu && has_baseline && samples.is_some();
+        for sample in samples.unwrap_or_default() {
+            let life =
+                self.life(key(sample.pid, sample.born), key(sample.ppid, sample.parent_born));
+            rename(&mut life.facts.borrow_mut(), &sample.comm);
+            self.thread(sample.thread, &life, sample.cpu, has_baseline);
         }
     }
 
@@ -127,7 +127,7 @@ impl Processes {
         self.threads.values().any(|thread| thread.has_exited && thread.seen == self.generation)
     }
 
-    fn life(&mut self, key: ProcessKey, parent: ProcessKey) -> Rc<Life> {
+    fn life(&mut self, key: ProcessKey, parent: ProcessKey) -> Rc<ProcessState> {
         let life = self.lives.entry(key).or_insert_with(|| {
             let facts = Process {
                 key,
@@ -136,7 +136,7 @@ impl Processes {
                 started: Some(self.clock.timestamp(key.born.0)),
                 ..Process::default()
             };
-            Rc::new(Life {
+            Rc::new(ProcessState {
                 facts: RefCell::new(facts),
                 cpu: Cell::new(0),
                 parent: OnceCell::new(),
@@ -161,7 +161,7 @@ impl Processes {
         life
     }
 
-    fn thread(&mut self, id: u64, life: &Rc<Life>, cpu: u64, spends: bool) -> &mut Thread {
+    fn thread(&mut self, id: u64, life: &Rc<ProcessState>, cpu: u64, spends: bool) -> &mut Thread {
         let new = || Thread { process: Rc::clone(life), cpu: 0, has_exited: false, seen: 0 };
         let thread = self.threads.entry(id).or_insert_with(new);
         if !Rc::ptr_eq(&thread.process, life) {
@@ -177,7 +177,7 @@ impl Processes {
     }
 
     /// Notes that a process has a row in this segment.
-    pub fn activate(&mut self, life: &Rc<Life>) {
+    pub fn activate(&mut self, life: &Rc<ProcessState>) {
         life.has_called.set(true);
         self.active.push(Rc::clone(life));
     }
@@ -186,9 +186,10 @@ impl Processes {
     pub fn list(&mut self, builder: &mut Builder, span: Span) {
         // After a stall, one census covers several segments.
         let until =
-            self.sighted.filter(|at| at.since(span.end) >= Nanos::SECOND).unwrap_or(span.end);
-        let is_wanted =
-            |life: &&Rc<Life>| life.has_news.get() && (self.lists_idle || life.has_called.get());
+            self.sampled_at.filter(|at| at.since(span.end) >= Nanos::SECOND).unwrap_or(span.end);
+        let is_wanted = |life: &&Rc<ProcessState>| {
+            life.has_news.get() && (self.lists_idle || life.has_called.get())
+        };
         for mut life in self.active.iter().chain(self.lives.values().filter(is_wanted)) {
             while life.listed.replace(Some(self.segment)) != Some(self.segment) {
                 let mut facts = life.facts.borrow_mut();
@@ -242,21 +243,21 @@ fn rename(facts: &mut Process, comm: &[u8]) {
     }
 }
 
-fn spend(life: &Life, nanos: u64) {
+fn spend(life: &ProcessState, nanos: u64) {
     life.cpu.update(|cpu| cpu.saturating_add(nanos));
     life.has_news.update(|has_news| has_news || nanos > 0);
 }
 
 /// A process has lived at least as long as a thread of it has run. The scheduler charges a thread
 /// from a little before its fork until a little after its exit.
-fn outlive(life: &Life, cpu: u64) {
+fn outlive(life: &ProcessState, cpu: u64) {
     let mut facts = life.facts.borrow_mut();
     let least = facts.started.map(|started| started + Nanos(cpu));
     facts.exited = facts.exited.and(facts.exited.max(least));
 }
 
 /// The part of a process's unlisted CPU time that falls to `span`, if it was used evenly `until` then.
-fn take_cpu(life: &Life, facts: &Process, span: Span, until: Timestamp) -> Nanos {
+fn take_cpu(life: &ProcessState, facts: &Process, span: Span, until: Timestamp) -> Nanos {
     let lived =
         Span { start: facts.started.unwrap_or_default(), end: facts.exited.unwrap_or(until) };
     let [part, whole] = [span.end, until].map(|end| Span { end, ..span }.overlap(lived).0);

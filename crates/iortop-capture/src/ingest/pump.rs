@@ -19,8 +19,8 @@ use crate::table::Channel;
 
 const SECOND: u64 = Nanos::SECOND.0;
 /// The probe wakes this thread only when a ring is filling.
-const NAP: Duration = Duration::from_millis(250);
-const NAP_FOR_LINES: Duration = Duration::from_millis(40);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL_FOR_LINES: Duration = Duration::from_millis(40);
 /// After the end of a second, the time for its last calls to reach their rings.
 const GRACE: u64 = 1_000_000;
 /// The longest wait for something that the kernel is about to send.
@@ -30,41 +30,42 @@ const LOST_EVENTS: &str = "some processes or threads came and went while iortop 
 
 /// What other threads ask of the pump.
 #[derive(Debug)]
-pub(crate) struct Orders {
+pub(crate) struct PumpControl {
     flushes: AtomicUsize,
     stop: AtomicBool,
-    bell: OwnedFd,
+    wakeup: OwnedFd,
 }
 
-impl Orders {
+impl PumpControl {
     pub fn new() -> io::Result<Self> {
-        let bell = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
-        Ok(Self { flushes: AtomicUsize::new(0), stop: AtomicBool::new(false), bell })
+        let wakeup = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+        Ok(Self { flushes: AtomicUsize::new(0), stop: AtomicBool::new(false), wakeup })
     }
 
     pub fn flush(&self) {
         self.flushes.fetch_add(1, Ordering::SeqCst);
-        self.ring();
+        self.wake();
     }
 
     pub fn stop(&self) {
         self.stop.store(true, Ordering::SeqCst);
-        self.ring();
+        self.wake();
     }
 
-    fn ring(&self) {
-        // Without the bell, the order is seen after a nap.
-        let _ = rustix::io::write(&self.bell, &1u64.to_ne_bytes());
+    fn wake(&self) {
+        // Without the wakeup, the request is seen at the next poll.
+        let _ = rustix::io::write(&self.wakeup, &1u64.to_ne_bytes());
     }
 }
 
-/// How a turn ends.
+/// Why segments are sealed, which decides where the last one ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Turn {
-    /// With the last whole second.
+enum SealReason {
+    /// A second has passed. The last segment ends with the last whole second.
     OnTime,
-    /// At this moment.
+    /// Somebody has asked, or the interval is large. It ends at this moment.
     Early,
+    /// The capture stops.
     Last,
 }
 
@@ -81,41 +82,45 @@ pub(crate) struct Pump<S> {
 
 impl<S: FnMut(Event)> Pump<S> {
     pub fn new(mut probe: Probe, mut ingest: Ingest, sink: S) -> Self {
-        ingest.sight(probe.census().as_deref(), ingest.since);
-        let pace = Pace::new(Usage::of_this_thread());
+        ingest.take_samples(probe.census().as_deref(), ingest.since);
+        let pace = Pace::new(Usage::now());
         Self { probe, ingest, sink, second: 0, lost: [0; 3], pace }
     }
 
-    pub fn run(mut self, orders: &Orders) {
+    pub fn run(mut self, control: &PumpControl) {
         let mut awoke = Instant::now();
-        while !orders.stop.load(Ordering::SeqCst) {
-            let nap = if self.ingest.names.settings.each_call { NAP_FOR_LINES } else { NAP };
+        while !control.stop.load(Ordering::SeqCst) {
+            let interval = if self.ingest.names.settings.each_call {
+                POLL_INTERVAL_FOR_LINES
+            } else {
+                POLL_INTERVAL
+            };
             let left = (self.boundary() + GRACE).saturating_sub(self.now());
             if wait(
-                [self.probe.notes.as_fd(), orders.bell.as_fd()],
-                nap.min(Duration::from_nanos(left)),
+                [self.probe.notes.as_fd(), control.wakeup.as_fd()],
+                interval.min(Duration::from_nanos(left)),
             ) {
-                let _ = rustix::io::read(&orders.bell, &mut [0; 8]);
+                let _ = rustix::io::read(&control.wakeup, &mut [0; 8]);
             }
             let round = std::mem::replace(&mut awoke, Instant::now());
-            self.pace.note_round((awoke - round).saturating_sub(nap));
+            self.pace.note_round((awoke - round).saturating_sub(interval));
             self.ingest.names.paths.mounts.refresh();
 
-            let flushes = orders.flushes.swap(0, Ordering::SeqCst);
+            let flushes = control.flushes.swap(0, Ordering::SeqCst);
             let now = self.now();
             read_notes_until(&mut self.probe.notes, &mut self.ingest, Ingest::is_full);
             if flushes > 0 || self.ingest.is_full() {
-                self.turn(Turn::Early);
+                self.seal_due(SealReason::Early);
             } else if self.now() >= self.boundary() + GRACE {
-                self.turn(Turn::OnTime);
+                self.seal_due(SealReason::OnTime);
             } else {
                 // The names of later calls have not been read, and might find no room.
                 self.drain(self.boundary().min(now));
             }
             (0..flushes).for_each(|_| (self.sink)(Event::Flushed));
         }
-        self.turn(Turn::Last);
-        (0..orders.flushes.swap(0, Ordering::SeqCst)).for_each(|_| (self.sink)(Event::Flushed));
+        self.seal_due(SealReason::Last);
+        (0..control.flushes.swap(0, Ordering::SeqCst)).for_each(|_| (self.sink)(Event::Flushed));
     }
 
     fn now(&self) -> u64 {
@@ -128,20 +133,20 @@ impl<S: FnMut(Event)> Pump<S> {
     }
 
     /// Starts a generation, and seals all that is due. After a stall, that can be many seconds.
-    fn turn(&mut self, turn: Turn) {
+    fn seal_due(&mut self, reason: SealReason) {
         let mut totals = self.probe.advance();
         totals.sort_by_key(|(key, _)| std::cmp::Reverse(key.second));
         let now = self.now();
-        self.ingest.lag = self.pace.cause(Usage::of_this_thread());
-        let sightings = self.probe.census();
-        self.ingest.sight(sightings.as_deref(), now);
+        self.ingest.lag = self.pace.cause(Usage::now());
+        let samples = self.probe.census();
+        self.ingest.take_samples(samples.as_deref(), now);
         read_notes(&mut self.probe.notes, &mut self.ingest);
-        if turn == Turn::Last {
+        if reason == SealReason::Last {
             self.await_cpu();
         }
-        let mut unfinished = self.sweep_requests(turn);
+        let mut unfinished = self.sweep_requests(reason);
         unfinished.extend(
-            sightings
+            samples
                 .iter()
                 .flatten()
                 .map(|seen| seen.call)
@@ -159,7 +164,8 @@ impl<S: FnMut(Event)> Pump<S> {
             let boundary = self.boundary();
             let end = boundary.min(now).max(self.ingest.since + 1);
             self.drain(end);
-            let is_last = now <= boundary || turn == Turn::OnTime && now < boundary + SECOND;
+            let is_last =
+                now <= boundary || reason == SealReason::OnTime && now < boundary + SECOND;
             self.count_totals(&mut totals, self.second);
             self.second += u32::from(end >= boundary);
             if is_last {
@@ -169,7 +175,7 @@ impl<S: FnMut(Event)> Pump<S> {
                 self.seal(end, &unfinished);
             }
         };
-        if turn == Turn::Last {
+        if reason == SealReason::Last {
             self.count_totals(&mut totals, u32::MAX);
         }
         self.count_losses();
@@ -252,14 +258,14 @@ impl<S: FnMut(Event)> Pump<S> {
     }
 
     /// Counts the asynchronous requests whose end will not be seen, and returns the others.
-    fn sweep_requests(&mut self, turn: Turn) -> Vec<Call> {
+    fn sweep_requests(&mut self, reason: SealReason) -> Vec<Call> {
         let mut pending = Vec::new();
         for (key, request) in self.probe.requests() {
             let (names, call) = (&mut self.ingest.names, request.call);
             let is_aio = names.settings.kinds.get(call.index).channel == Channel::Aio;
             let who = names.actors.get(call.actor);
             let is_orphan = who.is_some_and(|who| who.process.facts().exited.is_some());
-            if request.silent != 0 || is_orphan || is_aio && turn == Turn::Last {
+            if request.silent != 0 || is_orphan || is_aio && reason == SealReason::Last {
                 if let Some(request) = self.probe.take_request(key) {
                     self.ingest.call(&request.call, |_| {});
                 }

@@ -5,7 +5,7 @@ use iortop_profile::{Builder, Bytes, Figures, FileKind, Nanos, OpenFlags, RowId,
 
 use super::Abilities;
 use super::mounts::Disk;
-use super::paths::Place;
+use super::paths::ResolvedPath;
 use crate::table::Channel;
 
 /// A row, and how a call's bytes count on it.
@@ -28,7 +28,7 @@ impl Target {
     /// The row of `place`, on which no bytes count yet.
     pub fn new(
         builder: &mut Builder,
-        place: &Place,
+        place: &ResolvedPath,
         row: RowKey,
         channel: Channel,
         abilities: Abilities,

@@ -1,7 +1,7 @@
 //! Records in, segments out, with no kernel.
 
 use bytemuck::{Zeroable, bytes_of};
-use iortop_abi::{ActorId, CallIndex, Marks, PathForm, PathId, Sighting, Total, TotalKey};
+use iortop_abi::{ActorId, CallIndex, Marks, PathForm, PathId, TaskSample, Total, TotalKey};
 use iortop_profile::{Bytes, Cancel, Field, Metric, Missing, Profile, Query, Totals};
 
 use super::*;
@@ -73,8 +73,8 @@ impl Bench {
     fn census(&mut self, cpu: Option<u64>, now: u64) {
         let TaskNote { thread, born, pid, comm, .. } = task(TaskEvent::CALLED);
         let seen =
-            cpu.map(|cpu| [Sighting { thread, cpu, born, pid, comm, ..Sighting::default() }]);
-        self.ingest.sight(seen.as_ref().map(|seen| &seen[..]), now);
+            cpu.map(|cpu| [TaskSample { thread, cpu, born, pid, comm, ..TaskSample::default() }]);
+        self.ingest.take_samples(seen.as_ref().map(|seen| &seen[..]), now);
     }
 
     fn call(&mut self, call: abi::Call) {
@@ -181,7 +181,7 @@ fn each_loss_is_told_with_its_share_and_cause() {
     let (mut bench, directory, process) = (Bench::new(), PathId(0x48), ActorId(2));
     bench.path(PathNote { coarse: 1, ..walked(directory) }, "data\0");
     bench.task(TaskNote { actor: process, coarse: 1, ..task(TaskEvent::CALLED) });
-    let marks = Marks::UNTIMED.and(Marks::TURNED_AWAY);
+    let marks = Marks::UNTIMED.union(Marks::TURNED_AWAY);
     for (count, call) in [
         (9, write(1, 1)),
         (1, abi::Call { path: PathId::UNNAMED, ..write(1, 1) }),
@@ -250,7 +250,7 @@ fn a_process_lives_at_least_as_long_as_a_thread_of_it_has_run() {
     let mut bench = Bench::new();
     bench.task(TaskNote { at: START + 400, cpu: 0, ..task(TaskEvent::PROCESS_EXITED) });
     bench.task(TaskNote { cpu: 1000, ..task(TaskEvent::FREED) });
-    bench.ingest.sight(Some(&[]), START + SECOND);
+    bench.ingest.take_samples(Some(&[]), START + SECOND);
     let process = bench.seal(START + SECOND).processes()[0].clone();
     let life = process.exited.unwrap().since(process.started.unwrap());
     assert_eq!((process.cpu, life), (Some(Nanos(1000)), Nanos(1000)));

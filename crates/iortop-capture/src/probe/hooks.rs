@@ -1,5 +1,5 @@
 //! The three ways to have a program run at a tracepoint, and the choice among them.
-//! `ebpf/src/hooks.rs` has each program in a form for each.
+//! `ebpf/src/programs/hooks.rs` has each program in a form for each.
 
 use std::fmt;
 use std::io;

@@ -19,7 +19,7 @@ use aya::Ebpf;
 use aya::maps::{MapData, RingBuf};
 use aya::programs::{Iter, RawTracePoint, RawTracePointRunOptions, TestRun};
 use bytemuck::Pod;
-use iortop_abi::{Errand, Request, RequestKey, Sighting, Total, TotalKey};
+use iortop_abi::{Request, RequestKey, TableOp, TaskSample, Total, TotalKey};
 
 pub(crate) use self::btf::KernelTypes;
 pub(crate) use self::install::{Installed, Verified};
@@ -49,7 +49,7 @@ impl Probe {
         }
         let past = self.totals.keys().into_iter().filter(|key| key.generation != generation);
         let take =
-            |key| self.run(Errand::TAKE_TOTAL, key).map(|()| (key, self.rings.found_total()));
+            |key| self.run(TableOp::TAKE_TOTAL, key).map(|()| (key, self.rings.found_total()));
         let taken: Vec<_> = past.filter_map(take).collect();
         self.rings.totals().fetch_sub(taken.len() as u64, Ordering::SeqCst);
         taken
@@ -58,27 +58,28 @@ impl Probe {
     /// The asynchronous requests that are under way.
     pub fn requests(&self) -> impl Iterator<Item = (RequestKey, Request)> {
         let read =
-            |key| self.run(Errand::READ_REQUEST, key).map(|()| (key, self.rings.found_request()));
+            |key| self.run(TableOp::READ_REQUEST, key).map(|()| (key, self.rings.found_request()));
         self.requests.keys().into_iter().filter_map(read)
     }
 
     /// `None` if the probe has taken it first.
     pub fn take_request(&self, key: RequestKey) -> Option<Request> {
-        self.run(Errand::TAKE_REQUEST, key).map(|()| self.rings.found_request())
+        self.run(TableOp::TAKE_REQUEST, key).map(|()| self.rings.found_request())
     }
 
     /// `None` if the table has no such key.
-    fn run<K: Pod>(&self, errand: Errand, key: K) -> Option<()> {
+    fn run<K: Pod>(&self, operation: TableOp, key: K) -> Option<()> {
         let mut options = RawTracePointRunOptions::new();
-        options.args[0] = errand.0;
+        options.args[0] = operation.0;
         let rest = bytemuck::cast_slice_mut(&mut options.args[1..]);
         rest[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));
-        let program = <&RawTracePoint>::try_from(self.ebpf.program(programs::ERRAND)?).ok()?;
+        let program =
+            <&RawTracePoint>::try_from(self.ebpf.program(programs::TABLE_ACCESS)?).ok()?;
         (program.test_run(options).ok()?.return_value != 0).then_some(())
     }
 
     /// Every thread in scope; `None` if the iterator is missing, or has failed.
-    pub fn census(&mut self) -> Option<Vec<Sighting>> {
+    pub fn census(&mut self) -> Option<Vec<TaskSample>> {
         let iterator = <&mut Iter>::try_from(self.ebpf.program_mut(CENSUS)?).ok()?;
         let link = iterator.attach().ok()?;
         let mut file = iterator.take_link(link).ok()?.into_file().ok()?;
@@ -89,7 +90,9 @@ impl Probe {
                 return None;
             }
         }
-        Some(bytes.chunks_exact(size_of::<Sighting>()).map(bytemuck::pod_read_unaligned).collect())
+        Some(
+            bytes.chunks_exact(size_of::<TaskSample>()).map(bytemuck::pod_read_unaligned).collect(),
+        )
     }
 
     /// The programs that the kernel has skipped, and how often since the start.

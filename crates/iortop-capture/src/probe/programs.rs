@@ -39,7 +39,7 @@ impl Program {
     }
 
     pub fn is_required(&self) -> bool {
-        matches!(self.name, CALL_ENTERED | CALL_RETURNED | ERRAND)
+        matches!(self.name, CALL_ENTERED | CALL_RETURNED | TABLE_ACCESS)
     }
 
     /// Whether a call is lost when the kernel skips it.
@@ -61,7 +61,7 @@ const fn in_rcu_callback(names: &'static [&'static str]) -> Trigger {
 }
 
 pub const CENSUS: &str = "census";
-pub const ERRAND: &str = "errand";
+pub const TABLE_ACCESS: &str = "table_access";
 pub const CODE_MAPPED: &str = "code_mapped";
 pub const BIO_QUEUED: &str = "bio_queued";
 pub const FOLIO_DIRTIED: &str = "folio_dirtied";
@@ -99,7 +99,7 @@ pub static PROGRAMS: &[Program] = &[
     )
     .needs(Need::Signals),
     program(CENSUS, Trigger::EachTask, "calls in flight and CPU time"),
-    program(ERRAND, Trigger::Request, "calls that found their ring full"),
+    program(TABLE_ACCESS, Trigger::Request, "calls that found their ring full"),
     program(CALL_RETURNED, at(SYSCALLS, &["sys_exit"]), "the results of calls"),
     program(CALL_ENTERED, at(SYSCALLS, &["sys_enter"]), "calls"),
     program(

@@ -160,7 +160,7 @@ impl Rings {
         self.lost_for(why).load(Ordering::Relaxed)
     }
 
-    /// What the last errand found.
+    /// What the last operation found.
     pub(super) fn found_total(&self) -> Total {
         self.control.read(offset_of!(Control, total))
     }

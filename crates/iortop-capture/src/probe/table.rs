@@ -1,4 +1,4 @@
-//! The keys of a hash map of the probe's. Its values come through `ebpf/src/errand.rs`.
+//! The keys of a hash map of the probe's. Its values come through the program `table_access`.
 
 use std::marker::PhantomData;
 use std::os::fd::{AsRawFd, OwnedFd};

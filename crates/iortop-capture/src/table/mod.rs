@@ -51,7 +51,7 @@ impl Kinds {
             let index = kinds.add(spec.name, Channel::Aio);
             for (opcode, traits) in *opcodes {
                 config.aio[*opcode] =
-                    Row { index, traits: spec.row.traits.and(*traits), ..spec.row };
+                    Row { index, traits: spec.row.traits.union(*traits), ..spec.row };
             }
         }
         for (opcodes, spec, members) in rows::URING {
@@ -59,7 +59,7 @@ impl Kinds {
             let Some(row) = place_members(spec.row, members, types) else { continue };
             let index = kinds.add(spec.name, Channel::Uring);
             for (opcode, traits) in *opcodes {
-                config.uring[*opcode] = Row { index, traits: row.traits.and(*traits), ..row };
+                config.uring[*opcode] = Row { index, traits: row.traits.union(*traits), ..row };
             }
         }
         config.fault = kinds.add("fault", Channel::Disk);
@@ -124,7 +124,7 @@ impl Spec {
     }
 
     const fn with(mut self, traits: Traits) -> Self {
-        self.row.traits = self.row.traits.and(traits);
+        self.row.traits = self.row.traits.union(traits);
         self
     }
 

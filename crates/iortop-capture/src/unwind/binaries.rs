@@ -16,7 +16,7 @@ use super::elf::{CodeSegment, Elf};
 use super::maps::Place;
 use super::symbols::{self, Symbols};
 use crate::file_jobs::FileJobs;
-use crate::foreign::{self, Errands};
+use crate::foreign::{self, TimeoutRunner};
 
 /// Where the files in use outgrow the budget, one is read again at most this often.
 const RELOAD_AFTER: Duration = Duration::from_secs(2);
@@ -86,7 +86,7 @@ impl Binaries {
     }
 
     /// `None` if the file cannot be found or is no program.
-    pub fn frame(&mut self, place: &Place, address: u64, errands: &Errands) -> Option<Frame> {
+    pub fn frame(&mut self, place: &Place, address: u64, runner: &TimeoutRunner) -> Option<Frame> {
         let region = place.region;
         if region.file.get().is_none() {
             let id = self.search(place, |search| Some(search.open()?.1))?;
@@ -101,7 +101,7 @@ impl Binaries {
         let tables = self.tables(id, place)?;
         let segment = tables.segments.iter().find(|segment| segment.offsets.contains(&offset))?;
         let linked = (offset - segment.offsets.start).checked_add(segment.address)?;
-        let symbol = tables.symbols.covering(linked).map(|it| symbols::readable(it, errands));
+        let symbol = tables.symbols.covering(linked).map(|it| symbols::readable(it, runner));
         let frame = Frame {
             has_symbol: symbol.is_some(),
             name: symbol.unwrap_or_else(|| region.label.clone()),

@@ -28,7 +28,7 @@ pub(crate) use self::maps::Mapping;
 use self::maps::Processes;
 pub(crate) use self::step::Registers;
 use self::step::{Cursor, Rule, Step};
-use crate::foreign::Errands;
+use crate::foreign::TimeoutRunner;
 
 const DEEPEST: usize = 256;
 
@@ -38,7 +38,7 @@ pub(crate) struct Unwinder {
     processes: Processes,
     binaries: Binaries,
     jit: JitMaps,
-    errands: Errands,
+    runner: TimeoutRunner,
     truncated: Name,
     unknown: Name,
 }
@@ -60,7 +60,7 @@ impl Unwinder {
             processes: Processes::new(eighth),
             binaries: Binaries::new(6 * eighth),
             jit: JitMaps::new(eighth),
-            errands: Errands::default(),
+            runner: TimeoutRunner::default(),
             truncated: "[truncated]".into(),
             unknown: "[unknown]".into(),
         }
@@ -117,7 +117,7 @@ impl Unwinder {
     fn frame(&mut self, pid: Pid, address: u64) -> Frame {
         let mut label = &self.unknown;
         if let Some(place) = self.processes.locate(pid, address) {
-            if let Some(frame) = self.binaries.frame(&place, address, &self.errands) {
+            if let Some(frame) = self.binaries.frame(&place, address, &self.runner) {
                 return frame;
             }
             label = &place.region.label;

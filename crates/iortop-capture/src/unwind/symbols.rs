@@ -6,7 +6,7 @@ use iortop_profile::Name;
 use object::NativeEndian;
 use object::elf::{self, Sym64};
 
-use crate::foreign::Errands;
+use crate::foreign::TimeoutRunner;
 
 const LONGEST_SYMBOL: usize = 4096;
 pub(super) const LONGEST_NAME: usize = 512;
@@ -73,14 +73,14 @@ fn string_at(strings: &[u8], offset: u32) -> &[u8] {
 }
 
 /// Rust and C++ names are demangled, without hashes and parameters.
-pub(super) fn readable(symbol: &[u8], errands: &Errands) -> Name {
+pub(super) fn readable(symbol: &[u8], runner: &TimeoutRunner) -> Name {
     let Ok(symbol) = str::from_utf8(symbol).map(without_clone_marks) else {
         return symbol[..symbol.len().min(LONGEST_NAME)].into();
     };
     let demangled = rust(symbol).or_else(|| {
         let symbol = symbol.starts_with("_Z").then(|| symbol.to_owned())?;
         // The C++ grammar needs backtracking, which a made-up symbol can keep going for very long.
-        errands.run(move || cpp(&symbol))?
+        runner.run(move || cpp(&symbol))?
     });
     let name = demangled.as_deref().unwrap_or(symbol);
     name[..name.floor_char_boundary(LONGEST_NAME)].into()
@@ -132,7 +132,7 @@ mod tests {
     use super::*;
 
     fn name(symbol: &str) -> String {
-        readable(symbol.as_bytes(), &Errands::default()).to_string()
+        readable(symbol.as_bytes(), &TimeoutRunner::default()).to_string()
     }
 
     #[test]

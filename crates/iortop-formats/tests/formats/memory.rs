@@ -171,6 +171,7 @@ fn a_tree_that_multiplies_its_profile_is_folded_to_fit() {
     let (tree, folded) =
         within(16, || whole.tree_within(SMALL, &query, &Cancel::default())).unwrap();
     assert_eq!((tree.root().value(Metric::Count), folded.is_some()), (Some(1_002_000), true));
+    assert!(tree.is_folded_further());
 }
 
 #[test]

@@ -48,7 +48,7 @@ impl StandIns {
         let (names, shape) = (&segment.names, segment.shape(row));
         let is_folded = segment.detail() == Detail::PathsFolded;
         let home = self.homes[row.path as usize];
-        let is_unknown = || segment.traits(shape).text(field).is_none();
+        let is_unknown = || segment.field_values(shape).text(field).is_none();
         match field {
             _ if !segment.source().records_field(field) => false,
             _ if field.is_of_path() => home.is_some(),

@@ -49,7 +49,7 @@ impl<'a> Run<'a> {
         })?;
         let all = Query { by: Vec::new(), ..query.clone() };
         let stored = profile.table_where(&all, cancel, |segment, row| {
-            let mount = segment.traits(segment.shape(row)).mount;
+            let mount = segment.field_values(segment.shape(row)).mount;
             let is_memory = mount.is_some_and(|it| matches!(&*it.fstype, b"tmpfs" | b"ramfs"));
             !is_memory && segment.figures.sums(row.figures).disk_write.is_some()
         })?;

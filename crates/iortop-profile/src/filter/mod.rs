@@ -15,7 +15,7 @@ use std::sync::Arc;
 use self::allowance::Allowance;
 use self::sieve::Sieve;
 use self::term::{Choice, Subject, Term, Test};
-use crate::traits::Traits;
+use crate::field_values::FieldValues;
 use crate::{Call, Field, Segment, Source};
 
 /// Terms that must all hold. The default keeps everything.
@@ -69,13 +69,13 @@ impl Filter {
     }
 
     pub fn keeps(&self, call: &Call, source: &Source) -> bool {
-        let traits = Traits::of_call(call, source);
+        let values = FieldValues::of_call(call, source);
         let stack = || call.stack.iter().map(|frame| &**frame).collect();
         self.terms.iter().all(|term| {
             let by_path = |path: &[u8]| term.matches_path(path, source);
             // The other end of a copy or a rename has rows too.
             let on_path = by_path(&call.path) || call.other_path.as_deref().is_some_and(by_path);
-            (on_path || term.matches_traits(&traits, stack) || term.matches_call(call))
+            (on_path || term.matches_values(&values, stack) || term.matches_call(call))
                 != term.negated
         })
     }

@@ -33,7 +33,7 @@ impl<'a> Sieve<'a> {
             vec![None; if is_asked { length } else { 0 }]
         };
         let paths = memo(Subject::Path, segment.names.paths.len());
-        let shapes = memo(Subject::Traits, segment.names.shapes.len());
+        let shapes = memo(Subject::FieldValues, segment.names.shapes.len());
         Self { terms, segment, paths, shapes, path: Vec::new() }
     }
 
@@ -46,12 +46,12 @@ impl<'a> Sieve<'a> {
         let Self { terms, segment, ref mut paths, ref mut shapes, ref mut path } = *self;
         let in_shape = |term: &Term| {
             let shape = segment.shape(row);
-            term.matches_traits(&segment.traits(shape), || {
+            term.matches_values(&segment.field_values(shape), || {
                 segment.names.frames.trail(shape.stack.0)
             })
         };
         let of_shape = shapes.get_mut(row.shape as usize).map_or(Verdict::AllWords, |memo| {
-            *memo.get_or_insert_with(|| verdict(terms, Subject::Traits, in_shape))
+            *memo.get_or_insert_with(|| verdict(terms, Subject::FieldValues, in_shape))
         });
         if of_shape == Verdict::Fails {
             return false;

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use regex::bytes::Regex;
 
 use super::pattern::Pattern;
-use crate::traits::Traits;
+use crate::field_values::FieldValues;
 use crate::{Call, Field, Name, Source, path};
 
 #[derive(Debug)]
@@ -63,8 +63,8 @@ crate::spelling::named!(Figure, "figure", { Latency = "latency", Bytes = "bytes"
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Subject {
     Path,
-    Traits,
-    /// It matches if it does in the path or in the traits.
+    FieldValues,
+    /// It matches if it does in the path, or in one of the other fields.
     Either,
     Call,
 }
@@ -75,7 +75,7 @@ impl Term {
         match self.test {
             Test::Word { .. } => Subject::Either,
             Test::Field(field, _) if field.is_of_path() => Subject::Path,
-            Test::Field(..) | Test::Failed => Subject::Traits,
+            Test::Field(..) | Test::Failed => Subject::FieldValues,
             Test::Figure(..) => Subject::Call,
         }
     }
@@ -91,26 +91,30 @@ impl Term {
         }
     }
 
-    pub fn matches_traits<'a>(&self, traits: &Traits, stack: impl Fn() -> Vec<&'a [u8]>) -> bool {
-        let source = traits.source;
+    pub fn matches_values<'a>(
+        &self,
+        values: &FieldValues,
+        stack: impl Fn() -> Vec<&'a [u8]>,
+    ) -> bool {
+        let source = values.source;
         match &self.test {
             // An imported flame graph has nothing but its frames to be found by.
             Test::Word { word, .. } if !source.records_field(Field::Path) => {
-                stack().into_iter().chain(traits.actor.comm.as_deref()).any(|it| word.is_match(it))
+                stack().into_iter().chain(values.actor.comm.as_deref()).any(|it| word.is_match(it))
             }
-            Test::Word { word, cut } => traits
+            Test::Word { word, cut } => values
                 .actor
                 .comm
                 .as_ref()
                 .is_some_and(|comm| word.is_match(comm) || cut.as_ref() == Some(comm)),
-            Test::Failed => traits.errno.is_some(),
+            Test::Failed => values.errno.is_some(),
             Test::Field(Field::Stack, choices) if source.records_field(Field::Stack) => {
                 let stack = stack();
                 choices.iter().any(|choice| choice.matches_stack(&stack))
             }
             Test::Field(field, choices) if !field.is_of_path() => {
-                let text = traits.text(*field);
-                choices.iter().any(|choice| match (choice, traits.flags) {
+                let text = values.text(*field);
+                choices.iter().any(|choice| match (choice, values.flags) {
                     (Choice::Flags { mask, value }, Some(flags)) => {
                         text.is_some() && flags.0 & mask == *value
                     }

@@ -180,7 +180,7 @@ impl Memo {
                 self.import.copy_into(&names.frames, segment.shape(row).stack.0, values)
             }
             field => *self.by_shape[row.shape as usize].get_or_insert_with(|| {
-                let text = segment.traits(segment.shape(row)).text(field);
+                let text = segment.field_values(segment.shape(row)).text(field);
                 text.map_or(Dictionary::UNKNOWN, |text| dictionary.intern_text(&text))
             }),
         }

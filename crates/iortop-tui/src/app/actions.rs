@@ -61,7 +61,7 @@ impl App {
             A::Edit if self.is_on(View::Flame) => self.prompt(Purpose::Search, self.search.clone()),
             A::Edit => self.prompt(Purpose::Filter, self.arrangement.filter.clone()),
             A::Widen => self.widen(),
-            A::Freeze => self.space(),
+            A::Freeze => self.toggle_pause(),
             A::Step(steps) => self.step(steps),
             A::GoTo(moment) => self.go_to(moment),
             A::Window => self.next_window(),

@@ -12,14 +12,14 @@ impl App {
     /// that compaction has replaced, so none should reach across [`frozen_at`](Self::frozen_at).
     pub fn update(&mut self, profile: Profile) {
         self.latest = Arc::new(profile);
-        self.develop();
+        self.refresh_visible();
     }
 
     pub fn frozen_at(&self) -> Option<Timestamp> {
         self.frozen
     }
 
-    fn develop(&mut self) {
+    fn refresh_visible(&mut self) {
         let Some(end) = self.frozen else { return self.picture = self.latest.clone() };
         let part = || self.latest.segments().iter().filter(|segment| segment.span().start < end);
         if !part().map(Arc::as_ptr).eq(self.picture.segments().iter().map(Arc::as_ptr)) {
@@ -53,7 +53,7 @@ impl App {
 
     pub(super) fn thaw(&mut self) {
         (self.frozen, self.clock.end) = (None, None);
-        self.develop();
+        self.refresh_visible();
     }
 
     /// Whether there is time to move through. If not, it says so.
@@ -67,7 +67,7 @@ impl App {
         has
     }
 
-    pub(super) fn space(&mut self) {
+    pub(super) fn toggle_pause(&mut self) {
         match self.mode {
             Mode::Live if self.frozen.is_some() => {
                 self.thaw();
@@ -99,7 +99,7 @@ impl App {
             self.say(Tone::Plain, if steps < 0 { "this is the start" } else { "this is the end" });
         }
         self.frozen = self.frozen.map(|frozen| frozen.max(self.clock.end.unwrap_or(frozen)));
-        self.develop();
+        self.refresh_visible();
     }
 
     pub(super) fn go_to(&mut self, moment: Timestamp) {

@@ -3,8 +3,8 @@
 use super::App;
 use crate::canvas::Canvas;
 use crate::clock::time_of_day;
+use crate::intervals::Strip;
 use crate::keys::Action;
-use crate::pulse::Strip;
 use crate::text;
 use crate::theme::BOLD;
 

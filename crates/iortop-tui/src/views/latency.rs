@@ -15,8 +15,8 @@ use crate::canvas::Canvas;
 use crate::clock::time_of_day;
 use crate::columns::{figure_text, percent, sign};
 use crate::engine::Inquiry;
+use crate::intervals::{IntervalCache, Strip, sum};
 use crate::keys::Action;
-use crate::pulse::{Pulses, Strip, sum};
 use crate::text;
 use crate::theme::{BOLD, PLAIN};
 use crate::view::View;
@@ -55,10 +55,14 @@ fn count(histogram: &Histogram, buckets: &Range<u16>) -> u64 {
 }
 
 impl Latency {
-    pub fn new(inquiry: &Inquiry, pulses: &mut Pulses, gaps: bool) -> Result<Self, Cancelled> {
+    pub fn new(
+        inquiry: &Inquiry,
+        cache: &mut IntervalCache,
+        gaps: bool,
+    ) -> Result<Self, Cancelled> {
         let of: fn(&Totals) -> &Histogram =
             if gaps { |it| &it.figures.gaps } else { |it| &it.figures.latencies };
-        let mut beats = |span| pulses.of(inquiry, &inquiry.job.question.filter, span);
+        let mut intervals = |span| cache.of(inquiry, &inquiry.job.question.filter, span);
         let bar = (inquiry.width().saturating_sub(FIGURES) / 4).min(30);
         let cells = inquiry.width().saturating_sub(FIGURES + bar + 3);
         let strip = inquiry
@@ -66,11 +70,17 @@ impl Latency {
             .span()
             .filter(|_| cells >= 8)
             .map(|whole| Strip::around(whole, inquiry.span, cells));
-        let now = sum(&beats(inquiry.span)?);
-        let before =
-            inquiry.baseline.map(|span| beats(Some(span))).transpose()?.map(|beats| sum(&beats));
-        let history =
-            strip.as_ref().map(|strip| beats(Some(strip.range))).transpose()?.unwrap_or_default();
+        let now = sum(&intervals(inquiry.span)?);
+        let before = inquiry
+            .baseline
+            .map(|span| intervals(Some(span)))
+            .transpose()?
+            .map(|intervals| sum(&intervals));
+        let history = strip
+            .as_ref()
+            .map(|strip| intervals(Some(strip.range)))
+            .transpose()?
+            .unwrap_or_default();
 
         let all = history.iter().map(|(_, totals)| &**totals).chain([&now]).chain(&before);
         let used = || all.clone().flat_map(|totals| of(totals).buckets()).map(|(bucket, _)| bucket);

@@ -17,15 +17,15 @@ use iortop_profile::{Cancelled, Field, Metric, Totals};
 use crate::body::Body;
 use crate::columns::{Column, Facts, Scale, Sort};
 use crate::engine::{Inquiry, Page, Results};
+use crate::intervals::IntervalCache;
 use crate::listing::{Groups, Listing};
-use crate::pulse::Pulses;
 use crate::table::{Columns, ON_DEMAND, Shape};
 use crate::view::{Tabulation, View};
 
 pub fn build(
     inquiry: &Inquiry,
     results: &mut Results,
-    pulses: &mut Pulses,
+    cache: &mut IntervalCache,
 ) -> Result<Arc<dyn Body>, Cancelled> {
     Ok(match &inquiry.job.question.page {
         Page::Table(_, table, folds) if table.group == Field::Pid => {
@@ -54,10 +54,10 @@ pub fn build(
             zoom,
             search,
         )?),
-        Page::Latency { gaps } => Arc::new(latency::Latency::new(inquiry, pulses, *gaps)?),
+        Page::Latency { gaps } => Arc::new(latency::Latency::new(inquiry, cache, *gaps)?),
         Page::Calls(lists) => Arc::new(calls::build(inquiry, *lists)?),
         Page::Findings => Arc::new(findings::build(inquiry, &results.findings(inquiry)?)),
-        Page::Details(subject) => Arc::new(details::build(inquiry, pulses, subject)?),
+        Page::Details(subject) => Arc::new(details::build(inquiry, cache, subject)?),
     })
 }
 

@@ -304,7 +304,7 @@ fn a_change_from_the_baseline_is_put_in_doubt_where_names_were_folded() {
     let mut screen = Driver::new(folded.clone(), Options::default(), 120, 30);
     screen.press("b").lacks("may only be folding");
     folded.merge(&Generator { seed: 9, seconds: 9, rows: 5, ..Generator::default() }.profile());
-    screen.app.update(folded.into());
+    screen.app.update(folded);
     screen.shows("may only be folding");
 }
 

@@ -87,8 +87,8 @@ fn under_a_memory_limit_the_default_budget_is_smaller() {
     let stacks: String = (0..10_000).map(|n| format!("main;{n:01000} 1\n")).collect();
     dir.file("stacks", stacks);
     let script = "iortop report --format json stacks";
-    let [free, limited] = [shell(script), cgroup.around(script)].map(|mut command| {
-        serde_json::from_str::<serde_json::Value>(&run(command.current_dir(&dir))).unwrap()
+    let [free, limited] = [script, &cgroup.around(script)].map(|script| {
+        serde_json::from_str::<serde_json::Value>(&run(shell(script).current_dir(&dir))).unwrap()
     });
     assert_eq!((free["folded"].as_str(), limited["folded"].as_str()), (None, Some("paths")));
     assert_eq!(limited["totals"]["count"], 10_000);

@@ -6,7 +6,7 @@ use crate::body::Subject;
 use crate::clock::time_of_day;
 use crate::columns::{Column, Facts, Scale, percent};
 use crate::engine::Inquiry;
-use crate::pulse::Beat;
+use crate::intervals::IntervalTotals;
 use crate::sheet::{Content, Sheet};
 use crate::text;
 use crate::theme::{BOLD, PLAIN};
@@ -92,9 +92,9 @@ pub fn process(sheet: &mut Sheet, inquiry: &Inquiry, family: &Family, is_settled
 }
 
 /// When the latest stretch of activity in the window began, and when it ended if it has.
-fn activity(inquiry: &Inquiry, beats: &[Beat]) -> Option<String> {
+fn activity(inquiry: &Inquiry, intervals: &[IntervalTotals]) -> Option<String> {
     let window = inquiry.span.or(inquiry.profile.span())?;
-    let mut active = beats.iter().rev().filter(|(span, totals)| {
+    let mut active = intervals.iter().rev().filter(|(span, totals)| {
         span.start < window.end && span.length().0 > 0 && totals.figures.count > 0
     });
     let mut stretch = active.next()?.0;
@@ -114,7 +114,7 @@ fn activity(inquiry: &Inquiry, beats: &[Beat]) -> Option<String> {
     })
 }
 
-pub fn figures(sheet: &mut Sheet, inquiry: &Inquiry, all: &Totals, beats: &[Beat]) {
+pub fn figures(sheet: &mut Sheet, inquiry: &Inquiry, all: &Totals, intervals: &[IntervalTotals]) {
     let facts = Facts { totals: all, before: None, process: None };
     let figure = |column: Column, before: &str, after: &str| {
         let is_news = column
@@ -126,7 +126,7 @@ pub fn figures(sheet: &mut Sheet, inquiry: &Inquiry, all: &Totals, beats: &[Beat
         Some(Column::Calls.text(facts, Scale::default())),
         figure(Column::Time, "taking ", ""),
         figure(Column::Syncs, "", " syncs"),
-        activity(inquiry, beats),
+        activity(inquiry, intervals),
     ];
     line(sheet, inquiry, "calls", calls);
     let data = [

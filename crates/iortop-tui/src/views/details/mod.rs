@@ -12,8 +12,8 @@ use super::processes::{Family, name};
 use crate::body::{Body, Opening, Subject, both};
 use crate::columns::{Column, Sort};
 use crate::engine::Inquiry;
+use crate::intervals::{IntervalCache, sum};
 use crate::listing::{Groups, Rows};
-use crate::pulse::{Pulses, sum};
 use crate::row::Row;
 use crate::sheet::{Content, Link, Sheet};
 use crate::table::{Columns, Shape};
@@ -131,11 +131,11 @@ impl Part {
 
 pub fn build(
     inquiry: &Inquiry,
-    pulses: &mut Pulses,
+    cache: &mut IntervalCache,
     subject: &Subject,
 ) -> Result<Sheet, Cancelled> {
     let terms = inquiry.job.question.terms();
-    let all = sum(&pulses.of(inquiry, &terms, inquiry.span)?);
+    let all = sum(&cache.of(inquiry, &terms, inquiry.span)?);
     let family = Family::new(inquiry.twice(&[], Profile::processes)?);
     let is_open = |field: &Field| !subject.settled.contains(field);
 
@@ -143,7 +143,7 @@ pub fn build(
     facts::title(&mut sheet, inquiry, subject, &all);
     subject.call.iter().for_each(|call| facts::call(&mut sheet, inquiry, call));
     facts::process(&mut sheet, inquiry, &family, !is_open(&Field::Pid));
-    facts::figures(&mut sheet, inquiry, &all, &pulses.of(inquiry, &terms, None)?);
+    facts::figures(&mut sheet, inquiry, &all, &cache.of(inquiry, &terms, None)?);
 
     let sort = Sort::by(if all.get(Metric::Time).is_some() { Column::Time } else { Column::Calls });
     let mut parts = Vec::from_iter(is_open(&Field::Pid).then(|| callers(inquiry, &family, sort)));

@@ -1,0 +1,8 @@
+//! From what a call holds, such as an fd, a string or a task, to an id that user space can resolve.
+
+pub mod actor;
+pub mod argument;
+pub mod file;
+pub mod hash;
+pub mod mapped;
+pub mod walk;

@@ -1,0 +1,226 @@
+//! Spells out a path, from its dentry up through the mounts to the root.
+
+use iortop_abi::{KERNEL_STATE, NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
+
+use crate::naming::file::{
+    HASHED, Location, OVERLAYFS_MAGIC, Purpose, S_IFMT, STACKED, is_storage_mode,
+};
+use crate::naming::{actor, hash};
+use crate::plumbing::config::{CONFIG, read_once};
+use crate::plumbing::kernel::{Address, Pointer, Step, barrier, mask_index, repeat};
+use crate::programs::disk;
+use crate::state::emit::{self, SentEntry};
+use crate::state::maps;
+use crate::state::scratch::{Lane, Scratch};
+use crate::state::share::{self, Room};
+
+const UNSET: u64 = u64::MAX;
+
+#[repr(C)]
+pub struct Walk {
+    at: Location,
+    root: Location,
+    own_root: u64,
+    /// The length of the text when the walk left the first mount, and when it passed iortop's root.
+    below_mount: u64,
+    below_own_root: u64,
+    /// The root of the last mount that it left.
+    top: u64,
+}
+
+global!(
+    /// Returns the path's id, having sent its note if need be. If the process has little room, a new path
+    /// is `UNNAMED`; the caller then asks for a `coarse` one, which is only the directory.
+    pub fn walk_path(
+        mount: Address,
+        dentry: Address,
+        purpose: Purpose,
+        lane: Lane,
+        coarse: bool,
+    ) -> PathId {
+        let Some(scratch) = lane.scratch() else {
+            return PathId::UNNAMED;
+        };
+        let inode = dentry.follow(at!(dentry_inode));
+        let sb = dentry.follow(at!(dentry_sb));
+        let magic: u64 = sb.get(at!(sb_magic));
+        let mode = inode.get::<u16>(at!(inode_mode)) & S_IFMT;
+        let storage = is_storage_mode(mode) & holds_data(magic as u32);
+        if purpose == Purpose::File && !storage && !on!(all) {
+            return PathId::NONE;
+        }
+        let parent = dentry.follow(at!(dentry_parent));
+        let unhashed = dentry.get::<u64>(at!(dentry_hashed)) == 0;
+        let unmeasurable = u32::from(disk::is_unmeasurable(inode)) * PathNote::UNMEASURABLE;
+        scratch.path = PathNote {
+            kind: NoteKind::PATH,
+            form: PathForm::CUT,
+            deleted: (unhashed & (parent != dentry) & !coarse).into(),
+            coarse: coarse as u8,
+            storage: storage as u8,
+            inode: inode.get(at!(inode_number)),
+            mode: u32::from(mode) | unmeasurable,
+            ..PathNote::default()
+        };
+        sb.follow(at!(sb_type)).follow(at!(fstype_name)).copy_string(&mut scratch.path.fstype);
+        scratch.walk.at = Location { mount, dentry: if coarse { parent } else { dentry } };
+        spell(scratch);
+        if purpose == Purpose::File && on!(path_len) && !is_in_scope(scratch) {
+            return PathId::NONE;
+        }
+
+        let note = &scratch.path;
+        let nameless = if note.form == PathForm::DETACHED && !coarse { note.inode } else { 0 };
+        let traits = u32::from_ne_bytes([note.form.0, note.deleted, note.coarse, note.storage]);
+        let shape = u64::from(note.below_mount) << 32 | u64::from(note.mode);
+        let seed = hash::words([note.root, nameless, traits.into(), shape, magic]);
+        let stacked = if magic == OVERLAYFS_MAGIC { STACKED } else { 0 };
+        define_path(scratch, seed, stacked, coarse | (purpose == Purpose::Base))
+    }
+);
+
+/// Hashes the text in `scratch` and sends it, unless it has been sent. A path on which others depend
+/// `is_needed`, and is sent for as long as the process has any room.
+#[inline(always)]
+pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64, is_needed: bool) -> PathId {
+    let Some(control) = maps::control() else { return PathId::UNNAMED };
+    let id = scratch.hash_text(seed) & !STACKED | HASHED | bits;
+    let Some(mut sent) = SentEntry::of(id, control) else { return PathId::UNNAMED };
+    if sent.is_sent() {
+        return PathId(id);
+    }
+    let room = share::room_for_note(size_of::<PathNote>() as u64 + scratch.len);
+    if room == Room::None || room == Room::Little && !is_needed && sent.defer() {
+        return PathId::UNNAMED;
+    }
+    scratch.path.id = PathId(id);
+    let note = core::ptr::from_mut(scratch).wrapping_byte_add(core::mem::offset_of!(Scratch, path));
+    if !emit::note(note, size_of::<PathNote>() + mask_index::<TEXT_MAX>(scratch.len)) {
+        return PathId::UNNAMED;
+    }
+    sent.mark_sent();
+    PathId(id)
+}
+
+/// Writes the components from `walk.at` upwards, and where they end.
+#[inline(always)]
+fn spell(scratch: &mut Scratch) {
+    let Some(control) = maps::control() else { return };
+    let task = scratch.task_address();
+    scratch.len = 0;
+    scratch.walk.root = Location::read(task.follow(at!(task_fs)), at!(fs_root));
+    scratch.walk.own_root = control.root;
+    scratch.walk.below_mount = UNSET;
+    scratch.walk.below_own_root = UNSET;
+    scratch.walk.top = 0;
+    repeat(TEXT_MAX as u32, Climb(scratch));
+
+    let walk = &scratch.walk;
+    if scratch.path.form == PathForm::ROOTED {
+        if walk.at.dentry != walk.root.dentry && walk.below_own_root != UNSET {
+            // It lies outside the task's root, as a file does that was opened before a `chroot`.
+            scratch.len = walk.below_own_root;
+        } else if walk.top != control.root {
+            let inode = Address(walk.top).follow(at!(dentry_inode));
+            let generation = inode.get::<u32>(at!(inode_generation)).into();
+            scratch.path.root =
+                hash::words([walk.top, inode.get(at!(inode_number)), generation]) | 1;
+            scratch.path.cgroup = actor::cgroup_id(task);
+        }
+    }
+    scratch.path.below_mount = walk.below_mount.min(scratch.len) as u32;
+}
+
+struct Climb<'a>(&'a mut Scratch);
+
+impl Step for Climb<'_> {
+    #[inline(always)]
+    fn step(&mut self, _: u32) -> bool {
+        let scratch = &mut *self.0;
+        let Location { mount, dentry } = scratch.walk.at;
+        if dentry.0 == scratch.walk.own_root {
+            scratch.walk.below_own_root = scratch.len;
+        }
+        if dentry == scratch.walk.root.dentry && mount == scratch.walk.root.mount {
+            scratch.walk.top = dentry.0;
+            scratch.path.form = PathForm::ROOTED;
+            return false;
+        }
+        if dentry == mount.follow(at!(vfsmount_root)) {
+            scratch.walk.below_mount = scratch.walk.below_mount.min(scratch.len);
+            let this = mount.container(at!(mount_vfsmount));
+            let parent = this.follow(at!(mount_parent));
+            if parent == this {
+                // The top of a namespace is the same empty filesystem in all of them, so the root
+                // that tells them apart is the one mounted on it.
+                if scratch.walk.top == 0 {
+                    scratch.walk.top = dentry.0;
+                }
+                scratch.path.form = PathForm::ROOTED;
+                return false;
+            }
+            scratch.walk.top = dentry.0;
+            let (mount, dentry) = (parent.plus(at!(mount_vfsmount)), this.follow(at!(mount_point)));
+            scratch.walk.at = Location { mount, dentry };
+            return true;
+        }
+
+        let (before, sequence) = (scratch.len, dentry.get::<u32>(at!(dentry_sequence)));
+        let parent = dentry.follow(at!(dentry_parent));
+        if parent.is_null() || !scratch.append(dentry.follow(at!(dentry_name))) {
+            return false;
+        }
+        barrier();
+        if sequence & 1 != 0 || sequence != dentry.get(at!(dentry_sequence)) {
+            // A rename was changing the name: read it again.
+            scratch.len = before;
+            return true;
+        }
+        if parent == dentry {
+            if before == 0 {
+                scratch.path.form = PathForm::DETACHED;
+            } else {
+                scratch.len = before;
+            }
+            return false;
+        }
+        scratch.walk.at.dentry = parent;
+        true
+    }
+}
+
+/// Whether the text ends with the components of `--path`.
+#[inline(always)]
+fn is_in_scope(scratch: &mut Scratch) -> bool {
+    let wanted = setting!(path_len);
+    let is_own = scratch.path.form == PathForm::ROOTED && scratch.path.root == 0;
+    if !is_own || scratch.len < wanted.into() {
+        return false;
+    }
+    let from = scratch.len - u64::from(wanted);
+    if from > 0 && scratch.text[mask_index::<TEXT_MAX>(from - 1)] != 0 {
+        return false;
+    }
+    scratch.result = from;
+    repeat(wanted, Compare(scratch));
+    scratch.result == scratch.len
+}
+
+/// Advances `result` through the text for as long as that agrees with the scope's.
+struct Compare<'a>(&'a mut Scratch);
+
+impl Step for Compare<'_> {
+    #[inline(always)]
+    fn step(&mut self, round: u32) -> bool {
+        let wanted = read_once(&CONFIG.path[mask_index::<{ TEXT_MAX / 2 }>(round.into())]);
+        let agrees = self.0.text[mask_index::<TEXT_MAX>(self.0.result)] == wanted;
+        self.0.result += u64::from(agrees);
+        agrees
+    }
+}
+
+global!(
+    fn holds_data(magic: u32) -> bool {
+        KERNEL_STATE.iter().all(|(state, _)| *state != magic)
+    }
+);

@@ -1,0 +1,143 @@
+//! Who is charged for a file's pages, and how that is found.
+
+use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId};
+
+use crate::naming::actor::current_actor;
+use crate::naming::file::{self, ANY_MAPPING, Purpose, S_IFMT, S_IFREG};
+use crate::naming::mapped::mapped_file;
+use crate::plumbing::kernel::{Address, PF_IO_WORKER, Pointer, Typed, now};
+use crate::programs::{syscall, uring};
+use crate::state::emit::emit_call;
+use crate::state::maps::{self, REQUESTS};
+use crate::state::scratch::Lane;
+use crate::state::thread::{Claim, Thread};
+
+pub const S_IFBLK: u16 = 0o060_000;
+
+/// Who is charged for some pages of a file.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+pub struct Owner {
+    pub path: PathId,
+    pub actor: ActorId,
+    /// A new file can have the mapping of one that is gone.
+    inode: u64,
+    inode_generation: u32,
+    pub generation: u16,
+    pub index: CallIndex,
+}
+
+impl Owner {
+    /// Notes which file has `mapping` now.
+    #[inline(always)]
+    pub fn bind(&mut self, mapping: Address) {
+        (self.inode, self.inode_generation) = identity(mapping);
+    }
+
+    #[inline(always)]
+    pub fn is_bound_to(&self, mapping: Address) -> bool {
+        (self.inode, self.inode_generation) == identity(mapping)
+    }
+}
+
+#[inline(always)]
+fn identity(mapping: Address) -> (u64, u32) {
+    let inode = mapping.follow(at!(mapping_host));
+    (inode.get(at!(inode_number)), inode.get(at!(inode_generation)))
+}
+
+#[inline(always)]
+pub fn file_type(mapping: Address) -> u16 {
+    mapping.follow(at!(mapping_host)).get::<u16>(at!(inode_mode)) & S_IFMT
+}
+
+/// Emits disk bytes that are no call's own.
+#[inline(always)]
+pub fn charge(owner: &Owner, bytes: u32, marks: Marks, lane: Lane) -> Option<()> {
+    let call = &mut lane.scratch()?.request.call;
+    let at = now();
+    *call = Call {
+        began: at,
+        ended: at,
+        path: owner.path,
+        actor: owner.actor,
+        index: owner.index,
+        marks: marks.union(Marks::DISK_ONLY).union(Marks::UNTIMED),
+        disk: bytes.into(),
+        fd: -1,
+        ..Call::default()
+    };
+    emit_call(call);
+    Some(())
+}
+
+/// Whether `mapping` is the one that was `claimed`. A filesystem's own records are in the mapping of
+/// its device or, on btrfs, of inode 1, and belong to no file.
+#[inline(always)]
+pub fn covers(claimed: u64, mapping: Address) -> bool {
+    if claimed != ANY_MAPPING {
+        return claimed == mapping.0;
+    }
+    file_type(mapping) == S_IFREG && identity(mapping).0 > 1
+}
+
+global!(
+    /// Whether the current call touches `mapping` only because its buffer, or another argument, lies
+    /// in a file that the process has mapped.
+    pub fn is_callers_memory(thread: &mut Thread, mapping: Address, lane: Lane) -> bool {
+        if syscall::mapping_of_call(thread) == mapping.0 {
+            return false;
+        }
+        let file = mapped_file(mapping, lane);
+        if file.is_null() {
+            return false;
+        }
+        // On overlayfs and in a copy, only the path tells that it is the call's own file.
+        let path = file::path_of_mapped(file, Purpose::File, lane);
+        path == PathId::NONE || path != thread.call.path && path != thread.call.other
+    }
+);
+
+global!(
+    /// Finds why the current thread touches `mapping`, where that is not for a counted call.
+    pub fn find_owner(
+        owner: &mut Owner,
+        thread: &mut Thread,
+        mapping: Address,
+        lane: Lane,
+    ) -> bool {
+        let Some(control) = maps::control() else { return false };
+        owner.generation = control.generation as u16;
+        let task = Typed::current_task();
+        if has!(worker_work) && task.get::<u32>(at!(task_flags)) & PF_IO_WORKER != 0 {
+            let work = task.address().follow(at!(task_worker)).follow(at!(worker_work));
+            let key = uring::key(work.container(at!(request_work)));
+            if let Some(request) = maps::value(REQUESTS.get_ptr_mut(key))
+                && covers(request.mapping, mapping)
+            {
+                (owner.path, owner.actor, owner.index) =
+                    (request.call.path, request.call.actor, request.call.index);
+                return true;
+            }
+        }
+
+        let (generation, index) = (control.generation as u32, stored!(fault));
+        let is_fresh =
+            |claim: &Claim, mapping| claim.mapping == mapping && claim.generation == generation;
+        let mut claim = *thread.claim(mapping.0);
+        if !is_fresh(&claim, mapping.0) {
+            let path = file::path_of_mapped(mapped_file(mapping, lane), Purpose::File, lane);
+            if path != PathId::NONE {
+                claim = Claim { mapping: mapping.0, path, generation, index };
+            } else if claim.mapping != mapping.0 || generation.wrapping_sub(claim.generation) > 1 {
+                claim = *thread.claim(ANY_MAPPING);
+                if !is_fresh(&claim, ANY_MAPPING) || !covers(ANY_MAPPING, mapping) {
+                    return false;
+                }
+            }
+        }
+        (owner.path, owner.index) = (claim.path, claim.index);
+        owner.actor = current_actor(thread, lane);
+        true
+    }
+);

@@ -1,0 +1,72 @@
+//! Writeback: who dirties a file is remembered, and is charged when its pages are sent.
+
+use iortop_abi::{Marks, NoteKind, OwnerNote, PathId};
+
+use super::bio::Bio;
+use super::owner::{Owner, charge, covers, find_owner, is_callers_memory};
+use crate::naming::argument::{Memory, name_argument};
+use crate::naming::file::HASHED;
+use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Typed};
+use crate::programs::syscall;
+use crate::state::maps::{self, OWNERS};
+use crate::state::scratch::Lane;
+use crate::state::thread::{Phase, Thread};
+use crate::state::{emit, scope};
+
+#[inline(always)]
+pub fn dirtied(mapping: Address) -> Option<()> {
+    let task = Typed::current_task();
+    // Writeback itself dirties pages again that it cannot write yet.
+    if mapping.is_null() || task.get::<u32>(at!(task_flags)) & PF_KTHREAD != 0 {
+        return None;
+    }
+    if !scope::includes(task) {
+        // The last to dirty a file gets all of it, and that is now someone outside the scope.
+        OWNERS.get_ptr(mapping.0)?;
+        return OWNERS.remove(mapping.0).ok();
+    }
+    let thread = Thread::find_or_add(task)?;
+    let mut owner = Owner::default();
+    if thread.phase == Phase::CALLING
+        && covers(syscall::mapping_of_call(thread), mapping)
+        && !is_callers_memory(thread, mapping, Lane::DIRTY)
+    {
+        // An open on overlayfs copies the file up.
+        if thread.call.path == PathId::DEFERRED {
+            thread.call.path =
+                name_argument(thread.opens.0, thread.opens.1, Memory::User, Lane::DIRTY);
+        }
+        if thread.call.path.0 & HASHED == 0 {
+            return None;
+        }
+        thread.call.marks = thread.call.marks.union(Marks::DIRTIED);
+        owner.path = thread.call.path;
+        owner.actor = thread.call.actor;
+    } else if !find_owner(&mut owner, thread, mapping, Lane::DIRTY) {
+        return None;
+    }
+    owner.bind(mapping);
+    owner.index = stored!(writeback);
+    owner.generation = maps::control()?.generation as u16;
+    if maps::value(OWNERS.get_ptr_mut(mapping.0)).is_none_or(|known| *known != owner) {
+        let note =
+            OwnerNote { kind: NoteKind::OWNER, padding: 0, path: owner.path, actor: owner.actor };
+        emit::note(&note, size_of::<OwnerNote>());
+        OWNERS.insert(mapping.0, owner, 0).ok()?;
+    }
+    Some(())
+}
+
+/// A bio that is not direct I/O writes `size` bytes.
+#[inline(always)]
+pub fn sent(bio: Bio, size: u32) -> Option<()> {
+    let mut mapping = bio.btrfs_mapping();
+    if mapping.is_null() && !bio.is_clone() {
+        mapping = bio.source();
+    }
+    let owner = maps::value(OWNERS.get_ptr_mut(mapping.0))?;
+    if !owner.is_bound_to(mapping) {
+        return None;
+    }
+    charge(owner, size, Marks(0), Lane::BIO)
+}

@@ -1,0 +1,149 @@
+//! Runs at the exit of every syscall on the machine: pairs it with its entry, and emits the call.
+
+use iortop_abi::{Call, Marks, PathId, Row, Shape, Traits};
+
+use crate::naming::actor;
+use crate::naming::file::{self, Purpose};
+use crate::plumbing::config;
+use crate::plumbing::kernel::{Address, Pointer, Typed, fetch_add, now};
+use crate::programs::syscall::{is_32_bit, read_names, row_of};
+use crate::programs::{aio, disk, pairing, stack};
+use crate::state::scratch::Lane;
+use crate::state::thread::{Phase, Thread};
+use crate::state::{emit, maps, scope};
+
+const O_TMPFILE: u32 = 0o2000_0000;
+const FMODE_CREATED: u32 = 0x10_0000;
+const AT_REMOVEDIR: u64 = 0x200;
+
+#[inline(always)]
+pub fn exit(registers: Typed, ret: i64) -> Option<()> {
+    let task = Typed::current_task();
+    let row = row_of(task, registers.get(register!(number)))?;
+    if row.traits.has(Traits::MOVES_PATHS) && ret >= 0 {
+        paths_moved(task, registers, row);
+    }
+    if !scope::is_in(scope::known_verdict(task)) || row.shape == Shape::NONE {
+        return None;
+    }
+    let thread = Thread::find(task)?;
+    if thread.phase != Phase::CALLING {
+        if thread.phase == Phase::ASYNCHRONOUS {
+            thread.phase = Phase::IDLE;
+            if pairing::is_paired(task, thread, row) {
+                aio::finish(thread, row.shape, ret);
+            }
+        }
+        return None;
+    }
+    thread.call.ended = now();
+    thread.phase = Phase::IDLE;
+    if !pairing::is_paired(task, thread, row) {
+        return None;
+    }
+    thread.call.ret = ret;
+    if row.traits.has(Traits::TRANSFERS) {
+        let end = thread.offset.wrapping_add(thread.call.moved());
+        let writes = row.traits.has(Traits::WRITES);
+        thread.positions.note(thread.call.path, end, writes);
+        if writes && ret > 0 {
+            thread.call.file_size = thread.call.file_size.max(end);
+        }
+    } else if row.shape != Shape::FD && !finish_otherwise(thread, &config::copy(row)) {
+        return None;
+    }
+    if has!(task_disk_read) {
+        thread.call.disk = task.get::<u64>(at!(task_disk_read)).wrapping_sub(thread.disk_before);
+        if thread.call.disk != 0 {
+            disk::review(&mut thread.call);
+        }
+    }
+    if thread.last_ended != 0 {
+        thread.call.gap = thread.call.began.saturating_sub(thread.last_ended);
+        thread.call.marks = thread.call.marks.union(Marks::HAS_GAP);
+    }
+    thread.last_ended = thread.call.ended;
+
+    if (-516..=-512).contains(&ret) && ret != -515 {
+        thread.phase = Phase::INTERRUPTED;
+        return None;
+    }
+    if on!(stacks) && !is_32_bit(task) {
+        if stack::send(registers.address(), &thread.call) {
+            return None;
+        }
+        thread.call.marks = thread.call.marks.union(Marks::UNSAMPLED);
+    }
+    emit::call_of(task, &thread.call)
+}
+
+/// Any process can move the files of those in scope, so this runs for all of them.
+#[inline(always)]
+fn paths_moved(task: Typed, registers: Typed, row: &Row) {
+    if row.traits.has(Traits::UNLINKAT) {
+        let third: u64 = match is_32_bit(task) {
+            true => registers.get(argument_at!(1, 2)),
+            false => registers.get(argument_at!(0, 2)),
+        };
+        if third & AT_REMOVEDIR == 0 {
+            return;
+        }
+    }
+    advance_epoch();
+}
+
+#[inline(always)]
+pub fn advance_epoch() {
+    if let Some(control) = maps::control() {
+        fetch_add(&mut control.epoch, 1);
+    }
+}
+
+global!(
+    /// Finishes a call that is not on one fd. Returns whether it counts.
+    fn finish_otherwise(thread: &mut Thread, row: &Row) -> bool {
+        let task = Typed::current_task();
+        if row.shape == Shape::OPEN && thread.call.ret >= 0 {
+            let fd = thread.call.ret as i32;
+            opened(&mut thread.call, file::of_fd(task, fd), Lane::EXIT);
+        }
+        if row.traits.has(Traits::EXEC) {
+            if !scope::matches_now(task) {
+                return false;
+            }
+            thread.call.actor = actor::current_actor(thread, Lane::EXIT);
+            if thread.call.ret == 0 {
+                return true;
+            }
+        }
+        // By now the kernel has brought the string's page into memory.
+        if matches!(thread.call.path, PathId::DEFERRED | PathId::UNREADABLE)
+            || thread.call.other == PathId::UNREADABLE
+        {
+            read_names(thread, row, Lane::EXIT);
+        }
+        row.shape == Shape::COPY || thread.call.path != PathId::NONE
+    }
+);
+
+global!(
+    /// Moves a successful open to the path of the file that it returned, which its reads will have.
+    /// Returns whether that counts.
+    pub fn opened(call: &mut Call, file: Address, lane: Lane) -> bool {
+        // Another thread may have closed it already.
+        if !file.is_null() {
+            call.path = file::path_of(file, Purpose::File, lane);
+            call.fd = call.ret as i32;
+            call.file_size = file.follow(at!(file_inode)).get(at!(inode_size));
+            let flags: u32 = file.get(at!(file_flags));
+            if !call.marks.has(Marks::HAS_FLAGS) {
+                call.flags = flags;
+                call.marks = call.marks.union(Marks::HAS_FLAGS);
+            }
+            if file.get::<u32>(at!(file_mode)) & FMODE_CREATED != 0 || flags & O_TMPFILE != 0 {
+                call.marks = call.marks.union(Marks::CREATED);
+            }
+        }
+        call.path != PathId::NONE
+    }
+);

@@ -1,0 +1,64 @@
+//! An iterator over all threads, which user space runs once a segment: how much CPU has each used,
+//! and which call is it in?
+
+use core::ffi::c_void;
+
+use aya_ebpf::helpers::generated as helper;
+use iortop_abi::{PathId, TaskSample};
+
+use crate::naming::actor::thread_key;
+use crate::plumbing::kernel::{PF_EXITING, Pointer, Typed};
+use crate::programs::earlier;
+use crate::state::maps;
+use crate::state::scope::{self, pid_of};
+use crate::state::scratch::Lane;
+use crate::state::thread::{Phase, Thread};
+
+/// The context is `{ meta, task }`, and `meta` starts with the file to write to.
+#[unsafe(no_mangle)]
+#[unsafe(link_section = "iter/task")]
+pub extern "C" fn census(context: *const c_void) -> u32 {
+    let context = Typed::new(context);
+    let task = context.follow(8);
+    if task.is_null()
+        || task.get::<u32>(at!(task_flags)) & PF_EXITING != 0
+        || !scope::is_in(scope::verdict(task))
+    {
+        return 0;
+    }
+    let Some(scratch) = Lane::CENSUS.scratch() else { return 0 };
+    scratch.subject = task.address();
+    if maps::control().is_some_and(|control| control.generation == 0) {
+        earlier::adopt(task);
+    }
+    let leader = task.follow(at!(task_leader));
+    let parent = leader.address().follow(at!(task_parent)).follow(at!(task_leader));
+    let sample = &mut scratch.sample;
+    *sample = TaskSample {
+        thread: thread_key(task.address()),
+        cpu: task.get(at!(task_runtime)),
+        born: leader.get(at!(task_born)),
+        parent_born: parent.get(at!(task_born)),
+        pid: pid_of(leader.address()),
+        ppid: pid_of(parent),
+        ..TaskSample::default()
+    };
+    leader.address().plus(at!(task_comm)).copy_string(&mut sample.comm);
+    if let Some(thread) = Thread::find(task) {
+        // If the exit of its call was skipped, it may have moved on to another.
+        let is_there = || earlier::last_row(task).is_some_and(|row| row.index == thread.call.index);
+        let is_calling = thread.phase == Phase::CALLING && (!on!(may_skip) || is_there());
+        if is_calling || thread.phase == Phase::INTERRUPTED {
+            sample.call = thread.call;
+            if sample.call.path == PathId::DEFERRED {
+                sample.call.path = earlier::named(task, thread.opens.0, thread.opens.1);
+            }
+        } else if earlier::is_unfinished(task, thread) {
+            sample.call = thread.earlier;
+        }
+    }
+    let (file, size) = (context.follow(0).follow(0).as_ptr(), size_of::<TaskSample>() as u32);
+    // SAFETY: the size is that of `sample`.
+    unsafe { helper::bpf_seq_write(file, (&raw const *sample).cast(), size) };
+    0
+}

@@ -1,0 +1,9 @@
+//! What lasts between runs of a program, and the ways out to user space.
+
+pub mod emit;
+pub mod maps;
+pub mod positions;
+pub mod scope;
+pub mod scratch;
+pub mod share;
+pub mod thread;

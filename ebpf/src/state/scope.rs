@@ -1,0 +1,230 @@
+//! Whose calls count. What cannot change in a thread's life is decided once, as its verdict; its
+//! name, user and cgroup are looked at on each call.
+
+use aya_ebpf::helpers::generated as helper;
+use iortop_abi::{Control, Verdict, root_key};
+
+use crate::naming::actor::cgroup_node;
+use crate::plumbing::config::{CONFIG, read_once};
+use crate::plumbing::kernel::{
+    Address, PF_EXITING, PF_KTHREAD, Pointer, Step, Typed, mask_index, publish, repeat,
+};
+use crate::plumbing::offset::Offset;
+use crate::state::maps::{self, CGROUPS, ROOTS};
+
+const ANCESTORS_MAX: u32 = 4096;
+/// The kernel's `PID_MAX_LIMIT`.
+const TIDS: usize = 1 << 22;
+
+/// A byte for each tid of the machine: all that a thread outside the scope ever looks at.
+#[unsafe(no_mangle)]
+static mut VERDICTS: [Verdict; TIDS] = [Verdict::UNKNOWN; TIDS];
+
+/// Where the verdict of the thread with this machine-wide tid is kept.
+#[inline(always)]
+pub fn place(tid: u32) -> &'static mut Verdict {
+    // SAFETY: a byte is read and written whole.
+    unsafe { &mut VERDICTS[mask_index::<TIDS>(tid.into())] }
+}
+
+/// The verdict as it stands, which may be unknown.
+#[inline(always)]
+pub fn known_verdict(task: Typed) -> Verdict {
+    read_once(place(task.get(at!(task_tid))))
+}
+
+#[inline(always)]
+pub fn verdict(task: Typed) -> Verdict {
+    match known_verdict(task) {
+        Verdict::UNKNOWN => judge(task.address()),
+        known => known,
+    }
+}
+
+#[inline(always)]
+pub fn is_in(verdict: Verdict) -> bool {
+    verdict.0 >= Verdict::ALONE.0
+}
+
+/// Whether the current task is in scope at this moment.
+#[inline(always)]
+pub fn includes(task: Typed) -> bool {
+    is_in(verdict(task)) && matches_now(task)
+}
+
+/// Whether the current task has the name, user and cgroup that were asked for.
+#[inline(always)]
+pub fn matches_now(task: Typed) -> bool {
+    has_user_and_name(task) && (!on!(cgroups) || (0..setting!(cgroups)).any(is_under_cgroup))
+}
+
+/// The same for another task, for which the kernel has no helper.
+#[inline(always)]
+pub fn other_matches_now(task: Typed) -> bool {
+    let mut node = cgroup_node(task.address());
+    if on!(cgroups) {
+        repeat(ANCESTORS_MAX, FindCgroup(&mut node));
+    }
+    has_user_and_name(task) && (!on!(cgroups) || !node.is_null())
+}
+
+/// Stops at a cgroup of the scope, or at null.
+struct FindCgroup<'a>(&'a mut Address);
+
+impl Step for FindCgroup<'_> {
+    #[inline(always)]
+    fn step(&mut self, _: u32) -> bool {
+        let id: u64 = self.0.get(at!(node_id));
+        if CONFIG.cgroup_ids.iter().any(|wanted| read_once(wanted) == id) {
+            return false;
+        }
+        *self.0 = self.0.follow(at!(node_parent));
+        !self.0.is_null()
+    }
+}
+
+#[inline(always)]
+fn has_user_and_name(task: Typed) -> bool {
+    if on!(has_uid) && uid_of(task) != setting!(uid) {
+        return false;
+    }
+    if on!(has_comm) {
+        // The kernel pads a name with zeros.
+        let [low, high] = name_of(task.follow(at!(task_leader)));
+        if low != stored!(comm[0]) || high != stored!(comm[1]) {
+            return false;
+        }
+    }
+    true
+}
+
+#[inline(always)]
+fn is_under_cgroup(index: u32) -> bool {
+    // SAFETY: it is an array of cgroups.
+    unsafe { helper::bpf_current_task_under_cgroup(maps::handle(&CGROUPS), index) == 1 }
+}
+
+#[inline(always)]
+pub fn uid_of(task: Typed) -> u32 {
+    task.follow_rcu(at!(task_cred)).map_or(u32::MAX, |cred| cred.get(at!(cred_euid)))
+}
+
+/// Whether the waiting command has run its program, and the probe has been kept from seeing that.
+#[inline(always)]
+pub fn command_has_begun(task: Typed) -> bool {
+    maps::control().is_some_and(|control| control.command_execs != task.get(at!(task_execs)))
+}
+
+#[inline(always)]
+pub fn name_of(task: Typed) -> [u64; 2] {
+    [task.get(at!(task_comm)), task.get(at!(task_comm).second_word())]
+}
+
+global!(
+    /// Decides and notes the verdict of a thread that was running before the probe.
+    pub fn judge(task: Address) -> Verdict {
+        let Some(control) = maps::control() else { return Verdict::UNKNOWN };
+        if read_once(&control.pid_namespace) == 0 {
+            if read_once(&control.start) != 0 {
+                recognise_iortop(task, control);
+            }
+            return Verdict::UNKNOWN;
+        }
+        let verdict = decide(task);
+        if verdict == Verdict::WAITING {
+            control.command_execs = task.get(at!(task_execs));
+        }
+        // The tid of an exiting thread may be another's before anything could clear its verdict.
+        if task.get::<u32>(at!(task_flags)) & PF_EXITING == 0 {
+            *place(task.get(at!(task_tid))) = verdict;
+        }
+        verdict
+    }
+);
+
+#[inline(always)]
+fn decide(task: Address) -> Verdict {
+    let pid = pid_of(task.follow(at!(task_leader)));
+    let is_kernel = task.get::<u32>(at!(task_flags)) & PF_KTHREAD != 0;
+    if pid == 0 || pid == setting!(own_pid) || is_kernel {
+        return Verdict::OUT;
+    }
+    if !on!(has_roots) {
+        // iortop's workers share its memory. Its other children are from before its `exec`.
+        let parent = task.follow(at!(task_parent)).follow(at!(task_leader));
+        let is_worker = pid_of(parent) == setting!(own_pid)
+            && parent.follow(at!(task_mm)) == task.follow(at!(task_mm));
+        return if is_worker { Verdict::OUT } else { Verdict::IN };
+    }
+    if let Some(verdict) = root(pid, false) {
+        return verdict;
+    }
+    if on!(follow) {
+        let mut ancestor = task;
+        repeat(ANCESTORS_MAX, Climb(&mut ancestor));
+        if !ancestor.is_null() {
+            return Verdict::IN;
+        }
+    }
+    root(pid_of(task), true).unwrap_or(Verdict::OUT)
+}
+
+#[inline(always)]
+fn root(id: u32, thread: bool) -> Option<Verdict> {
+    maps::value(ROOTS.get_ptr_mut(root_key(id, thread))).copied()
+}
+
+/// Stops at an ancestor that is followed, or at null.
+struct Climb<'a>(&'a mut Address);
+
+impl Step for Climb<'_> {
+    #[inline(always)]
+    fn step(&mut self, round: u32) -> bool {
+        let parent = self.0.follow(at!(task_parent)).follow(at!(task_leader));
+        let pid = pid_of(parent);
+        let known = *place(parent.get(at!(task_tid)));
+        let found = known == Verdict::IN
+            || known == Verdict::UNKNOWN && root(pid, false) == Some(Verdict::IN);
+        let go_on = !found && pid != 0 && known != Verdict::OUT && round + 1 < ANCESTORS_MAX;
+        *self.0 = if found || go_on { parent } else { Address::NULL };
+        go_on
+    }
+}
+
+global!(
+    /// A thread's id in iortop's namespace, or 0 if it has none there. The kernel's helper for this
+    /// fails on threads in nested namespaces.
+    pub fn pid_of(task: Address) -> u32 {
+        let Some(control) = maps::control() else { return 0 };
+        let pids = task.follow(at!(task_pids));
+        let level = control.pid_level as u32;
+        let number = number_at(pids, level);
+        let is_inside = pids.get::<u32>(at!(pid_level)) >= level
+            && number.get::<u64>(at!(upid_namespace)) == control.pid_namespace;
+        if is_inside { number.get(at!(upid_number)) } else { 0 }
+    }
+);
+
+#[inline(always)]
+fn number_at(pids: Address, level: u32) -> Address {
+    pids.plus(at!(pid_numbers).value() + level * at!(upid_size).value())
+}
+
+/// If `task` is iortop, notes its namespaces and its root.
+#[inline(always)]
+fn recognise_iortop(task: Address, control: &mut Control) {
+    let pids = task.follow(at!(task_leader)).follow(at!(task_pids));
+    let level = pids.get(at!(pid_level));
+    let number = number_at(pids, level);
+    let namespace = number.follow(at!(upid_namespace));
+    if number.get::<u32>(at!(upid_number)) == setting!(own_pid)
+        && namespace.get::<u32>(at!(pid_namespace_inode)) == setting!(own_pid_namespace)
+    {
+        control.pid_level = level.into();
+        control.root = task.follow(at!(task_fs)).get(at!(fs_root).second_word());
+        let cgroups = task.follow(at!(task_namespaces)).follow(at!(namespaces_cgroup));
+        let cgroup = cgroups.follow(at!(cgroup_namespace_root)).follow(at!(cgroups_unified));
+        control.cgroup_root = cgroup.get(at!(cgroup_node));
+        publish(&mut control.pid_namespace, namespace.0);
+    }
+}

@@ -1,0 +1,103 @@
+//! Room to work in, since a program has 512 bytes of stack.
+
+use iortop_abi::{PathNote, Request, TEXT_MAX, TaskNote, TaskSample};
+
+use crate::naming::hash;
+use crate::naming::walk::Walk;
+use crate::plumbing::kernel::{Address, Pointer, Step, Typed, mask_index, repeat};
+use crate::state::maps::{self, SCRATCH};
+
+/// The longest component, with its closing zero.
+pub const COMPONENT_MAX: usize = 256;
+const STRIDE: usize = 32;
+
+/// Programs can interrupt each other on a CPU, though none interrupts itself. So each has a lane.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub struct Lane(pub u32);
+
+pub const LANES: usize = 12;
+
+impl Lane {
+    pub const ENTER: Self = Self(0);
+    pub const EXIT: Self = Self(1);
+    pub const SUBMIT: Self = Self(2);
+    pub const COMPLETE: Self = Self(3);
+    pub const DIRTY: Self = Self(4);
+    pub const BIO: Self = Self(5);
+    pub const MAPPINGS: Self = Self(6);
+    pub const BIRTH: Self = Self(7);
+    pub const EXEC: Self = Self(8);
+    pub const DEATH: Self = Self(9);
+    pub const CENSUS: Self = Self(10);
+    pub const FILL: Self = Self(11);
+
+    #[inline(always)]
+    pub fn scratch(self) -> Option<&'static mut Scratch> {
+        maps::value(SCRATCH.get_ptr_mut(self.0))
+    }
+}
+
+#[repr(C)]
+pub struct Scratch {
+    /// The task that is being described, where that is not the current one.
+    pub subject: Address,
+    pub task: TaskNote,
+    pub request: Request,
+    pub sample: TaskSample,
+    pub walk: Walk,
+    /// The nodes of a tree that are still to be visited.
+    pub pending: [u64; 64],
+    pub depth: u64,
+    /// What a loop has found or summed so far.
+    pub result: u64,
+    pub len: u64,
+    /// A note and its text lie side by side, as they are sent.
+    pub path: PathNote,
+    pub text: [u8; TEXT_MAX + COMPONENT_MAX],
+}
+
+impl Scratch {
+    #[inline(always)]
+    pub fn task_address(&self) -> Address {
+        if self.subject.is_null() { Typed::current_task().address() } else { self.subject }
+    }
+
+    /// Adds a component, with its closing zero, to the text. Returns whether there was room.
+    #[inline(always)]
+    pub fn append(&mut self, name: Address) -> bool {
+        let end = mask_index::<TEXT_MAX>(self.len);
+        let len = end as u64 + name.copy_string(&mut self.text[end..end + COMPONENT_MAX]);
+        let fits = len < TEXT_MAX as u64;
+        if fits {
+            self.len = len;
+        }
+        fits
+    }
+
+    /// Folds the first `len` bytes of the text into `seed`.
+    #[inline(always)]
+    pub fn hash_text(&mut self, seed: u64) -> u64 {
+        let end = mask_index::<TEXT_MAX>(self.len);
+        // SAFETY: there is room for a component after any `end`.
+        unsafe {
+            self.text.as_mut_ptr().add(end).cast::<[u64; STRIDE / 8]>().write_volatile([0; 4])
+        };
+        self.result = seed ^ self.len;
+        repeat(end.div_ceil(STRIDE) as u32, HashText(self));
+        self.result
+    }
+}
+
+struct HashText<'a>(&'a mut Scratch);
+
+impl Step for HashText<'_> {
+    #[inline(always)]
+    fn step(&mut self, round: u32) -> bool {
+        let from = mask_index::<{ TEXT_MAX / STRIDE }>(round.into()) * STRIDE;
+        // SAFETY: the text is aligned, and `from` is a whole stride before its end.
+        let words = unsafe { self.0.text.as_ptr().add(from).cast::<[u64; STRIDE / 8]>().read() };
+        self.0.result = hash::mix_text(self.0.result, words);
+        true
+    }
+}

@@ -1,0 +1,117 @@
+//! What the probe keeps for each thread in scope.
+
+use aya_ebpf::helpers::generated as helper;
+use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId, Traits};
+
+use crate::plumbing::kernel::{Address, Typed, mask_index};
+use crate::programs::disk::Fill;
+use crate::programs::pairing::Entry;
+use crate::state::emit::emit_call;
+use crate::state::maps::{self, THREADS};
+use crate::state::positions::Positions;
+
+const PLACES: usize = 16;
+
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Phase(u32);
+
+impl Phase {
+    pub const IDLE: Self = Self(0);
+    /// It has entered `call`.
+    pub const CALLING: Self = Self(1);
+    /// A signal ended `call`, and it is not yet known whether the caller gets EINTR.
+    pub const INTERRUPTED: Self = Self(2);
+    /// It is submitting or reaping AIO requests, which count in place of the call.
+    pub const ASYNCHRONOUS: Self = Self(3);
+    /// User space knows that it has ended, and waits for its last CPU time.
+    pub const EXITED: Self = Self(4);
+}
+
+/// Who is to be charged for a file's pages.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Claim {
+    pub mapping: u64,
+    pub path: PathId,
+    pub generation: u32,
+    pub index: CallIndex,
+}
+
+#[repr(C)]
+pub struct Thread {
+    pub call: Call,
+    pub phase: Phase,
+    /// The generation in which `actor` was last defined.
+    pub actor_generation: u32,
+    pub actor: ActorId,
+    /// What `actor` was made from.
+    pub actor_traits: u64,
+    pub last_ended: u64,
+    /// The task's count of bytes fetched, when `call` began.
+    pub disk_before: u64,
+    /// The open file of `call`, or null.
+    pub file: Address,
+    /// Where in the file `call` began.
+    pub offset: u64,
+    /// The arguments of `call`, and the working directory in the place of `NO_ARG`.
+    pub args: [u64; 8],
+    /// The directory and the name that `call` opens.
+    pub opens: (i32, u64),
+    /// Those of the row of `call`.
+    pub traits: Traits,
+    pub entry: Entry,
+    pub positions: Positions,
+    /// The files of its latest asynchronous requests.
+    claims: [Claim; PLACES],
+    pub fill: Fill,
+    /// The call in which the probe found it asleep. Only the census uses this.
+    pub earlier: Call,
+}
+
+impl Thread {
+    #[inline(always)]
+    pub fn find(task: Typed) -> Option<&'static mut Self> {
+        Self::storage(task, 0)
+    }
+
+    #[inline(always)]
+    pub fn find_or_add(task: Typed) -> Option<&'static mut Self> {
+        Self::storage(task, aya_ebpf::bindings::BPF_LOCAL_STORAGE_GET_F_CREATE)
+    }
+
+    #[inline(always)]
+    fn storage(task: Typed, flags: u32) -> Option<&'static mut Self> {
+        let (map, zeros) = (maps::handle(&THREADS), core::ptr::null_mut());
+        // SAFETY: the value is a `Thread`, and lives as long as the task.
+        unsafe {
+            helper::bpf_task_storage_get(map, task.as_ptr(), zeros, flags.into())
+                .cast::<Self>()
+                .as_mut()
+        }
+    }
+
+    #[inline(always)]
+    pub fn arg(&self, position: u8) -> u64 {
+        self.args[mask_index::<8>(position.into())]
+    }
+
+    /// The place for a claim on `mapping`, which may hold another's.
+    #[inline(always)]
+    pub fn claim(&mut self, mapping: u64) -> &mut Claim {
+        &mut self.claims[mask_index::<PLACES>(mapping.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60)]
+    }
+
+    /// Emits an interrupted call: as failed with EINTR, or else as restarted.
+    #[inline(always)]
+    pub fn settle(&mut self, fails: bool) {
+        if self.phase == Phase::INTERRUPTED {
+            self.phase = Phase::IDLE;
+            self.call.ret = -4;
+            if !fails {
+                self.call.marks = self.call.marks.union(Marks::RESTARTED);
+            }
+            emit_call(&self.call);
+        }
+    }
+}
