@@ -94,7 +94,9 @@ global!(
         let is_greedy = u64::from(share.note_bytes) > free / 16;
         // Each new name would take entries of its own there.
         let fills_totals = 3 * u64::from(share.totals) > free_totals(control);
-        if is_greedy && free < whole / 8 {
+        // Between the two limits it can still name its directories, however full the ring is.
+        let is_far_over = u64::from(share.note_bytes) > free / 8;
+        if is_far_over && free < whole / 8 {
             Room::None
         } else if is_greedy && free < whole / 4 || fills_totals {
             Room::Little

@@ -1,6 +1,6 @@
 //! Why calls, or parts of what is known of them, were lost, and what the user can do about it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use iortop_profile::Source;
 use rustix::time::{ClockId, clock_gettime};
@@ -76,39 +76,50 @@ impl Usage {
 /// Tells why the ingest thread has fallen behind, in case it turns out that it has.
 #[derive(Debug)]
 pub(super) struct Pace {
+    /// How long it may sleep on purpose.
+    poll_interval: Duration,
     usage: Usage,
-    /// The longest that one round of its loop has taken beyond its poll interval, since `usage`.
-    longest_delay: Duration,
-    previous: Cause,
+    last_progress: Instant,
+    /// The longest time without progress since `usage` was read.
+    longest_gap: Duration,
+    /// The latest cause that was found, and when.
+    found: (Cause, Instant),
 }
 
 impl Pace {
     /// A delay that is shorter than this explains nothing.
     const NOTABLE: Duration = Duration::from_millis(100);
+    /// Losses are read, and go on happening, for a while after their cause.
+    const AFTERMATH: Duration = Duration::from_secs(5);
 
-    pub fn new(usage: Usage) -> Self {
-        Self { usage, longest_delay: Duration::ZERO, previous: Cause::Flood }
+    pub fn new(usage: Usage, now: Instant, poll_interval: Duration) -> Self {
+        let found = (Cause::Flood, now);
+        Self { poll_interval, usage, last_progress: now, longest_gap: Duration::ZERO, found }
     }
 
-    pub fn note_round(&mut self, delay: Duration) {
-        self.longest_delay = self.longest_delay.max(delay);
+    pub fn note_progress(&mut self, now: Instant) {
+        let gap = now - std::mem::replace(&mut self.last_progress, now);
+        self.longest_gap = self.longest_gap.max(gap);
     }
 
-    /// Judges the time since the last call. A loss can be read a segment after it happened, so the
-    /// time before that counts too.
-    pub fn cause(&mut self, usage: Usage) -> Cause {
-        let running = usage.running.saturating_sub(self.usage.running);
-        let queued = usage.queued.saturating_sub(self.usage.queued);
-        let cause = if self.longest_delay > running + queued + Self::NOTABLE {
+    /// Judges the time since the last call.
+    pub fn cause(&mut self, usage: Usage, now: Instant) -> Cause {
+        self.note_progress(now);
+        let before = std::mem::replace(&mut self.usage, usage);
+        let running = usage.running.saturating_sub(before.running);
+        let queued = usage.queued.saturating_sub(before.queued);
+        let explained = self.poll_interval + running + queued + Self::NOTABLE;
+        let cause = if std::mem::take(&mut self.longest_gap) > explained {
             Cause::Stalled
         } else if queued > Self::NOTABLE.max(2 * running) {
             Cause::Starved
         } else {
             Cause::Flood
         };
-        let previous = self.previous;
-        *self = Self { previous: cause, ..Self::new(usage) };
-        cause.max(previous)
+        if cause >= self.found.0 || now - self.found.1 > Self::AFTERMATH {
+            self.found = (cause, now);
+        }
+        self.found.0
     }
 }
 
@@ -117,20 +128,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn falling_behind_is_blamed_on_where_the_time_went() {
-        let ms = Duration::from_millis;
-        for (running, queued, delay, expected) in [
-            (950, 10, 900, Cause::Flood),
-            (500, 500, 400, Cause::Flood),
-            (5, 20, 20, Cause::Flood),
-            (20, 3000, 2900, Cause::Starved),
+    fn falling_behind_is_blamed_on_where_the_time_went_until_that_is_long_past() {
+        let (ms, start) = (Duration::from_millis, Instant::now());
+        for (running, queued, gap, expected) in [
+            (950, 10, 1000, Cause::Flood),
+            (500, 500, 1000, Cause::Flood),
+            (5, 20, 270, Cause::Flood),
+            (20, 3000, 3100, Cause::Starved),
             (20, 30, 4000, Cause::Stalled),
         ] {
             let usage = Usage { running: ms(running), queued: ms(queued) };
-            let mut pace = Pace::new(Usage::default());
-            pace.note_round(ms(delay));
-            let causes = [(); 3].map(|()| pace.cause(usage));
-            assert_eq!(causes, [expected, expected, Cause::Flood], "{usage:?}");
+            let mut pace = Pace::new(Usage::default(), start, ms(250));
+            let polls = (0..30).map(|poll| pace.cause(usage, start + ms(gap + 250 * poll)));
+            let causes = Vec::from_iter(polls);
+            assert_eq!([causes[0], causes[9], causes[29]], [expected, expected, Cause::Flood]);
         }
     }
 }

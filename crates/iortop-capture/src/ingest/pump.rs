@@ -83,12 +83,11 @@ pub(crate) struct Pump<S> {
 impl<S: FnMut(Event)> Pump<S> {
     pub fn new(mut probe: Probe, mut ingest: Ingest, sink: S) -> Self {
         ingest.take_samples(probe.census().as_deref(), ingest.since);
-        let pace = Pace::new(Usage::now());
+        let pace = Pace::new(Usage::now(), Instant::now(), POLL_INTERVAL);
         Self { probe, ingest, sink, second: 0, lost: [0; 3], pace }
     }
 
     pub fn run(mut self, control: &PumpControl) {
-        let mut awoke = Instant::now();
         while !control.stop.load(Ordering::SeqCst) {
             let interval = if self.ingest.names.settings.each_call {
                 POLL_INTERVAL_FOR_LINES
@@ -102,8 +101,7 @@ impl<S: FnMut(Event)> Pump<S> {
             ) {
                 let _ = rustix::io::read(&control.wakeup, &mut [0; 8]);
             }
-            let round = std::mem::replace(&mut awoke, Instant::now());
-            self.pace.note_round((awoke - round).saturating_sub(interval));
+            self.pace.note_progress(Instant::now());
             self.ingest.names.paths.mounts.refresh();
 
             let flushes = control.flushes.swap(0, Ordering::SeqCst);
@@ -137,7 +135,7 @@ impl<S: FnMut(Event)> Pump<S> {
         let mut totals = self.probe.advance();
         totals.sort_by_key(|(key, _)| std::cmp::Reverse(key.second));
         let now = self.now();
-        self.ingest.lag = self.pace.cause(Usage::now());
+        self.ingest.lag = self.pace.cause(Usage::now(), Instant::now());
         let samples = self.probe.census();
         self.ingest.take_samples(samples.as_deref(), now);
         read_notes(&mut self.probe.notes, &mut self.ingest);
@@ -294,23 +292,33 @@ fn read_notes(notes: &mut RingBuf<MapData>, ingest: &mut Ingest) {
     read_notes_until(notes, ingest, |_| false);
 }
 
-fn read_notes_until(notes: &mut RingBuf<MapData>, ingest: &mut Ingest, stop: fn(&Ingest) -> bool) {
-    let mut left = ingest.names.settings.sizes.note_bytes as usize;
-    while left > 0
+/// Returns how many bytes it has read.
+fn read_notes_until(
+    notes: &mut RingBuf<MapData>,
+    ingest: &mut Ingest,
+    stop: fn(&Ingest) -> bool,
+) -> usize {
+    let mut read = 0;
+    while read < ingest.names.settings.sizes.note_bytes as usize
         && !stop(ingest)
         && let Some(note) = notes.next()
     {
-        left = left.saturating_sub(note.len());
+        read += note.len();
         ingest.note(&note);
     }
+    read
 }
 
-/// A call's names are committed before it is, but may be behind a note that is still being written.
+/// A call's names are committed before it is, but may be behind a note that is still being written,
+/// perhaps on a virtual CPU that its host has paused. They are never more than one ring away.
 fn await_notes(notes: &mut RingBuf<MapData>, ingest: &mut Ingest, call: &Call) {
-    let deadline = Instant::now() + PATIENCE;
-    while !ingest.retain(call) && wait([notes.as_fd()], Duration::ZERO) && Instant::now() < deadline
-    {
-        read_notes(notes, ingest);
+    let (began, mut read) = (Instant::now(), 0);
+    while !ingest.retain(call) && wait([notes.as_fd()], Duration::ZERO) {
+        let is_last_try = began.elapsed() > Duration::from_secs(1);
+        read += read_notes_until(notes, ingest, |_| false);
+        if is_last_try || read >= ingest.names.settings.sizes.note_bytes as usize {
+            break;
+        }
     }
 }
 

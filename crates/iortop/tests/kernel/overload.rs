@@ -23,7 +23,7 @@ fn scratch() -> Scratch {
 /// are the quickest way to fill most of the ring first.
 fn record_flood(dir: &Scratch, noise: &str) -> Recording {
     let script = format!(
-        "set -e; $W steps pause; $W stat-long-names 400; $W {noise}; {QUIET}; sleep 0.4; $W steps pause"
+        "set -e; $W steps pause; $W stat-long-names 400; $W {noise}; {QUIET}; sleep 1.5; $W steps pause"
     );
     let mut recorder = Recorder::around(dir, &SMALL, &shell(&script));
     let iortop = &mut recorder.process;
