@@ -68,13 +68,15 @@ impl Share {
     }
 }
 
-/// A child starts with what its parent has taken, so that forking is no way to get more.
+/// The child of a process that has taken much starts with as much, so that forking is no way to get
+/// more. What a shell takes to start is not held against its commands.
 #[inline(always)]
 pub fn bequeath(child: u32) {
     if let Some(control) = maps::control() {
         let Share { note_bytes, totals, .. } = *Share::own(control);
         let share = Share::of(child, control);
-        (share.note_bytes, share.totals) = (note_bytes, totals);
+        share.note_bytes = if note_bytes > setting!(note_bytes) / 64 { note_bytes } else { 0 };
+        share.totals = totals;
     }
 }
 
@@ -91,11 +93,11 @@ global!(
         let (share, whole) = (Share::own(control), u64::from(setting!(note_bytes)));
         share.note_bytes = share.note_bytes.saturating_add(len as u32);
         let free = whole.saturating_sub(maps::unread_notes());
-        let is_greedy = u64::from(share.note_bytes) > free / 16;
+        let is_greedy = u64::from(share.note_bytes) > free / 8;
         // Each new name would take entries of its own there.
         let fills_totals = 3 * u64::from(share.totals) > free_totals(control);
         // Between the two limits it can still name its directories, however full the ring is.
-        let is_far_over = u64::from(share.note_bytes) > free / 8;
+        let is_far_over = u64::from(share.note_bytes) > free / 3;
         if is_far_over && free < whole / 8 {
             Room::None
         } else if is_greedy && free < whole / 4 || fills_totals {
