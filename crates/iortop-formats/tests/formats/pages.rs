@@ -18,7 +18,10 @@ fn width(browser: &mut Browser, frames: &str, label: &str) -> f64 {
 fn the_page_draws_zooms_and_searches_without_a_network() {
     let Some(mut browser) = browser() else { return };
     browser.open("shop.html", &bytes_of(&shop("db1"), &options(Html, "")));
-    assert_eq!(browser.texts("#context"), ["db1 · 2026-12-25 14:03:59 UTC for 2.0s · 0 errors · 5 misses"]);
+    assert_eq!(
+        browser.texts("#context"),
+        ["db1 · 2026-12-25 14:03:59 UTC for 2.0s · 0 errors · 5 misses"]
+    );
     assert_eq!(width(&mut browser, ".frame", "fsync"), 60.0);
     assert_eq!(browser.texts("td")[..3], ["/var/db/orders", "800 µs", "80.0%"]);
 

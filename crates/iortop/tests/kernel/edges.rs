@@ -59,7 +59,11 @@ fn a_write_that_races_a_rename_has_the_old_name_or_the_new() {
     let count = if emulated() { 20_000 } else { 300_000 };
     let rows = dir.record(&[], &workload(&format!("rename-race {count}"))).by("path");
     let names = [dir.join("here/short"), dir.join("there").join("long".repeat(20))];
-    assert_eq!(rows.on(&names[0]).written() + rows.on(&names[1]).written(), count);
+    let named = rows.on(&names[0]).written() + rows.on(&names[1]).written();
+    // Only PREEMPT_RT can stop a rename half way, when the file has neither name.
+    let is_realtime = rustix::system::uname().version().to_string_lossy().contains("PREEMPT_RT");
+    let unknown = if is_realtime { rows.below("[cut]").written() } else { 0 };
+    assert!(named + unknown == count && unknown < count / 100, "{named} named, {unknown} unknown");
 }
 
 #[test]
