@@ -114,12 +114,16 @@ fn measure(args: &Args, rig: &Rig) -> Result<()> {
         shell::say(format!("measuring {}", workload.title()));
         workload.prepare(rig)?;
         let mut tracers = args.tracers(workload);
-        for _ in 0..rounds {
+        for round in 1..=usize::from(rounds) {
             for &tracer in &tracers {
                 let trial = Trial::run(rig, workload, tracer, length)?;
                 results.entry((workload, tracer)).or_default().push(trial);
             }
             tracers.rotate_left(1);
+            // A trial that follows the bare one is slower, so none may always have that place.
+            if round.is_multiple_of(tracers.len()) {
+                tracers.reverse();
+            }
         }
     }
     print!("{}", tables::all(&results, rounds));
