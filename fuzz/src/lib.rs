@@ -1,7 +1,8 @@
 //! What every target holds a file to.
 
 use iortop_formats::{Export, ExportError, ExportFormat, export, read, write_snapshot};
-use iortop_profile::{Bytes, Profile};
+use iortop_profile::Bytes;
+use iortop_profile::model::Profile;
 
 const BUDGET: Bytes = Bytes(64 << 20);
 

@@ -4,7 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 
-use iortop_profile::{Call, Field, Metric, Name, Origin, Segment, Source, SourceId};
+use iortop_profile::model::{Call, Field, Metric, Segment, Source};
+use iortop_profile::{Name, Origin, SourceId, build};
 
 use crate::clock::Clock;
 use crate::ingest::{Abilities, Ingest, Pump, PumpControl, Settings};
@@ -135,7 +136,7 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
     let notes = notes.chain(
         blind_spots.map(|(what, member)| format!("cannot see {what}: this kernel has no {member}")),
     );
-    Source {
+    build!(Source {
         id: SourceId(random() << 64 | random()),
         origin: Origin::Capture,
         host: Some(machine.nodename().to_bytes().into()),
@@ -145,7 +146,7 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
         lacks_fields: lacking(lacks_fields),
         lacks_metrics: lacking(lacks_metrics),
         notes: notes.map(|note| Name::from(&*note)).collect(),
-    }
+    })
 }
 
 fn lacking<T>(all: impl IntoIterator<Item = (T, bool)>) -> Vec<T> {

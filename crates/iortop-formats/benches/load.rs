@@ -4,8 +4,9 @@ use std::io::Write;
 use std::time::Duration;
 
 use iortop_formats::{Export, ExportFormat, export, read, write_snapshot};
-use iortop_profile::generate::{Generator, unique_files};
-use iortop_profile::{Bytes, Profile};
+use iortop_profile::model::Profile;
+use iortop_profile::model::generate::{Generator, unique_files};
+use iortop_profile::{Bytes, build};
 use rustix::time::{ClockId, clock_gettime};
 
 const ROWS: [u64; 3] = [10_000, 100_000, 1_000_000];
@@ -16,8 +17,7 @@ type Make = fn(u64) -> Vec<u8>;
 
 const FILES: [(&str, Make); 5] = [
     ("snapshot, a thousand rows a second", |rows| {
-        let generator =
-            Generator { seconds: rows / 1000, rows: 1360, files: 50_000, ..Generator::default() };
+        let generator = build!(Generator { seconds: rows / 1000, rows: 1360, files: 50_000 });
         snapshot(&generator.profile())
     }),
     ("snapshot, one second of distinct files", |rows| snapshot(&unique_files(rows))),

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use iortop_profile::{Detail, Field, Filter, Metric, Overview, Profile, Span, Timestamp, Totals};
+use iortop_profile::model::{Field, Metric, Profile, Totals};
+use iortop_profile::query::{Filter, Overview};
+use iortop_profile::{Detail, Span, Timestamp};
 
 /// What whoever reads the figures of `profile` must be told, such as that they were sampled.
 pub fn notes(profile: &Profile) -> Vec<String> {
@@ -20,7 +22,7 @@ pub fn notes(profile: &Profile) -> Vec<String> {
 }
 
 fn has_partial_disk_bytes(profile: &Profile) -> bool {
-    let metrics = Totals::PARTIAL_COLUMNS.map(|(metric, _)| metric);
+    let metrics = [Metric::DiskRead, Metric::DiskWrite];
     if metrics.iter().all(|&metric| lacks_metric(profile, metric)) {
         return false;
     }

@@ -1,6 +1,7 @@
 //! The limits that every reader keeps to. `docs/formats.md` states them.
 
-use iortop_profile::{Builder, Bytes, Profile};
+use iortop_profile::Bytes;
+use iortop_profile::model::{Builder, Profile};
 
 use crate::error::{Problem, ReadError};
 

@@ -2,7 +2,8 @@
 
 use std::io::{self, BufWriter, Write};
 
-use iortop_profile::{Call, Field, Name, Op, Source};
+use iortop_profile::model::{Call, Field, Source};
+use iortop_profile::{Name, Op};
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 

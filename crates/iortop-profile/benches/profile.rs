@@ -3,11 +3,10 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use iortop_profile::generate::{Generator, unique_files};
-use iortop_profile::{
-    Builder, Bytes, Cancel, Count, Field, Filter, Metric, Nanos, Profile, Query, RowKey, Sample,
-    Segment,
-};
+use iortop_profile::model::generate::{Generator, unique_files};
+use iortop_profile::model::{Builder, Field, Metric, Profile, RowKey, Sample, Segment};
+use iortop_profile::query::{Filter, Query};
+use iortop_profile::{Bytes, Cancel, Count, Nanos, build};
 
 const BUDGET: Bytes = Bytes(100 << 20);
 
@@ -35,13 +34,13 @@ fn record(rows: u64) {
         let mut builder = Builder::default();
         let ids = (0..rows).map(|file| {
             let path = builder.path(format!("/data/{file}").as_bytes());
-            builder.row(RowKey { path, ..RowKey::default() })
+            builder.row(build!(RowKey { path }))
         });
         let (ids, mut state): (Vec<_>, _) = (ids.collect(), 1u64);
         for _ in 0..CALLS {
             state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
             let latency = Some(Nanos(700 + (state >> 54)));
-            let sample = Sample { latency, gap: latency, read: Bytes(4096), ..Sample::default() };
+            let sample = build!(Sample { latency, gap: latency, read: Bytes(4096) });
             builder.record(ids[((((state >> 20) & 0xffff_ffff) * rows) >> 32) as usize], &sample);
         }
         builder
@@ -82,7 +81,8 @@ fn main() {
         table.len()
     });
     row("… table by path, sorted by time", time, format!("{groups} lines"));
-    let filtered = Query { filter: Filter::parse("file0001 op=write").unwrap(), ..by_path.clone() };
+    let filtered =
+        build!(Query { filter: Filter::parse("file0001 op=write").unwrap(), ..by_path.clone() });
     let (time, table) = timed(3, || profile.table(&filtered, &cancel).unwrap());
     row("… the same under a filter", time, format!("{} lines", table.len()));
     let flame = Query::by(&profile.flame_defaults().0);
@@ -93,7 +93,7 @@ fn main() {
     let (time, compact) = timed(1, || profile.compact(Bytes(8 << 20)));
     row("… compact to 8 MiB", time, size(&compact));
 
-    let day = Generator { seconds: 86_400, rows: 10, ..Generator::default() };
+    let day = build!(Generator { seconds: 86_400, rows: 10 });
     let (mut profile, mut time) = (Profile::default(), Nanos(0));
     for segment in day.segments() {
         time += timed(1, || {

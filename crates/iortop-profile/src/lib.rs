@@ -3,67 +3,57 @@
 //! ```text
 //! calls ─▶ Builder ── seal ─▶ Arc<Segment> ─▶ Profile ── Query ─▶ Table, Tree, …
 //! ```
+//!
+//! Start at [`model`] and [`query`]. The root has the units and names that all modules share.
 
 #![forbid(unsafe_code)]
 
-mod actor;
-mod bounded;
-mod builder;
-mod call;
-mod caveats;
-mod compact;
-mod diff;
-mod field;
-mod field_values;
-mod figures;
-mod filter;
-mod findings;
-#[cfg(feature = "generate")]
-pub mod generate;
-mod histogram;
-mod human;
-mod losses;
-mod meaning;
-mod metric;
-mod name;
-mod path;
-mod profile;
-mod query;
-mod row;
-mod segment;
-mod source;
-mod spelling;
+mod basics;
+pub mod compact;
+pub mod diff;
+pub mod findings;
+pub mod model;
+pub mod query;
 mod store;
-mod syscall;
-mod totals;
-mod units;
-mod value;
+pub mod words;
 
-pub use actor::{Actor, Process, ProcessKey};
-pub use bounded::BoundedBuilder;
-pub use builder::Builder;
-pub use call::{Call, InFlight, KeptCalls};
-pub use diff::{Change, Diff, DiffOptions, Side};
-pub use field::Field;
-pub use figures::{Figures, Sample};
-pub use filter::{Filter, FilterError};
-pub use findings::{Finding, FindingId};
-pub use histogram::Histogram;
-pub use human::{Count, Percent, QuantityError};
-pub use losses::{Losses, Missing, UNNAMED};
-pub use meaning::Meaning;
-pub use metric::{Metric, Unit};
-pub use name::Name;
-pub use profile::Profile;
-pub use query::{
-    Cancel, Cancelled, Column, Direction, Glance, Group, Node, NodeId, Overview, ProcessRow, Query,
-    Table, Touched, Tree,
-};
-pub use row::{ActorId, FileKind, Mount, MountId, PathId, Row, RowId, RowKey, StackId, SyscallId};
-pub use segment::{Detail, Segment};
-pub use source::{Origin, Source, SourceId};
-pub use spelling::UnknownName;
-pub use syscall::{Errno, Op, OpenFlags};
-pub use totals::Totals;
-pub use units::{Bytes, Nanos, Pid, Span, Timestamp};
-pub use value::Value;
+pub use basics::actor::{Actor, Process, ProcessKey};
+pub use basics::cancel::{Cancel, Cancelled};
+pub use basics::detail::Detail;
+pub use basics::histogram::Histogram;
+pub use basics::name::Name;
+pub use basics::quantity::{Count, QuantityError, Unit};
+pub use basics::spelling::UnknownName;
+pub use basics::syscall::{Errno, Op, OpenFlags};
+pub use basics::units::{Bytes, Nanos, Pid, Span, Timestamp};
+pub use basics::value::Value;
+pub use model::row::{ActorId, FileKind, MountId, PathId, RowId, StackId, SyscallId};
+pub use model::source::{Origin, SourceId};
+pub use query::filter::FilterError;
+pub use query::glance::Glance;
+pub use query::sort::Direction;
+pub use query::tree::NodeId;
+
+/// Writes a `#[non_exhaustive]` struct as a literal, which Rust allows only in its own crate.
+/// Members that are not given come from the value after `..`, or else are the defaults.
+///
+/// ```
+/// use iortop_profile::{build, model::Field, query::Query};
+///
+/// let query = build!(Query { by: vec![Field::Path] });
+/// assert!(query.filter.is_empty());
+/// ```
+#[macro_export]
+macro_rules! build {
+    (@value $member:ident) => { $member };
+    (@value $member:ident $value:expr) => { $value };
+    (@rest) => { ::core::default::Default::default() };
+    (@rest $rest:expr) => { $rest };
+    ($type:path { $($member:ident $(: $value:expr)?),* $(, $(..$rest:expr)?)? }) => {{
+        // As in a literal, the members are worked out before the rest.
+        let values = ($($crate::build!(@value $member $($value)?),)*);
+        let mut built: $type = $crate::build!(@rest $($($rest)?)?);
+        ($(built.$member,)*) = values;
+        built
+    }};
+}

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::ops::Range;
 
-use iortop_profile::{Call, Cancelled, Field, Value};
+use iortop_profile::model::{Call, Field};
+use iortop_profile::{Cancelled, Value};
 use jiff::tz::TimeZone;
 
 use crate::canvas::Canvas;

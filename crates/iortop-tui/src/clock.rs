@@ -1,6 +1,7 @@
 //! Which stretch of time is on screen.
 
-use iortop_profile::{Nanos, Profile, Span, Timestamp};
+use iortop_profile::model::Profile;
+use iortop_profile::{Nanos, Span, Timestamp};
 use jiff::tz::TimeZone;
 
 /// Intervals are a second long only roughly, so their ends are compared with this much play.

@@ -1,6 +1,7 @@
 //! The columns of every table: what each is called, and how its figure is worked out and written.
 
-use iortop_profile::{Metric, Nanos, Totals, Unit};
+use iortop_profile::model::{Metric, Totals};
+use iortop_profile::{Nanos, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Column {

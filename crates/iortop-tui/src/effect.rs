@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use iortop_profile::{Call, Metric, Profile, Query};
+use iortop_profile::model::{Call, Metric, Profile};
+use iortop_profile::query::Query;
 
 #[derive(Clone, Debug)]
 pub enum Effect {

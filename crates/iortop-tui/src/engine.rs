@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use iortop_profile::{
-    Bytes, Cancel, Cancelled, Field, Filter, Finding, Metric, Profile, Query, Span, Table, Tree,
-};
+use iortop_profile::findings::Finding;
+use iortop_profile::model::{Field, Metric, Profile};
+use iortop_profile::query::{Filter, Query, Table, Tree};
+use iortop_profile::{Bytes, Cancel, Cancelled, Span, build};
 use jiff::tz::TimeZone;
 use ratatui::layout::Size;
 
@@ -117,7 +118,7 @@ impl<'a> Inquiry<'a> {
     }
 
     pub fn query(&self, by: &[Field]) -> Query {
-        Query { by: by.to_vec(), filter: self.filter.clone(), span: self.span }
+        build!(Query { by: by.to_vec(), filter: self.filter.clone(), span: self.span })
     }
 
     /// What `ask` gives for the window, and for the baseline if there is one.
@@ -126,7 +127,7 @@ impl<'a> Inquiry<'a> {
         by: &[Field],
         ask: impl Fn(&Profile, &Query, &Cancel) -> Result<T, Cancelled>,
     ) -> Result<Pair<T>, Cancelled> {
-        let over = |span| ask(self.profile, &Query { span, ..self.query(by) }, self.cancel);
+        let over = |span| ask(self.profile, &build!(Query { span, ..self.query(by) }), self.cancel);
         Ok(Pair {
             now: over(self.span)?,
             before: self.baseline.map(|span| over(Some(span))).transpose()?,
@@ -220,8 +221,10 @@ impl Results {
     pub fn findings(&mut self, inquiry: &Inquiry) -> Result<Arc<Vec<Finding>>, Cancelled> {
         let text = &inquiry.job.question.filter;
         self.findings.get((text.clone(), inquiry.span), || {
-            let query =
-                Query { filter: Filter::parse(text).or(Err(Cancelled))?, ..inquiry.query(&[]) };
+            let query = build!(Query {
+                filter: Filter::parse(text).or(Err(Cancelled))?,
+                ..inquiry.query(&[])
+            });
             inquiry.profile.findings(&query, inquiry.cancel).map(Arc::new)
         })
     }

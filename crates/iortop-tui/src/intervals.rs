@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use iortop_profile::{
-    Cancelled, Detail, Filter, Metric, Nanos, Query, Segment, Span, Timestamp, Totals,
-};
+use iortop_profile::model::{Metric, Segment, Totals};
+use iortop_profile::query::{Filter, Query};
+use iortop_profile::{Cancelled, Detail, Nanos, Span, Timestamp, build};
 
 use crate::columns::Scale;
 use crate::engine::Inquiry;
@@ -146,7 +146,7 @@ pub struct Summary {
     pub last_active: Option<Timestamp>,
     pub blocked: usize,
     pub lost: u64,
-    pub losses: iortop_profile::Losses,
+    pub losses: iortop_profile::model::Losses,
     pub detail: Detail,
     pub host: Option<String>,
     pub scope: String,
@@ -193,7 +193,8 @@ impl Summary {
             notes
                 .insert(0, "a change beside [other] may only be folding; iortop diff tells".into());
         }
-        let calls = profile.calls(&Query { filter, ..inquiry.query(&[]) }, inquiry.cancel)?;
+        let calls =
+            profile.calls(&build!(Query { filter, ..inquiry.query(&[]) }), inquiry.cancel)?;
         let active = intervals
             .iter()
             .filter(|(span, totals)| totals.figures.count > 0 && span.length().0 > 0);

@@ -1,6 +1,8 @@
 //! One line of a table, spelled out.
 
-use iortop_profile::{Field, Filter, Name, Nanos, Pid, Totals, Value};
+use iortop_profile::model::{Field, Totals};
+use iortop_profile::query::Filter;
+use iortop_profile::{Name, Nanos, Pid, Value};
 
 use crate::body::{Key, Subject};
 use crate::columns::{Facts, Load};

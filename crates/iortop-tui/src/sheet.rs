@@ -1,6 +1,7 @@
 //! A page of mixed lines: text, short tables and single calls. The cursor skips what leads nowhere.
 
-use iortop_profile::{Call, Nanos};
+use iortop_profile::Nanos;
+use iortop_profile::model::Call;
 use ratatui::style::Style;
 
 use crate::body::{Body, Key, Opening, Scene};

@@ -1,6 +1,6 @@
 //! Fits columns to the width, and draws a table's heading and lines.
 
-use iortop_profile::Metric;
+use iortop_profile::model::Metric;
 use ratatui::style::Style;
 
 use crate::canvas::Canvas;

@@ -1,7 +1,8 @@
 //! Colours. Text keeps the terminal's own foreground and background, and every colour is a mid-tone
 //! or brings its own background, so one theme is legible on light and dark terminals.
 
-use iortop_profile::{Field, Op};
+use iortop_profile::Op;
+use iortop_profile::model::Field;
 use ratatui::style::{Color, Modifier, Style};
 
 /// The colours that the terminal has and its user wants.

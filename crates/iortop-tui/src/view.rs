@@ -1,6 +1,6 @@
 //! The seven views, and how the user has arranged each. This is what a snapshot remembers.
 
-use iortop_profile::{Field, Metric, Profile};
+use iortop_profile::model::{Field, Metric, Profile};
 
 use crate::columns::{Column, Sort};
 

@@ -10,8 +10,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use iortop_formats::SnapshotWriter;
-use iortop_profile::Bytes;
-use iortop_profile::generate::Generator;
+use iortop_profile::model::generate::Generator;
+use iortop_profile::{Bytes, build};
 use pty::Pty;
 
 /// The default of `--max-memory`, and what iortop may hold beyond it.
@@ -104,9 +104,10 @@ fn main() {
     println!("### Peak memory on more than fits\n");
     println!("| input | unfolded | `merge` | then `report` | `export` as HTML | `--replay` |");
     println!("|---|--:|--:|--:|--:|--:|");
-    let busy = Generator { files: 50_000, ..Generator::default() };
-    let host =
-        |host| Generator { host: format!("db{host}"), seconds: 60, rows: 500, ..busy.clone() };
+    let busy = build!(Generator { files: 50_000 });
+    let host = |host| {
+        build!(Generator { host: format!("db{host}"), seconds: 60, rows: 500, ..busy.clone() })
+    };
     measure("a minute of 200 hosts", (0..200).map(host));
-    measure("a day of one host", [Generator { seconds: 86_400, rows: 50, ..busy }]);
+    measure("a day of one host", [build!(Generator { seconds: 86_400, rows: 50, ..busy })]);
 }

@@ -9,8 +9,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyCode};
-use iortop_profile::generate::unique_files;
-use iortop_profile::{Cancel, Profile};
+use iortop_profile::Cancel;
+use iortop_profile::model::Profile;
+use iortop_profile::model::generate::unique_files;
 use iortop_tui::{App, Engine, Options};
 use pty::Pty;
 use ratatui::buffer::Buffer;

@@ -4,7 +4,9 @@
 use std::io::Write;
 
 use anyhow::Result;
-use iortop_profile::{Field, Finding, Metric, Name, Timestamp, Totals, Value};
+use iortop_profile::findings::Finding;
+use iortop_profile::model::{Field, Metric, Totals};
+use iortop_profile::{Name, Timestamp, Value};
 use jiff::tz::TimeZone;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
@@ -31,11 +33,12 @@ pub struct Columns<'a>(pub &'a Totals);
 impl Serialize for Columns<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
-        for (metric, name) in Metric::COLUMNS {
+        for (metric, name) in Metric::ALL.iter().filter_map(|&it| Some((it, it.column()?))) {
             map.serialize_entry(name, &self.0.get(metric))?;
         }
         map.serialize_entry("misses", &self.0.misses)?;
-        for (metric, name) in Totals::PARTIAL_COLUMNS {
+        for (metric, name) in Metric::ALL.iter().filter_map(|&it| Some((it, it.partial_column()?)))
+        {
             map.serialize_entry(name, &self.0.is_partial(metric))?;
         }
         map.end()

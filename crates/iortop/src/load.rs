@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use iortop_formats::SavedView;
-use iortop_profile::{Bytes, Name, Profile};
+use iortop_profile::model::Profile;
+use iortop_profile::{Bytes, Name};
 
 use crate::message::{failure, reason, shown, usage, warn};
 use crate::output::Target;

@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use iortop_abi::{ActorId, TaskNote};
-use iortop_profile::{Actor, Name, Pid, UNNAMED};
+use iortop_profile::model::UNNAMED;
+use iortop_profile::{Actor, Name, Pid};
 use nix::unistd::User;
 
 use super::generations::{Dictionary, Generations};

@@ -5,9 +5,9 @@ use std::hash::{Hash, Hasher};
 
 use foldhash::{HashMap, HashSet};
 use iortop_abi::{self as abi, Marks, Total, TotalKey};
+use iortop_profile::model::{Builder, Call, InFlight, KeptCalls, RowKey, Segment};
 use iortop_profile::{
-    ActorId, Builder, Call, Errno, Histogram, InFlight, KeptCalls, Name, Nanos, Op, RowId, RowKey,
-    Segment, Span, StackId, SyscallId,
+    ActorId, Errno, Histogram, Name, Nanos, Op, RowId, Span, StackId, SyscallId, build,
 };
 
 use super::kept::{Keeper, Kept};
@@ -238,7 +238,7 @@ impl Interval {
         });
         let flags =
             key.marks.has(Marks::HAS_FLAGS).then(|| settings.architecture.open_flags(key.flags));
-        let row = RowKey {
+        let row = build!(RowKey {
             syscall: *self
                 .syscalls
                 .entry(key.index)
@@ -247,9 +247,8 @@ impl Interval {
             actor,
             flags,
             errno: (key.errno != 0).then_some(Errno(key.errno)),
-            stack,
-            ..RowKey::default()
-        };
+            stack
+        });
         let mut target = |place: &ResolvedPath, row| {
             Target::new(&mut self.builder, place, row, kind.channel, settings.abilities)
         };
@@ -267,7 +266,7 @@ impl Interval {
         let other = other.counts.then(|| Target {
             reads: has_source,
             takes_disk_read: has_source,
-            ..target(&other, RowKey { op, flags: None, ..row })
+            ..target(&other, build!(RowKey { op, flags: None, ..row }))
         });
         self.is_large = self.memory() > settings.sizes.interval;
         Targets { own, other }
@@ -327,7 +326,11 @@ impl Interval {
         let mut spell = |kept: Vec<Kept>| {
             kept.into_iter().filter_map(|(call, stack)| names.resolve_call(&call, stack)).collect()
         };
-        builder.keep(KeptCalls { latest: spell(latest), slowest: spell(slowest), in_flight });
+        builder.keep(build!(KeptCalls {
+            latest: spell(latest),
+            slowest: spell(slowest),
+            in_flight
+        }));
         names.processes.list(&mut builder, span);
         builder.seal(names.settings.source.clone(), span)
     }

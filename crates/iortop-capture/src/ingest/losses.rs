@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use iortop_profile::Source;
+use iortop_profile::model::Source;
 use rustix::time::{ClockId, clock_gettime};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -29,7 +29,8 @@ use iortop_abi::{
     self as abi, CgroupNote, MappingNote, NoteKind, OwnerNote, PathNote, StackNote, TaskEvent,
     TaskNote,
 };
-use iortop_profile::{Call, InFlight, Name, Nanos, Op, Pid, Segment, Source, Span};
+use iortop_profile::model::{Call, InFlight, Segment, Source};
+use iortop_profile::{Name, Nanos, Op, Pid, Span, build};
 
 use self::actors::Actors;
 use self::interval::Interval;
@@ -250,14 +251,14 @@ impl Ingest {
             unfinished.iter().filter(|call| end.saturating_sub(call.began) > Nanos::SECOND.0);
         let mut in_flight: Vec<_> = blocked
             .filter_map(|raw| {
-                let call = Call {
+                let call = build!(Call {
                     latency: None,
                     ret: None,
                     errno: None,
                     ..names.resolve_call(&abi::Call { ret: 0, ..*raw }, None)?
-                };
+                });
                 self.interval.list(raw.actor, names);
-                Some(InFlight { call, age: Nanos(end - raw.began) })
+                Some(build!(InFlight { call, age: Nanos(end - raw.began) }))
             })
             .collect();
         in_flight.sort_by_key(|blocked| std::cmp::Reverse(blocked.age));

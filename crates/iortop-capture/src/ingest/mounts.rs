@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 use iortop_abi::KERNEL_STATE;
-use iortop_profile::{Mount, Name};
+use iortop_profile::model::Mount;
+use iortop_profile::{Name, build};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::mountinfo;
@@ -108,7 +109,7 @@ impl Mounts {
         let shows_state = KERNEL_STATE.iter().any(|(_, name)| name.as_bytes() == fstype);
         // A container's `/dev` is a tmpfs.
         let has_devices = fstype == b"devtmpfs" || *point == *b"/dev" || point.ends_with(b"]/dev");
-        let mount = Mount { point, fstype: fstype.into() };
+        let mount = build!(Mount { point, fstype: fstype.into() });
         Rc::new(Filesystem { mount, reads, writes, is_storage: !shows_state && !has_devices })
     }
 

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use foldhash::HashSet;
 use iortop_abi::{PathForm, PathId, PathNote};
-use iortop_profile::{FileKind, Name, UNNAMED};
+use iortop_profile::model::UNNAMED;
+use iortop_profile::{FileKind, Name};
 use rustix::fs::FileType;
 
 use super::generations::{Dictionary, Generations};

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 use iortop_abi::{CMDLINE_MAX, TaskEvent, TaskNote, TaskSample};
-use iortop_profile::{Builder, Name, Nanos, Pid, Process, ProcessKey, Span, Timestamp};
+use iortop_profile::model::Builder;
+use iortop_profile::{Name, Nanos, Pid, Process, ProcessKey, Span, Timestamp};
 
 use super::{Settings, until_zero};
 use crate::clock::Clock;

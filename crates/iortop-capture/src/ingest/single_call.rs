@@ -1,7 +1,8 @@
 //! Spells out a single call, for `trace` and for the few that a segment keeps.
 
 use iortop_abi::{self as abi, Marks};
-use iortop_profile::{Bytes, Call, Errno, Nanos, Op};
+use iortop_profile::model::Call;
+use iortop_profile::{Bytes, Errno, Nanos, Op, build};
 
 use super::{Names, Stack};
 
@@ -23,7 +24,7 @@ impl Names {
         }
         let settings = &self.settings;
         let has_result = !call.marks.has(Marks::UNTIMED.union(Marks::RESTARTED));
-        Some(Call {
+        Some(build!(Call {
             began: settings.clock.timestamp(call.began),
             latency: (!call.marks.has(Marks::UNTIMED))
                 .then_some(Nanos(call.ended.saturating_sub(call.began))),
@@ -44,6 +45,6 @@ impl Names {
             read,
             write,
             stack: stack.unwrap_or_default(),
-        })
+        }))
     }
 }

@@ -1,7 +1,8 @@
 //! What a call's bytes mean on a row: read or written, and from the disk, the cache, or who knows.
 
 use iortop_abi::{Marks, Total};
-use iortop_profile::{Builder, Bytes, Figures, FileKind, Nanos, OpenFlags, RowId, RowKey, Sample};
+use iortop_profile::model::{Builder, Figures, RowKey, Sample};
+use iortop_profile::{Bytes, FileKind, Nanos, OpenFlags, RowId, build};
 
 use super::Abilities;
 use super::mounts::Disk;
@@ -41,13 +42,13 @@ impl Target {
         };
         let if_able = |able: bool, disk| if able { disk } else { Disk::Unknown };
         let is_asynchronous = channel != Channel::Syscall;
-        let row = RowKey {
+        let row = build!(RowKey {
             path: builder.path(&place.text),
             mount: place.filesystem.as_ref().map(|filesystem| builder.mount(&filesystem.mount)),
             kind: place.kind,
             deleted: place.deleted,
             ..row
-        };
+        });
         Self {
             row: builder.row(row),
             reads: false,
@@ -76,7 +77,7 @@ impl Target {
         let (read, write) = (only(self.reads, sums.moved), only(self.writes, sums.moved));
         let direct_read = only(self.is_direct && self.is_asynchronous, read);
         let direct_write = only(self.is_direct && !marks.has(Marks::DIRTIED), write);
-        Sample {
+        build!(Sample {
             latency: (!marks.has(Marks::UNTIMED)).then_some(Nanos(sums.time)),
             gap: marks.has(Marks::HAS_GAP).then_some(Nanos(sums.gap)),
             read: Bytes(read),
@@ -88,19 +89,13 @@ impl Target {
             ),
             sequential: marks.has(Marks::SEQUENTIAL),
             file_size: Bytes(sums.file_size),
-        }
+        })
     }
 
     /// Only the bytes, for a row on which the call itself does not count.
     pub fn bytes(&self, marks: Marks, sums: &Total) -> Figures {
         let Sample { read, write, disk_read, disk_write, .. } = self.sample(marks, sums);
-        Figures {
-            read: Some(read),
-            write: Some(write),
-            disk_read,
-            disk_write,
-            ..Figures::default()
-        }
+        build!(Figures { read: Some(read), write: Some(write), disk_read, disk_write })
     }
 }
 

@@ -2,7 +2,9 @@
 
 use bytemuck::{Zeroable, bytes_of};
 use iortop_abi::{ActorId, CallIndex, Marks, PathForm, PathId, TaskSample, Total, TotalKey};
-use iortop_profile::{Bytes, Cancel, Field, Metric, Missing, Profile, Query, Totals};
+use iortop_profile::model::{Field, Metric, Missing, Profile, Totals};
+use iortop_profile::query::Query;
+use iortop_profile::{Bytes, Cancel};
 
 use super::*;
 use crate::table::Channel;

@@ -7,7 +7,8 @@ mod rows;
 mod tests;
 
 use iortop_abi::{CallIndex, Config, NO_ARG, Row, SYSCALLS, Shape, Traits};
-use iortop_profile::{Meaning, Name, Op};
+use iortop_profile::model::Meaning;
+use iortop_profile::{Name, Op};
 
 pub(crate) use self::abi::Architecture;
 use crate::probe::KernelTypes;

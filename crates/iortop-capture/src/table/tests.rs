@@ -1,7 +1,8 @@
 use std::collections::BTreeSet;
 
 use iortop_abi::{OPCODES, SYSCALLS, Shape, latency_bucket};
-use iortop_profile::{Histogram, Meaning, Nanos, OpenFlags};
+use iortop_profile::model::Meaning;
+use iortop_profile::{Histogram, Nanos, OpenFlags};
 use syscalls::{aarch64, x86, x86_64};
 
 use super::abi::{Abi, NEWER};

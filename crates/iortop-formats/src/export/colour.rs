@@ -1,6 +1,7 @@
 //! A frame's colour: its hue tells the kind of frame or operation, and its name picks the shade.
 
-use iortop_profile::{Field, Meaning, Op};
+use iortop_profile::Op;
+use iortop_profile::model::{Field, Meaning};
 use twox_hash::XxHash3_128;
 
 pub(super) type Rgb = [u8; 3];

@@ -5,7 +5,8 @@
 
 use std::io::{BufWriter, Write};
 
-use iortop_profile::{Diff, DiffOptions, Name, Nanos, Side};
+use iortop_profile::diff::{Diff, DiffOptions, Side};
+use iortop_profile::{Name, Nanos};
 
 use super::colour::Rgb;
 use super::flame::sum_up;
@@ -17,7 +18,7 @@ use super::{ExportError, list};
 pub fn diff_svg(
     out: impl Write,
     diff: &Diff,
-    options @ DiffOptions { metric, rate }: DiffOptions,
+    options @ DiffOptions { metric, rate, .. }: DiffOptions,
     notes: &[String],
 ) -> Result<(), ExportError> {
     if !metric.is_additive() {

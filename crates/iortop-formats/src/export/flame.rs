@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use iortop_profile::{Field, Metric, Node};
+use iortop_profile::model::{Field, Metric};
+use iortop_profile::query::Node;
 
 /// Stands for the calls that have no frame at all, as most formats cannot weigh the root itself.
 pub(super) const NO_FRAMES: &[u8] = b"[no stack]";
@@ -47,7 +48,7 @@ pub(super) struct Flame<'a> {
 impl<'a> Flame<'a> {
     pub(super) fn new(root: Node<'a>, metric: Metric, top: Option<usize>) -> Self {
         let weighs = |m: Metric| m == metric || m.is_additive() && root.value(m).is_some();
-        let metrics: Vec<_> = Metric::ALL.into_iter().filter(|&m| weighs(m)).collect();
+        let metrics: Vec<_> = Metric::ALL.iter().copied().filter(|&m| weighs(m)).collect();
         let mut frames = Vec::new();
         if metrics.iter().any(|&metric| root.own(metric) > Some(0)) {
             frames.push(Frame { node: root, depth: 0, counts: true });

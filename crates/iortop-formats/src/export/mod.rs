@@ -12,7 +12,9 @@ mod table;
 
 use std::io::{self, BufWriter, Write};
 
-use iortop_profile::{Cancel, Cancelled, Field, Filter, Metric, Profile, Query, Span};
+use iortop_profile::model::{Field, Metric, Profile};
+use iortop_profile::query::{Filter, Query};
+use iortop_profile::{Cancel, Cancelled, Span, build};
 
 pub use self::diff::diff_svg;
 use self::flame::Flame;
@@ -57,7 +59,7 @@ pub enum ExportError {
 
 impl ExportError {
     fn unknown_metric(metric: Metric, known: impl Fn(Metric) -> bool) -> Self {
-        let known = Metric::ALL.into_iter().filter(|&m| m.is_additive() && known(m)).collect();
+        let known = Metric::ALL.iter().copied().filter(|&m| m.is_additive() && known(m)).collect();
         Self::UnknownMetric { metric, known }
     }
 
@@ -143,7 +145,8 @@ impl<'a> Job<'a> {
         }
         self.check_metric()?;
         if self.by.iter().all(|&field| lacks_field(self.profile, field)) {
-            let known = Field::ALL.into_iter().filter(|&field| !lacks_field(self.profile, field));
+            let known =
+                Field::ALL.iter().copied().filter(|&field| !lacks_field(self.profile, field));
             return Err(ExportError::UnknownField { field: self.by[0], known: known.collect() });
         }
         Ok(())
@@ -159,7 +162,11 @@ impl<'a> Job<'a> {
     }
 
     fn query(&self, by: &[Field]) -> Query {
-        Query { by: by.to_vec(), filter: self.export.filter.clone(), span: self.export.span }
+        build!(Query {
+            by: by.to_vec(),
+            filter: self.export.filter.clone(),
+            span: self.export.span
+        })
     }
 
     /// The time that the figures are of.

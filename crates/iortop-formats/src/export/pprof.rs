@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use foldhash::HashMap;
-use iortop_profile::{Metric, Name, Unit};
+use iortop_profile::model::Metric;
+use iortop_profile::{Name, Unit};
 use prost::Message;
 use prost::encoding::{int64, message, string};
 

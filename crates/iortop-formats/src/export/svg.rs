@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{self, Direction, Options, TextTruncateDirection};
-use iortop_profile::{Metric, Name, Unit};
+use iortop_profile::model::Metric;
+use iortop_profile::{Name, Unit};
 
 use super::colour::{self, Rgb};
 use super::flame::{Flame, Line, sum_up};

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use iortop_profile::{Cancel, Field, Metric, Span, Totals, Value};
+use iortop_profile::model::{Field, Metric};
+use iortop_profile::{Cancel, Span, Value};
 
 use super::{ExportError, Job, list};
 use crate::about;
@@ -36,8 +37,8 @@ pub(super) fn write(
     }
     let kind = |field: &Field| if field.is_number() { Kind::Number } else { Kind::Text };
     columns.extend(fields.iter().map(|field| (field.name(), kind(field))));
-    columns.extend(Metric::COLUMNS.map(|(_, name)| (name, Kind::Number)));
-    columns.extend(Totals::PARTIAL_COLUMNS.map(|(_, name)| (name, Kind::Flag)));
+    columns.extend(columns_of(Metric::column).map(|(_, name)| (name, Kind::Number)));
+    columns.extend(columns_of(Metric::partial_column).map(|(_, name)| (name, Kind::Flag)));
 
     let mut table = job.profile.table(&job.query(&by), &Cancel::default())?;
     table.sort(job.metric);
@@ -53,9 +54,11 @@ pub(super) fn write(
         cells.extend(
             positions.iter().map(|at| at.map_or(Cell::Unknown, |at| (&group.key[at]).into())),
         );
-        cells.extend(Metric::COLUMNS.map(|(metric, _)| Cell::number(group.totals.get(metric))));
+        cells.extend(
+            columns_of(Metric::column).map(|(metric, _)| Cell::number(group.totals.get(metric))),
+        );
         let is_partial = |(metric, _)| Cell::Flag(group.totals.is_partial(metric));
-        cells.extend(Totals::PARTIAL_COLUMNS.map(is_partial));
+        cells.extend(columns_of(Metric::partial_column).map(is_partial));
         rows.write(out, cells)?;
     }
     let about = [
@@ -74,4 +77,10 @@ fn spans_by_host(job: &Job<'_>) -> HashMap<Value, Span> {
         *span = span.union(segment.span());
     }
     spans
+}
+
+fn columns_of(
+    name: fn(Metric) -> Option<&'static str>,
+) -> impl Iterator<Item = (Metric, &'static str)> {
+    Metric::ALL.iter().filter_map(move |&metric| Some((metric, name(metric)?)))
 }

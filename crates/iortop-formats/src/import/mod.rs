@@ -10,9 +10,8 @@ mod weight;
 
 use std::sync::Arc;
 
-use iortop_profile::{
-    Builder, Field, Figures, Metric, Origin, Profile, RowKey, Source, SourceId, Span, StackId,
-};
+use iortop_profile::model::{Builder, Field, Figures, Metric, Profile, RowKey, Source};
+use iortop_profile::{Origin, SourceId, Span, StackId, build};
 
 use crate::Extras;
 
@@ -26,7 +25,7 @@ pub(crate) struct Imported {
 
 impl Imported {
     pub(crate) fn add_to(self, profile: &mut Profile, id: SourceId) -> Extras {
-        let source = Arc::new(Source { id, ..self.source });
+        let source = Arc::new(build!(Source { id, ..self.source }));
         let seal = |rows: Builder| Arc::new(rows.seal(source.clone(), Span::default()));
         profile.push(seal(self.rows));
         let before = self.before.map(|rows| {
@@ -40,12 +39,11 @@ impl Imported {
 
 /// A source that knows only `fields` and `metrics`.
 fn source(origin: Origin, fields: &[Field], metrics: &[Metric]) -> Source {
-    Source {
+    build!(Source {
         origin,
         lacks_fields: Field::ALL.iter().copied().filter(|f| !fields.contains(f)).collect(),
-        lacks_metrics: Metric::ALL.iter().copied().filter(|m| !metrics.contains(m)).collect(),
-        ..Source::default()
-    }
+        lacks_metrics: Metric::ALL.iter().copied().filter(|m| !metrics.contains(m)).collect()
+    })
 }
 
 /// The rows of a flame graph: a count for each stack.
@@ -59,13 +57,13 @@ impl Stacks {
     fn new() -> Self {
         let mut rows = Builder::default();
         let (syscall, actor) = (rows.syscall(b""), rows.actor(&Arc::default()));
-        Self { rows, key: RowKey { syscall, actor, ..RowKey::default() } }
+        Self { rows, key: build!(RowKey { syscall, actor }) }
     }
 
     fn add(&mut self, stack: StackId, count: u64) {
         if count > 0 {
-            let row = self.rows.row(RowKey { stack, ..self.key });
-            self.rows.add(row, &Figures { count, ..Figures::default() });
+            let row = self.rows.row(build!(RowKey { stack, ..self.key }));
+            self.rows.add(row, &build!(Figures { count }));
         }
     }
 

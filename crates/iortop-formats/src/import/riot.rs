@@ -5,10 +5,8 @@ use std::collections::HashMap;
 use std::io::BufRead;
 use std::sync::Arc;
 
-use iortop_profile::{
-    Actor, Builder, Bytes, Field, Figures, Metric, Name, Nanos, Op, OpenFlags, Origin, Pid,
-    ProcessKey, RowKey,
-};
+use iortop_profile::model::{Builder, Field, Figures, Metric, RowKey};
+use iortop_profile::{Actor, Bytes, Name, Nanos, Op, OpenFlags, Origin, Pid, ProcessKey, build};
 
 use super::Imported;
 use super::gob::{Gob, STRING, TypeId};
@@ -153,7 +151,7 @@ impl Recording {
         let name = self.syscalls.get(&key.trace_id);
         // I/O Riot counts every command of `fcntl`, and few of those are locks.
         let op = name.filter(|name| ***name != *b"fcntl");
-        let op = op.map_or(Op::Other, |name| iortop_profile::Meaning::of(name).op());
+        let op = op.map_or(Op::Other, |name| iortop_profile::model::Meaning::of(name).op());
         let syscall = match name {
             Some(name) => self.rows.syscall(name),
             None => self.rows.syscall(format!("ior#{}", key.trace_id).as_bytes()),
@@ -166,22 +164,20 @@ impl Recording {
         self.other_bytes += Bytes(bytes - read - write);
         // The oldest recordings have no field for it, which is not the same as zero.
         let has_bytes = name.is_some() && gob.has_field(counter, b"Bytes");
-        let figures = Figures {
+        let figures = build!(Figures {
             count,
             time: Some(Nanos(time)),
             gap: Some(Nanos(gap)),
             read: has_bytes.then_some(Bytes(read)),
-            write: has_bytes.then_some(Bytes(write)),
-            ..Figures::default()
-        };
-        let row = RowKey {
+            write: has_bytes.then_some(Bytes(write))
+        });
+        let row = build!(RowKey {
             path: self.rows.path(&key.path),
             syscall,
             op,
             actor: self.rows.actor(&Arc::new(key.actor())),
-            flags: key.flags.try_into().ok().map(OpenFlags),
-            ..RowKey::default()
-        };
+            flags: key.flags.try_into().ok().map(OpenFlags)
+        });
         let row = self.rows.row(row);
         self.rows.add(row, &figures);
         self.room.fit(&mut self.rows)

@@ -8,7 +8,8 @@ mod zstd_frames;
 use std::cell::RefCell;
 use std::io::Read;
 
-use iortop_profile::{Bytes, Profile, SourceId};
+use iortop_profile::model::Profile;
+use iortop_profile::{Bytes, SourceId};
 use twox_hash::XxHash3_128;
 
 pub(crate) use self::text::BOM;

@@ -4,9 +4,10 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use iortop_profile::model::{Call, Figures, Mount, Row, RowKey, Source};
 use iortop_profile::{
-    Actor, Bytes, Call, Errno, Figures, Histogram, Mount, Name, Nanos, OpenFlags, Pid, Process,
-    ProcessKey, Row, RowKey, Source, SourceId, Timestamp,
+    Actor, Bytes, Errno, Histogram, Name, Nanos, OpenFlags, Pid, Process, ProcessKey, SourceId,
+    Timestamp, build,
 };
 
 use super::ids::Ids;
@@ -15,7 +16,7 @@ use crate::error::ReadError;
 use crate::limits::Room;
 
 pub(super) fn source(stored: v1::Source) -> Result<Source, ReadError> {
-    Ok(Source {
+    Ok(build!(Source {
         id: SourceId(u128::from_be_bytes(stored.id)),
         origin: stored.origin.into(),
         host: stored.host.map(|text| text.0),
@@ -25,7 +26,7 @@ pub(super) fn source(stored: v1::Source) -> Result<Source, ReadError> {
         lacks_fields: named(&stored.lacks_fields)?,
         lacks_metrics: named(&stored.lacks_metrics)?,
         notes: stored.notes.into_iter().map(|text| text.0).collect(),
-    })
+    }))
 }
 
 /// A name that a later release added is of something that this one never asks for.
@@ -75,7 +76,7 @@ impl Shared {
     }
 
     pub(super) fn mount(&mut self, stored: v1::Mount) -> Mount {
-        Mount { point: self.name(stored.point), fstype: self.name(stored.fstype) }
+        build!(Mount { point: self.name(stored.point), fstype: self.name(stored.fstype) })
     }
 
     pub(super) fn actor(&mut self, stored: v1::Actor) -> Arc<Actor> {
@@ -114,7 +115,7 @@ impl Shared {
     pub(super) fn call(&mut self, stored: v1::Call) -> Call {
         // Twice, as the list that it goes into grows by doubling.
         self.handed_out += 2 * size_of::<Call>();
-        Call {
+        build!(Call {
             began: Timestamp(stored.began),
             latency: stored.latency.map(Nanos),
             actor: self.actor(stored.actor),
@@ -131,12 +132,12 @@ impl Shared {
             read: Bytes(stored.read),
             write: Bytes(stored.write),
             stack: stored.stack.into_iter().map(|function| self.name(function)).collect(),
-        }
+        })
     }
 }
 
 pub(super) fn row(stored: v1::Row, ids: &Ids) -> Result<Row, ReadError> {
-    let key = RowKey {
+    let key = build!(RowKey {
         path: ids.paths.get(stored.path, "path")?,
         mount: stored.mount.map(|index| ids.mounts.get(index, "mount")).transpose()?.flatten(),
         kind: stored.kind.into(),
@@ -147,10 +148,10 @@ pub(super) fn row(stored: v1::Row, ids: &Ids) -> Result<Row, ReadError> {
         flags: stored.flags.map(OpenFlags),
         errno: stored.errno.map(Errno),
         stack: ids.stacks.get(stored.stack, "stack")?,
-    };
+    });
     let (time, max, latencies) = durations(stored.latency)?;
     let (gap, _, gaps) = durations(stored.gap)?;
-    let figures = Figures {
+    let figures = build!(Figures {
         count: stored.count,
         time,
         max,
@@ -163,8 +164,8 @@ pub(super) fn row(stored: v1::Row, ids: &Ids) -> Result<Row, ReadError> {
         file_size: Bytes(stored.file_size),
         latencies,
         gaps,
-    };
-    Ok(Row { key, figures })
+    });
+    Ok(build!(Row { key, figures }))
 }
 
 /// Their sum, their maximum and their histogram.

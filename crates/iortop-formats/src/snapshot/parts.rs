@@ -3,7 +3,9 @@
 
 use std::io::BufRead;
 
-use iortop_profile::{BoundedBuilder, Builder, InFlight, KeptCalls, Nanos, PathId, StackId};
+use iortop_profile::compact::BoundedBuilder;
+use iortop_profile::model::{Builder, InFlight, KeptCalls};
+use iortop_profile::{Nanos, PathId, StackId, build};
 use serde::Deserialize;
 
 use super::ids::{IdList, Ids};
@@ -25,14 +27,14 @@ pub(super) fn read(items: &mut Items<'_>, room: Room) -> Result<Builder> {
         Ok(())
     })?;
     parts.each(|parts, stored| room.require(parts.builder.add(&load::row(stored, &ids)?)))?;
-    let calls = KeptCalls {
+    let calls = build!(KeptCalls {
         latest: parts.calls(Shared::call)?,
         slowest: parts.calls(Shared::call)?,
-        in_flight: parts.calls(|shared, v1::InFlight { call, age }| InFlight {
+        in_flight: parts.calls(|shared, v1::InFlight { call, age }| build!(InFlight {
             call: shared.call(call),
             age: Nanos(age),
-        })?,
-    };
+        }))?,
+    });
     let mut builder = parts.builder.finish();
     builder.keep(calls);
     Ok(builder)

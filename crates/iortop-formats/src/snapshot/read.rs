@@ -3,7 +3,8 @@
 use std::io::BufRead;
 use std::sync::Arc;
 
-use iortop_profile::{Bytes, Profile, Span, Timestamp};
+use iortop_profile::model::Profile;
+use iortop_profile::{Bytes, Span, Timestamp};
 
 use super::items::Items;
 use super::sources::Sources;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use iortop_profile::{Nanos, Source, SourceId, Span, Timestamp};
+use iortop_profile::model::Source;
+use iortop_profile::{Nanos, SourceId, Span, Timestamp, build};
 
 use super::{load, v1};
 use crate::error::ReadError;
@@ -58,13 +59,12 @@ impl Sources {
         let source = match (stored, &self.last) {
             (Some(stored), _) => self.intern(load::source(stored)?, room)?,
             (None, Some(last)) if !follows_damage || last.goes_on_with(span) => last.source.clone(),
-            (None, _) if follows_damage => Arc::new(Source {
+            (None, _) if follows_damage => Arc::new(build!(Source {
                 // The same for each reading, so that a file that is given twice counts once.
                 id: SourceId(u128::from(span.start.0) << 64 | u128::from(span.end.0)),
                 scope: "unknown".into(),
-                notes: vec![UNKNOWN.into()],
-                ..Source::default()
-            }),
+                notes: vec![UNKNOWN.into()]
+            })),
             (None, _) => return Err(ReadError::damaged("it has no source")),
         };
         let (span, is_alone) = match self.last.take() {

@@ -3,10 +3,8 @@
 //! Every struct is taken apart in full, so that a field added to the model fails to compile here
 //! until it is stored.
 
-use iortop_profile::{
-    Actor, Call, Figures, Histogram, InFlight, Mount, Name, Nanos, Process, ProcessKey, Row,
-    RowKey, Source,
-};
+use iortop_profile::model::{Call, Figures, InFlight, Mount, Row, RowKey, Source};
+use iortop_profile::{Actor, Histogram, Name, Nanos, Process, ProcessKey};
 
 use super::v1;
 
@@ -15,8 +13,9 @@ pub(super) fn text(name: &Name) -> v1::Text {
 }
 
 pub(super) fn source(source: &Source) -> v1::Source {
-    let Source { id, origin, host, boot_id, kernel, scope, lacks_fields, lacks_metrics, notes } =
-        source;
+    let Source {
+        id, origin, host, boot_id, kernel, scope, lacks_fields, lacks_metrics, notes, ..
+    } = source;
     v1::Source {
         id: id.0.to_be_bytes(),
         origin: (*origin).into(),
@@ -30,7 +29,7 @@ pub(super) fn source(source: &Source) -> v1::Source {
     }
 }
 
-pub(super) fn mount(Mount { point, fstype }: &Mount) -> v1::Mount {
+pub(super) fn mount(Mount { point, fstype, .. }: &Mount) -> v1::Mount {
     v1::Mount { point: text(point), fstype: text(fstype) }
 }
 
@@ -66,8 +65,8 @@ pub(super) fn process(process: &Process) -> v1::Process {
     }
 }
 
-pub(super) fn row(Row { key, figures }: Row) -> v1::Row {
-    let RowKey { path, mount, kind, deleted, syscall, op, actor, flags, errno, stack } = key;
+pub(super) fn row(Row { key, figures, .. }: Row) -> v1::Row {
+    let RowKey { path, mount, kind, deleted, syscall, op, actor, flags, errno, stack, .. } = key;
     let Figures {
         count,
         time,
@@ -81,6 +80,7 @@ pub(super) fn row(Row { key, figures }: Row) -> v1::Row {
         file_size,
         latencies,
         gaps,
+        ..
     } = figures;
     v1::Row {
         path: path.0,
@@ -143,6 +143,7 @@ pub(super) fn call(call: &Call) -> v1::Call {
         read,
         write,
         stack,
+        ..
     } = call;
     v1::Call {
         began: began.0,
@@ -164,6 +165,6 @@ pub(super) fn call(call: &Call) -> v1::Call {
     }
 }
 
-pub(super) fn in_flight(InFlight { call: blocked, age }: &InFlight) -> v1::InFlight {
+pub(super) fn in_flight(InFlight { call: blocked, age, .. }: &InFlight) -> v1::InFlight {
     v1::InFlight { call: call(blocked), age: age.0 }
 }

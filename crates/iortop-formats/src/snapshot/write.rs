@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use iortop_profile::{KeptCalls, Profile, Segment, Source};
+use iortop_profile::model::{KeptCalls, Profile, Segment, Source};
 use serde::Serialize;
 use zstd::zstd_safe::CCtx;
 
@@ -49,7 +49,7 @@ impl<W: Write> SnapshotWriter<W> {
             detail: segment.detail().into(),
             lost: segment.lost(),
         };
-        let KeptCalls { latest, slowest, in_flight } = segment.calls();
+        let KeptCalls { latest, slowest, in_flight, .. } = segment.calls();
         self.frame(|frame| {
             frame.item(&v1::Record::Segment(head.into()))?;
             frame.list(segment.paths().map(|(id, label)| v1::Node { parent: id.0, label }))?;

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use iortop_profile::model::{
+    Builder, Call, Field, Figures, InFlight, KeptCalls, Metric, Mount, Profile, RowKey, Sample,
+    Source,
+};
 use iortop_profile::{
-    Actor, Builder, Bytes, Call, Detail, Errno, Field, Figures, FileKind, Histogram, InFlight,
-    KeptCalls, Metric, Mount, Name, Nanos, Op, OpenFlags, Origin, Pid, Process, ProcessKey,
-    Profile, RowKey, Sample, Source, SourceId, Span, StackId, Timestamp,
+    Actor, Bytes, Detail, Errno, FileKind, Histogram, Name, Nanos, Op, OpenFlags, Origin, Pid,
+    Process, ProcessKey, SourceId, Span, StackId, Timestamp, build,
 };
 use proptest::collection::vec;
 use proptest::option::of;
@@ -49,7 +52,7 @@ fn process_key() -> impl Strategy<Value = ProcessKey> {
 }
 
 fn mount() -> impl Strategy<Value = Option<Mount>> {
-    of((name(), name()).prop_map(|(point, fstype)| Mount { point, fstype }))
+    of((name(), name()).prop_map(|(point, fstype)| build!(Mount { point, fstype })))
 }
 
 prop_compose! {
@@ -83,10 +86,10 @@ prop_compose! {
     ) -> Call {
         let (began, read, write) = (Timestamp(began), Bytes(read), Bytes(write));
         let (flags, errno, stack) = (flags.map(OpenFlags), errno.map(Errno), stack.into());
-        Call {
+        build!(Call {
             began, latency, actor, syscall, op, path, other_path, mount, deleted, flags, fd, ret,
             errno, read, write, stack,
-        }
+        })
     }
 }
 
@@ -106,17 +109,17 @@ prop_compose! {
         latencies in histogram(), gaps in histogram(),
     ) -> Figures {
         let file_size = Bytes(size);
-        Figures {
+        build!(Figures {
             count, time, max, gap, read, write, disk_read, disk_write, sequential, file_size,
             latencies, gaps,
-        }
+        })
     }
 }
 
 fn figures() -> BoxedStrategy<Figures> {
     let single = (nanos(), nanos(), bytes()).prop_map(|(latency, gap, disk_read)| {
         let mut figures = Figures::default();
-        figures.record(&Sample { latency, gap, disk_read, ..Sample::default() });
+        figures.record(&build!(Sample { latency, gap, disk_read }));
         figures
     });
     prop_oneof![single, summed()].boxed()
@@ -127,12 +130,12 @@ prop_compose! {
         id in any::<u128>(),
         origin in select(&[Origin::Capture, Origin::IoRiot, Origin::FlameGraph]),
         (host, boot_id, kernel, scope) in (of(name()), of(name()), of(name()), name()),
-        lacks_fields in subsequence(&Field::ALL, 0..5),
-        lacks_metrics in subsequence(&Metric::ALL, 0..5),
+        lacks_fields in subsequence(Field::ALL, 0..5),
+        lacks_metrics in subsequence(Metric::ALL, 0..5),
         notes in vec(name(), 0..3),
     ) -> Arc<Source> {
         let id = SourceId(id);
-        Source { id, origin, host, boot_id, kernel, scope, lacks_fields, lacks_metrics, notes }.into()
+        build!(Source { id, origin, host, boot_id, kernel, scope, lacks_fields, lacks_metrics, notes }).into()
     }
 }
 
@@ -153,9 +156,9 @@ fn contents() -> BoxedStrategy<Contents> {
     let detail = select(&[Whole, TimeFolded, ThreadsFolded, ProcessesFolded, PathsFolded]);
     let call = call().boxed();
     let blocked =
-        (call.clone(), number()).prop_map(|(call, age)| InFlight { call, age: Nanos(age) });
+        (call.clone(), number()).prop_map(|(call, age)| build!(InFlight { call, age: Nanos(age) }));
     let calls = (vec(call.clone(), 0..3), vec(call.clone(), 0..3), vec(blocked, 0..2))
-        .prop_map(|(latest, slowest, in_flight)| KeptCalls { latest, slowest, in_flight });
+        .prop_map(|(latest, slowest, in_flight)| build!(KeptCalls { latest, slowest, in_flight }));
     (vec((call, kind, figures()), 0..8), vec(process(), 0..3), calls, detail, number())
         .prop_map(|(rows, processes, calls, detail, lost)| Contents {
             rows,
@@ -172,7 +175,7 @@ impl Contents {
         let mut builder = Builder::default();
         for (call, kind, figures) in self.rows {
             let stack = call.stack.iter().fold(StackId(0), |at, name| builder.frame(at, name));
-            let key = RowKey {
+            let key = build!(RowKey {
                 path: builder.path(&call.path),
                 mount: call.mount.map(|mount| builder.mount(&mount)),
                 kind,
@@ -183,7 +186,7 @@ impl Contents {
                 flags: call.flags,
                 errno: call.errno,
                 stack,
-            };
+            });
             let row = builder.row(key);
             builder.add(row, &figures);
         }

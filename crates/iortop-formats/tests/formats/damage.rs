@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use iortop_formats::{SnapshotWriter, notes};
-use iortop_profile::generate::Generator;
-use iortop_profile::{Builder, Call, KeptCalls, Name, Nanos, Profile, RowKey, Segment, Span};
+use iortop_profile::model::generate::Generator;
+use iortop_profile::model::{Builder, Call, KeptCalls, Profile, RowKey, Segment};
+use iortop_profile::{Name, Nanos, Span, build};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -33,9 +34,7 @@ impl Recording {
     }
 
     fn seconds(host: &str, seconds: u64) -> Self {
-        Self::of(
-            Generator { host: host.into(), seconds, rows: 4, ..Generator::default() }.profile(),
-        )
+        Self::of(build!(Generator { host: host.into(), seconds, rows: 4 }).profile())
     }
 
     /// The same as release 0.1.0 wrote it, which states a source only where that changes.
@@ -137,7 +136,7 @@ fn one_bad_second_of_ten_is_named_and_the_other_nine_are_whole() {
 fn a_source_that_went_with_its_frame_is_unknown_and_never_another() {
     let (first, mut later) = (Recording::seconds("db1", 2).profile, Generator::default());
     later.start = later.start + Nanos(60_000_000_123);
-    let mut both = Generator { host: "db2".into(), seconds: 3, rows: 4, ..later }.profile();
+    let mut both = build!(Generator { host: "db2".into(), seconds: 3, rows: 4, ..later }).profile();
     both.merge(&first);
     let hosts = |recording: &Recording| {
         let (loaded, _) = recording.flipped(recording.frames[2].start + 99, 0);
@@ -158,8 +157,8 @@ fn damage_in_a_frame_larger_than_any_buffer_loses_only_that_frame() {
     for _ in 0..3000 {
         random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         let path = builder.path(format!("/{random:01000x}").as_bytes());
-        let row = builder.row(RowKey { path, ..RowKey::default() });
-        builder.add(row, &iortop_profile::Figures { count: 99, ..Default::default() });
+        let row = builder.row(build!(RowKey { path }));
+        builder.add(row, &build!(iortop_profile::model::Figures { count: 99 }));
     }
     profile.push(Arc::new(builder.seal(source, span)));
     let recording = Recording::of(profile);
@@ -206,10 +205,10 @@ fn a_file_with_nothing_whole_in_it_is_refused() {
 #[test]
 fn a_recording_opens_however_well_it_compresses() {
     let source = shop("db1").segments()[0].source().clone();
-    let call = Call { stack: [Name::from(vec![b'f'; 1 << 20])].into(), ..Call::default() };
+    let call = build!(Call { stack: [Name::from(vec![b'f'; 1 << 20])].into() });
     let second = |second: u64| {
         let mut builder = Builder::default();
-        builder.keep(KeptCalls { latest: vec![call.clone(); 64], ..KeptCalls::default() });
+        builder.keep(build!(KeptCalls { latest: vec![call.clone(); 64] }));
         let start = START + Nanos(second * Nanos::SECOND.0);
         Arc::new(builder.seal(source.clone(), Span { start, end: start + Nanos::SECOND }))
     };

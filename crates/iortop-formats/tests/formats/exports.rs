@@ -1,9 +1,10 @@
 use std::process::Command;
 
 use iortop_formats::{Export, ExportError, ExportFormat, diff_svg, export};
-use iortop_profile::{
-    Cancel, Diff, DiffOptions, Field, Filter, Metric, Nanos, Profile, Query, Span,
-};
+use iortop_profile::diff::{Diff, DiffOptions};
+use iortop_profile::model::{Field, Metric, Profile};
+use iortop_profile::query::{Filter, Query};
+use iortop_profile::{Cancel, Nanos, Span, build};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -130,7 +131,7 @@ fn frames_too_narrow_to_draw_still_weigh_in_an_svg() {
 fn a_differential_svg_shows_what_went_in_blue_and_what_came_in_red() {
     let (before, after) = (open("a;gone 90\na;same 5\n"), open("a;same 5\nb 20\n"));
     let (query, options) =
-        (Query::by(&[Field::Stack]), DiffOptions { metric: Metric::Count, rate: false });
+        (Query::by(&[Field::Stack]), build!(DiffOptions { metric: Metric::Count, rate: false }));
     let diff = Diff::new((&before, &query), (&after, &query), options, &Cancel::default()).unwrap();
     let mut svg = Vec::new();
     diff_svg(&mut svg, &diff, options, &["a note".into()]).unwrap();

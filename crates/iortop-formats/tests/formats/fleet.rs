@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use iortop_formats::{ExportFormat, TraceFormat};
-use iortop_profile::Profile;
+use iortop_profile::model::Profile;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

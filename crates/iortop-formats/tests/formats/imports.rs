@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use iortop_formats::{ExportFormat, notes};
-use iortop_profile::{Builder, Figures, Name, Profile, RowKey, Span, StackId};
+use iortop_profile::model::{Builder, Figures, Profile, RowKey};
+use iortop_profile::{Name, Span, StackId, build};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use serde_json::json;
@@ -212,8 +213,8 @@ fn profile_of(stacks: &Stacks) -> Profile {
     let mut builder = Builder::default();
     for (frames, &count) in stacks {
         let stack = frames.iter().fold(StackId(0), |caller, name| builder.frame(caller, name));
-        let row = builder.row(RowKey { stack, ..RowKey::default() });
-        builder.add(row, &Figures { count, ..Figures::default() });
+        let row = builder.row(build!(RowKey { stack }));
+        builder.add(row, &build!(Figures { count }));
     }
     let source = open("a 1").segments()[0].source().clone();
     [Arc::new(builder.seal(source, Span::default()))].into_iter().collect()

@@ -6,10 +6,10 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use iortop_formats::{Export, ExportFormat, diff_svg, export, read};
-use iortop_profile::{
-    Actor, Builder, Bytes, Cancel, Detail, Diff, DiffOptions, Field, Figures, Metric, Profile,
-    Query, RowKey, Span,
-};
+use iortop_profile::diff::{Diff, DiffOptions};
+use iortop_profile::model::{Builder, Field, Figures, Metric, Profile, RowKey};
+use iortop_profile::query::Query;
+use iortop_profile::{Actor, Bytes, Cancel, Detail, Span, build};
 
 use crate::support::*;
 
@@ -70,7 +70,7 @@ fn load(file: &[u8]) -> Profile {
 }
 
 fn calls(profile: &Profile, filter: &str) -> u64 {
-    let query = Query { filter: filter.parse().unwrap(), ..Query::default() };
+    let query = build!(Query { filter: filter.parse().unwrap() });
     profile.totals(&query, &Cancel::default()).unwrap().figures.count
 }
 
@@ -83,22 +83,22 @@ fn segment(rows: u64, key: impl Fn(&mut Builder, u64) -> RowKey) -> Profile {
     let mut builder = Builder::default();
     let (hot, actor) = (builder.path(b"/hot"), builder.actor(&Arc::default()));
     for number in 0..=rows {
-        let last = RowKey { path: hot, actor, ..RowKey::default() };
+        let last = build!(RowKey { path: hot, actor });
         let key = if number == rows { last } else { key(&mut builder, number) };
         let (row, count) = (builder.row(key), if number == rows { 1_000_000 } else { 1 });
-        builder.add(row, &Figures { count, ..Figures::default() });
+        builder.add(row, &build!(Figures { count }));
     }
     let source = shop("db1").segments()[0].source().clone();
     [Arc::new(builder.seal(source, Span::default()))].into_iter().collect()
 }
 
 fn on(builder: &mut Builder, path: &str) -> RowKey {
-    RowKey { path: builder.path(path.as_bytes()), ..RowKey::default() }
+    build!(RowKey { path: builder.path(path.as_bytes()) })
 }
 
 fn by(builder: &mut Builder, comm: &str) -> RowKey {
     let actor = Actor { comm: Some(comm.into()), ..Actor::default() };
-    RowKey { actor: builder.actor(&Arc::new(actor)), ..RowKey::default() }
+    build!(RowKey { actor: builder.actor(&Arc::new(actor)) })
 }
 
 #[test]
@@ -108,9 +108,8 @@ fn a_huge_stored_segment_is_folded_as_it_loads() {
         (2500, |builder, n| on(builder, &format!("/d/{}", long(n)))),
         (200, |builder, n| on(builder, &format!("/{n}{}", "/d".repeat(2000)))),
         (2500, |builder, n| by(builder, &long(n))),
-        (2500, |builder, n| RowKey {
-            stack: builder.frame(Default::default(), long(n).as_bytes()),
-            ..RowKey::default()
+        (2500, |builder, n| {
+            build!(RowKey { stack: builder.frame(Default::default(), long(n).as_bytes()) })
         }),
     ];
     for (rows, key) in kinds {
@@ -150,8 +149,8 @@ fn a_picture_of_long_names_below_a_deep_path_is_bounded() {
     let directory = builder.path(deep.as_bytes());
     for n in 0..5000 {
         let path = builder.child(directory, format!("/{n}-{}", "x".repeat(n % 7 * 700)).as_bytes());
-        let row = builder.row(RowKey { path, ..RowKey::default() });
-        builder.add(row, &Figures { count: 1, ..Figures::default() });
+        let row = builder.row(build!(RowKey { path }));
+        builder.add(row, &build!(Figures { count: 1 }));
     }
     let profile = [Arc::new(builder.seal(Arc::default(), Span::default()))].into_iter().collect();
     for format in [ExportFormat::Svg, ExportFormat::Html] {
@@ -163,9 +162,8 @@ fn a_picture_of_long_names_below_a_deep_path_is_bounded() {
 #[test]
 fn a_tree_that_multiplies_its_profile_is_folded_to_fit() {
     let deep = "/d".repeat(1000);
-    let whole = segment(2000, |builder, n| RowKey {
-        actor: by(builder, &n.to_string()).actor,
-        ..on(builder, &deep)
+    let whole = segment(2000, |builder, n| {
+        build!(RowKey { actor: by(builder, &n.to_string()).actor, ..on(builder, &deep) })
     });
     let query = Query::by(&[Field::Comm, Field::Path]);
     let (tree, folded) =
@@ -181,7 +179,7 @@ fn the_diff_of_stacks_and_their_shuffled_copy_has_true_totals_and_no_change() {
         load((0..3000).map(|n| line(n * step % 3000)).collect::<String>().as_bytes())
     };
     let (query, options) =
-        (Query::by(&[Field::Stack]), DiffOptions { metric: Metric::Count, rate: false });
+        (Query::by(&[Field::Stack]), build!(DiffOptions { metric: Metric::Count, rate: false }));
     let diff = Diff::new((&stacks(1), &query), (&stacks(7), &query), options, &Cancel::default());
     let (diff, mut picture) = (diff.unwrap(), Vec::new());
     assert_eq!(diff.changed_rows().next(), None);

@@ -2,11 +2,14 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use iortop_formats::{SnapshotWriter, notes, read, write_snapshot};
-use iortop_profile::generate::Generator;
+use iortop_profile::model::generate::Generator;
+use iortop_profile::model::{
+    Builder, Call, Field, InFlight, KeptCalls, Metric, Mount, Profile, RowKey, Sample, Source,
+};
+use iortop_profile::query::Query;
 use iortop_profile::{
-    Actor, Builder, Bytes, Call, Cancel, Detail, Errno, Field, FileKind, InFlight, KeptCalls,
-    Metric, Mount, Nanos, Op, OpenFlags, Pid, Process, ProcessKey, Profile, Query, RowKey, Sample,
-    Source, SourceId, Span, StackId,
+    Actor, Bytes, Cancel, Detail, Errno, FileKind, Nanos, Op, OpenFlags, Pid, Process, ProcessKey,
+    SourceId, Span, StackId, build,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -34,7 +37,7 @@ proptest! {
 
 /// What `samples/version-1.ior.zst` was saved from: no two of its parts have the same value.
 fn version_1() -> Profile {
-    let source = Arc::new(Source {
+    let source = Arc::new(build!(Source {
         id: SourceId(0x0102_0304_0506_0708_090a_0b0c_0d0e_0f10),
         host: Some("db1".into()),
         boot_id: Some("boot".into()),
@@ -42,9 +45,8 @@ fn version_1() -> Profile {
         scope: "--pid 912".into(),
         lacks_fields: vec![Field::Container],
         lacks_metrics: vec![Metric::Syncs],
-        notes: vec!["stacks were sampled".into()],
-        ..Source::default()
-    });
+        notes: vec!["stacks were sampled".into()]
+    }));
     let key = ProcessKey { pid: Pid(912), born: Nanos(77) };
     let actor = Arc::new(Actor {
         process: Some(key),
@@ -57,10 +59,10 @@ fn version_1() -> Profile {
         cgroup: Some("/shop.service".into()),
         container: Some("web".into()),
     });
-    let mount = Mount { point: "/var".into(), fstype: "xfs".into() };
+    let mount = build!(Mount { point: "/var".into(), fstype: "xfs".into() });
     let mut builder = Builder::default();
     let main = builder.frame(StackId(0), b"main");
-    let written = RowKey {
+    let written = build!(RowKey {
         path: builder.path(b"/var/orders\xff.db"),
         mount: Some(builder.mount(&mount)),
         kind: FileKind::Regular,
@@ -71,20 +73,22 @@ fn version_1() -> Profile {
         flags: Some(OpenFlags(0o2001)),
         errno: None,
         stack: builder.frame(main, b"commit"),
-    };
-    let sample = |latency| Sample {
-        latency: Some(Nanos(latency)),
-        gap: Some(Nanos(300)),
-        read: Bytes(10),
-        write: Bytes(20),
-        disk_read: Some(Bytes(512)),
-        disk_write: Some(Bytes(4096)),
-        sequential: true,
-        file_size: Bytes(99_999),
+    });
+    let sample = |latency| {
+        build!(Sample {
+            latency: Some(Nanos(latency)),
+            gap: Some(Nanos(300)),
+            read: Bytes(10),
+            write: Bytes(20),
+            disk_read: Some(Bytes(512)),
+            disk_write: Some(Bytes(4096)),
+            sequential: true,
+            file_size: Bytes(99_999),
+        })
     };
     let row = builder.row(written);
     [1000, 2000, 9000].into_iter().for_each(|latency| builder.record(row, &sample(latency)));
-    let row = builder.row(RowKey { errno: Some(Errno(28)), ..written });
+    let row = builder.row(build!(RowKey { errno: Some(Errno(28)), ..written }));
     builder.record(row, &sample(500));
     builder.process(Process {
         key,
@@ -95,26 +99,32 @@ fn version_1() -> Profile {
         exited: Some(START + Nanos(2)),
         cpu: Some(Nanos(4444)),
     });
-    let call = |latency| Call {
-        began: START + Nanos(5),
-        latency: Some(Nanos(latency)),
-        actor: actor.clone(),
-        syscall: "splice".into(),
-        op: Op::Copy,
-        path: "/var/to".into(),
-        other_path: Some("/var/from".into()),
-        mount: Some(mount.clone()),
-        deleted: true,
-        flags: Some(OpenFlags(1)),
-        fd: Some(7),
-        ret: Some(-28),
-        errno: Some(Errno(28)),
-        read: Bytes(11),
-        write: Bytes(12),
-        stack: ["main".into()].into(),
+    let call = |latency| {
+        build!(Call {
+            began: START + Nanos(5),
+            latency: Some(Nanos(latency)),
+            actor: actor.clone(),
+            syscall: "splice".into(),
+            op: Op::Copy,
+            path: "/var/to".into(),
+            other_path: Some("/var/from".into()),
+            mount: Some(mount.clone()),
+            deleted: true,
+            flags: Some(OpenFlags(1)),
+            fd: Some(7),
+            ret: Some(-28),
+            errno: Some(Errno(28)),
+            read: Bytes(11),
+            write: Bytes(12),
+            stack: ["main".into()].into(),
+        })
     };
-    let in_flight = vec![InFlight { call: call(3), age: Nanos(1_500_000_000) }];
-    builder.keep(KeptCalls { latest: vec![call(500)], slowest: vec![call(9000)], in_flight });
+    let in_flight = vec![build!(InFlight { call: call(3), age: Nanos(1_500_000_000) })];
+    builder.keep(build!(KeptCalls {
+        latest: vec![call(500)],
+        slowest: vec![call(9000)],
+        in_flight
+    }));
     builder.lose(6);
     builder.set_detail(Detail::TimeFolded);
     let second = |n: u64| START + Nanos(n * Nanos::SECOND.0);
@@ -143,7 +153,7 @@ fn a_file_of_version_1_opens_for_ever() {
 
 /// A recording of three segments, and the length of the file after each.
 fn recording() -> (Profile, Vec<u8>, Vec<usize>) {
-    let profile = Generator { seconds: 3, rows: 4, ..Generator::default() }.profile();
+    let profile = build!(Generator { seconds: 3, rows: 4 }).profile();
     let mut writer = SnapshotWriter::new(Vec::new(), &Vec::new()).unwrap();
     let append = |segment: &Arc<_>| {
         writer.append(segment).unwrap();
@@ -211,12 +221,12 @@ fn it_opens_decompressed_compressed_again_and_joined_by_cat() {
 fn a_segment_larger_than_any_buffer_loads_whole_or_not_at_all() {
     let mut profile = shop("web1");
     let start = START + Nanos(5 * Nanos::SECOND.0);
-    let generator = Generator { start, seconds: 1, rows: 1, ..Generator::default() };
+    let generator = build!(Generator { start, seconds: 1, rows: 1 });
     let head = generator.segments().next().unwrap();
     let mut builder = Builder::default();
     for file in 0..3000u64 {
         let path = builder.path(format!("/{:01500}", file.wrapping_mul(0x9e37_79b9)).as_bytes());
-        builder.row(RowKey { path, ..RowKey::default() });
+        builder.row(build!(RowKey { path }));
     }
     profile.push(Arc::new(builder.seal(head.source().clone(), head.span())));
     let file = saved(&profile);
@@ -259,7 +269,7 @@ fn after_a_failed_write_nothing_is_added_that_would_spoil_the_file() {
 
 #[test]
 fn a_long_recording_loads_within_the_budget_with_its_totals() {
-    let whole = Generator { seconds: 400, rows: 60, ..Generator::default() }.profile();
+    let whole = build!(Generator { seconds: 400, rows: 60 }).profile();
     let (budget, mut loaded) = (Bytes(1 << 20), Profile::default());
     assert!(whole.memory() as u64 > 3 * budget.0);
     read(&*saved(&whole), &mut loaded, budget).unwrap();

@@ -5,9 +5,9 @@ use std::process::Command;
 use std::sync::Arc;
 
 use iortop_formats::{Export, ExportFormat, Extras, export, read, write_snapshot};
+use iortop_profile::model::{Builder, Field, Metric, Profile, RowKey, Sample, Source};
 use iortop_profile::{
-    Actor, Builder, Bytes, Errno, Field, Metric, Nanos, Op, Pid, ProcessKey, Profile, RowKey,
-    Sample, Source, SourceId, Span, Timestamp,
+    Actor, Bytes, Errno, Nanos, Op, Pid, ProcessKey, SourceId, Span, Timestamp, build,
 };
 
 pub const BUDGET: Bytes = Bytes(256 << 20);
@@ -94,29 +94,27 @@ pub fn capture(host: &str, calls: &[Calls<'_>]) -> Profile {
             "fsync" => Op::Sync,
             _ => Op::Open,
         };
-        let key = RowKey {
+        let key = build!(RowKey {
             path: builder.path(path),
             syscall: builder.syscall(syscall.as_bytes()),
             op,
             actor: builder.actor(&Arc::new(actor)),
-            errno: (op == Op::Open).then_some(Errno(2)),
-            ..RowKey::default()
-        };
+            errno: (op == Op::Open).then_some(Errno(2))
+        });
         let moved = |direction| Bytes(if op == direction { bytes } else { 0 });
         let (read, write) = (moved(Op::Read), moved(Op::Write));
         let (latency, gap) = (Some(Nanos(nanos)), Some(Nanos(10)));
         let row = builder.row(key);
         for _ in 0..count {
-            builder.record(row, &Sample { latency, gap, read, write, ..Sample::default() });
+            builder.record(row, &build!(Sample { latency, gap, read, write }));
         }
     }
-    let source = Source {
+    let source = build!(Source {
         id: SourceId(host.bytes().fold(0, |id, byte| id << 8 | u128::from(byte))),
         host: Some(host.into()),
         lacks_fields: vec![Field::Stack],
-        lacks_metrics: vec![Metric::DiskRead, Metric::DiskWrite],
-        ..Source::default()
-    };
+        lacks_metrics: vec![Metric::DiskRead, Metric::DiskWrite]
+    });
     let span = Span { start: START, end: START + Nanos(2_000_000_000) };
     [Arc::new(builder.seal(Arc::new(source), span))].into_iter().collect()
 }

@@ -1,9 +1,8 @@
 use std::sync::Arc;
 
 use iortop_formats::{TraceFormat, TraceWriter};
-use iortop_profile::{
-    Actor, Bytes, Call, Errno, Name, Nanos, Op, OpenFlags, Pid, ProcessKey, Source,
-};
+use iortop_profile::model::{Call, Source};
+use iortop_profile::{Actor, Bytes, Errno, Name, Nanos, Op, OpenFlags, Pid, ProcessKey, build};
 use serde_json::{Value, json};
 
 use crate::support::START;
@@ -16,29 +15,35 @@ pub fn calls() -> [Call; 4] {
         comm: Some("店d".into()),
         ..Actor::default()
     });
-    let call = |syscall: &str, op, path: &str, ret| Call {
-        began: START + Nanos(1_234_567),
-        latency: Some(Nanos(38_000)),
-        actor: actor.clone(),
-        syscall: syscall.into(),
-        op,
-        path: path.into(),
-        ret: Some(ret),
-        ..Call::default()
+    let call = |syscall: &str, op, path: &str, ret| {
+        build!(Call {
+            began: START + Nanos(1_234_567),
+            latency: Some(Nanos(38_000)),
+            actor: actor.clone(),
+            syscall: syscall.into(),
+            op,
+            path: path.into(),
+            ret: Some(ret)
+        })
     };
     let stack = ["main", "fetch"].map(Name::from).into();
     let (errno, flags) = (Some(Errno(2)), Some(OpenFlags(0)));
     let (other_path, copy) = (Some("/b".into()), call("sendfile", Op::Copy, "/a", 10));
     [
-        Call { fd: Some(5), read: Bytes(4096), stack, ..call("pread64", Op::Read, "/db", 4096) },
-        Call { errno, flags, ..call("openat", Op::Open, "/no\x1b[2J", -2) },
-        Call { other_path: other_path.clone(), ..call("rename", Op::Rename, "/a", 0) },
-        Call { other_path, deleted: true, read: Bytes(10), write: Bytes(10), ..copy },
+        build!(Call {
+            fd: Some(5),
+            read: Bytes(4096),
+            stack,
+            ..call("pread64", Op::Read, "/db", 4096)
+        }),
+        build!(Call { errno, flags, ..call("openat", Op::Open, "/no\x1b[2J", -2) }),
+        build!(Call { other_path: other_path.clone(), ..call("rename", Op::Rename, "/a", 0) }),
+        build!(Call { other_path, deleted: true, read: Bytes(10), write: Bytes(10), ..copy }),
     ]
 }
 
 pub fn traced(format: TraceFormat, calls: impl IntoIterator<Item = Call>) -> Vec<u8> {
-    let source = Source { host: Some("db1".into()), ..Source::default() };
+    let source = build!(Source { host: Some("db1".into()) });
     let mut writer = TraceWriter::new(Vec::new(), format, &source).unwrap();
     calls.into_iter().for_each(|call| writer.write(&call).unwrap());
     writer.finish(3).unwrap()

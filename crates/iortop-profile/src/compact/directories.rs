@@ -4,7 +4,7 @@
 //! if it were the whole. So files are folded segment by segment, but directories everywhere at once.
 
 use super::heat::{Scale, hottest_first, include_descendants};
-use crate::Segment;
+use crate::model::Segment;
 use crate::store::{Trie, narrow};
 
 /// What a directory costs a segment besides its name: its node, its `[other]`, and a few rows.
@@ -31,7 +31,7 @@ impl Directories {
     pub fn among<'a>(segments: impl Iterator<Item = &'a Segment> + Clone) -> Self {
         let mut tree = Trie::default();
         for paths in segments.clone().map(|segment| &segment.names.paths) {
-            let mut import = crate::query::Import::default();
+            let mut import = crate::store::NodeCopies::default();
             paths.iter().for_each(|(parent, _)| _ = import.copy_into(paths, parent, &mut tree));
         }
         tree.index_all();

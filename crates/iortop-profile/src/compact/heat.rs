@@ -1,8 +1,8 @@
 //! How much a name matters.
 
-use crate::segment::StoredRow;
+use crate::model::segment::StoredRow;
+use crate::model::{Figures, Segment};
 use crate::store::{Interner, Labels};
-use crate::{Figures, Segment};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Scale {

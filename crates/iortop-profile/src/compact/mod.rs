@@ -3,19 +3,24 @@
 //! Detail goes in this order: old seconds merge into longer spans; dead threads; dead processes;
 //! then the coldest files and directories, which fold into an `[other]` child of their parent.
 
+mod bounded;
 mod directories;
 mod fold;
 mod heat;
 mod rewrite;
 mod time;
+mod tree;
 
 use std::sync::Arc;
 
+pub use self::bounded::BoundedBuilder;
 use self::directories::Directories;
+pub(crate) use self::fold::NAMED_KINDS;
 use self::fold::{Folder, Living};
-use self::time::Merging;
+use self::time::{Merging, Track};
+use crate::model::{Profile, Segment};
 use crate::store::Map;
-use crate::{Bytes, Nanos, Profile, Segment, SourceId};
+use crate::{Bytes, Nanos, SourceId};
 
 /// How many segments each doubling of age keeps, attempt by attempt. After these, age no longer counts.
 const FINENESS: [u64; 5] = [256, 64, 16, 4, 1];
@@ -23,12 +28,6 @@ const FINENESS: [u64; 5] = [256, 64, 16, 4, 1];
 const STEPPABLE: u64 = 16;
 /// With less than this a segment would keep too few names to be worth stepping to.
 const SMALLEST: usize = 96 << 10;
-/// A segment keeps this many mounts, and as many sets of open flags, however small it must become.
-pub(crate) const NAMED_KINDS: usize = 256;
-
-/// The segments of one source, in order.
-type Track = Vec<Arc<Segment>>;
-
 impl Profile {
     /// The same totals in at most `budget` of memory. Each source keeps a few dozen small segments
     /// whatever the budget.

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use crate::caveats::Caveats;
-use crate::query::{Import, Rows};
-use crate::row::Shape;
-use crate::segment::StoredRow;
-use crate::store::{Packed, Pairs, Set, narrow};
-use crate::{
-    Actor, ActorId, Builder, Cancel, Detail, Figures, Filter, KeptCalls, MountId, OpenFlags,
-    PathId, Process, Segment, StackId, path,
-};
+use crate::basics::path;
+use crate::model::packed::Packed;
+use crate::model::partial::Partial;
+use crate::model::row::Shape;
+use crate::model::segment::StoredRow;
+use crate::model::{Builder, Figures, KeptCalls, Segment};
+use crate::query::{Filter, Rows};
+use crate::store::{NodeCopies, Pairs, Set, narrow};
+use crate::{Actor, ActorId, Cancel, Detail, MountId, OpenFlags, PathId, Process, StackId};
 
 /// What a rewritten segment keeps. The lists are of one segment's ids; an empty one keeps all.
 #[derive(Default)]
@@ -60,13 +60,13 @@ pub(super) fn rewrite(parts: &[&Segment], keep: &Keep) -> Segment {
         let figures = match (members.len(), members.next()) {
             (1, Some((segment, row))) => packed.copy(&segment.figures, row.figures),
             (_, first) => {
-                let (mut sum, mut caveats) = (Figures::default(), Caveats::default());
+                let (mut sum, mut partial) = (Figures::default(), Partial::default());
                 for (segment, row) in first.into_iter().chain(members) {
                     let sums = segment.figures.sums_spilling(row.figures, &mut sum);
                     sum.merge_sums(&sums);
-                    caveats |= Caveats::of_row(segment, segment.shape(row), &sums);
+                    partial |= segment.partial(row, &sums);
                 }
-                caveats.forget_partial(&mut sum);
+                partial.forget_partial(&mut sum);
                 packed.push(&sum)
             }
         };
@@ -95,8 +95,8 @@ pub(super) fn rewrite(parts: &[&Segment], keep: &Keep) -> Segment {
 #[derive(Default)]
 struct Renaming {
     part: Option<usize>,
-    paths: Import,
-    frames: Import,
+    paths: NodeCopies,
+    frames: NodeCopies,
     shapes: Vec<Option<u32>>,
     actors: Vec<Option<ActorId>>,
 }

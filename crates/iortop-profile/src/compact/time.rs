@@ -6,9 +6,12 @@
 
 use std::sync::Arc;
 
-use super::Track;
 use super::rewrite::{Keep, rewrite};
-use crate::{Detail, Nanos, Segment, Timestamp};
+use crate::model::Segment;
+use crate::{Detail, Nanos, Timestamp};
+
+/// The segments of one source, in order.
+pub(super) type Track = Vec<Arc<Segment>>;
 
 /// The longest slot is 2^30 s. At each end, a source has at most one segment of each length.
 const LEVELS: u32 = 30;

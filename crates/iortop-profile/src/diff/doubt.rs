@@ -5,14 +5,13 @@
 //! seconds in which it was cold. So the true figure of a row lies between its own less the stand-ins
 //! that it holds, and its own plus the stand-ins that could hold calls of it.
 
+use crate::basics::path;
 use crate::compact::NAMED_KINDS;
-use crate::query::Dictionary;
-use crate::segment::StoredRow;
+use crate::model::segment::StoredRow;
+use crate::model::{Field, Metric, Profile, Segment, Totals, UNNAMED};
+use crate::query::{Dictionary, Filter, Query, Table};
 use crate::store::{Labels, Set};
-use crate::{
-    Actor, Cancel, Cancelled, Detail, Field, Filter, Metric, Profile, Query, Segment, Table,
-    Totals, UNNAMED, path,
-};
+use crate::{Actor, Cancel, Cancelled, Detail};
 
 /// The stack of a call whose own was not taken.
 const NOT_SAMPLED: &[u8] = b"[not sampled]";

@@ -3,9 +3,11 @@
 use super::doubt::Doubts;
 use super::generated;
 use super::run::Run;
-use crate::query::{Dictionary, Import};
-use crate::store::{Buckets, Interner, narrow};
-use crate::{Field, Totals, Value, path};
+use crate::Value;
+use crate::basics::path;
+use crate::model::{Field, Totals};
+use crate::query::Dictionary;
+use crate::store::{Buckets, Interner, NodeCopies, narrow};
 
 #[derive(Debug)]
 pub(super) struct Joint {
@@ -35,7 +37,7 @@ impl Joint {
                 return generated::join(trees, &mut joint.values);
             }
             trees.map(|tree| {
-                let mut import = Import::default();
+                let mut import = NodeCopies::default();
                 (0..narrow(tree.len()))
                     .map(|id| import.copy_into(tree, id, &mut joint.values))
                     .collect()

@@ -7,13 +7,14 @@ mod run;
 
 use self::joint::{Joint, Part};
 use self::run::Run;
-use crate::query::Dictionary;
+use crate::findings::Finding;
+use crate::model::{Field, Metric, Profile, Totals};
+use crate::query::{Dictionary, Query};
 use crate::store::narrow;
-use crate::{
-    Cancel, Cancelled, Detail, Field, Finding, Metric, Name, Nanos, Profile, Query, Totals, Value,
-};
+use crate::{Cancel, Cancelled, Detail, Name, Nanos, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct DiffOptions {
     /// What the rows are ranked by.
     pub metric: Metric,
@@ -21,8 +22,15 @@ pub struct DiffOptions {
     pub rate: bool,
 }
 
+impl Default for DiffOptions {
+    fn default() -> Self {
+        Self { metric: Metric::Time, rate: false }
+    }
+}
+
 /// One of the two runs as a whole.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Side {
     pub elapsed: Option<Nanos>,
     pub totals: Totals,
@@ -32,6 +40,7 @@ pub struct Side {
 
 /// One row in both runs.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Change {
     /// A value for each of [`Diff::fields`]; a `*` stands for the made-up part of a name.
     pub key: Vec<Value>,
@@ -280,11 +289,11 @@ fn notes(
         notes.extend(own.into_iter().flatten().map(|note| format!("{name}: {note}")));
     }
     for (count, what) in [(open_rows, "row"), (open_findings, "finding")] {
-        let plural = if count == 1 { "" } else { "s" };
         notes.extend((count > 0).then(|| {
             format!(
-                "{count} {what}{plural} cannot be compared: calls that lost their names, to fit in \
-                 memory or under overload, could explain any change; a larger --max-memory folds less"
+                "{} cannot be compared: calls that lost their names, to fit in \
+                 memory or under overload, could explain any change; a larger --max-memory folds less",
+crate::words::counted(count as u64, what)
             )
         }));
     }

@@ -2,10 +2,10 @@
 
 use super::Side;
 use super::doubt::{self, StandIn, StandIns};
-use crate::{
-    Bytes, Cancel, Cancelled, Detail, Field, Filter, Finding, Metric, Profile, Query, Table,
-    Totals, Value,
-};
+use crate::findings::Finding;
+use crate::model::{Field, Metric, Profile, Totals};
+use crate::query::{Filter, Query, Table};
+use crate::{Bytes, Cancel, Cancelled, Detail, Value};
 
 pub(super) struct Run<'a> {
     pub profile: &'a Profile,

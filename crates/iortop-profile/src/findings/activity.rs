@@ -1,13 +1,12 @@
 //! The rows of a window, by process and then by file.
 
-use crate::meaning::Role;
-use crate::query::{Import, Members, ProcessId, Rows};
-use crate::segment::StoredRow;
-use crate::store::{Buckets, Interner, Pairs, Trie, narrow};
-use crate::{
-    Cancel, Cancelled, Errno, Figures, FileKind, Filter, Meaning, Name, Nanos, Op, OpenFlags,
-    Profile, RowKey, Segment, path,
-};
+use crate::basics::meaning::Role;
+use crate::basics::path;
+use crate::model::segment::StoredRow;
+use crate::model::{Figures, Meaning, Profile, RowKey, Segment};
+use crate::query::{Filter, Members, ProcessId, Rows};
+use crate::store::{Buckets, Interner, NodeCopies, Pairs, Trie, narrow};
+use crate::{Cancel, Cancelled, Errno, FileKind, Name, Nanos, Op, OpenFlags};
 
 /// One row, as the rules ask about it.
 #[derive(Clone, Copy)]
@@ -77,7 +76,7 @@ impl<'r, 'a> Activity<'r, 'a> {
         filter: &Filter,
         cancel: &Cancel,
     ) -> Result<Self, Cancelled> {
-        let (mut paths, mut import) = (Trie::default(), Import::default());
+        let (mut paths, mut import) = (Trie::default(), NodeCopies::default());
         let (mut callers, mut pairs) = (Interner::default(), Pairs::default());
         let (mut current, mut memo, mut shown) = (None, Vec::new(), Vec::new());
         let assigned = rows.assign(&Filter::default(), cancel, |at, segment, row| {

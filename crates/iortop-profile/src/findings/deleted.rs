@@ -3,9 +3,10 @@
 use super::FindingId;
 use super::activity::{File, Kind, Subject};
 use super::suspicion::{Suspicion, Variant, is_share};
+use crate::model::Profile;
 use crate::query::ProcessId;
 use crate::store::{Map, Set};
-use crate::{Bytes, Cancel, Cancelled, Name, Op, OpenFlags, Profile};
+use crate::{Bytes, Cancel, Cancelled, Name, Op, OpenFlags};
 
 fn writes_to(kind: Kind) -> bool {
     kind.did(Op::Write) || kind.did(Op::Copy)
@@ -13,7 +14,7 @@ fn writes_to(kind: Kind) -> bool {
 
 pub(super) fn writes(process: &Subject, cancel: &Cancel) -> Result<Option<Suspicion>, Cancelled> {
     let is = |it: Kind| writes_to(it) && it.key.deleted;
-    let written = |figures: crate::Figures| figures.write.unwrap_or_default().0;
+    let written = |figures: crate::model::Figures| figures.write.unwrap_or_default().0;
     let mut suspects = Map::default();
     for file in process.notable_files() {
         let lost = written(file.sum(is));
@@ -71,7 +72,7 @@ fn recall<'a>(
         for &row in &segment.rows {
             let kind = Kind::of(segment, row);
             if kind.key.errno.is_none()
-                && names.contains(crate::path::name(paths.label(row.path)))
+                && names.contains(crate::basics::path::name(paths.label(row.path)))
                 && let Some((_, history)) = suspects.get_mut(&Name::from(paths.spell(row.path)))
             {
                 let caller = ProcessId::of(segment, segment.actor(kind.key));

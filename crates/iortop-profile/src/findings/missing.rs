@@ -5,8 +5,9 @@ use std::hash::Hash;
 use super::activity::{File, Subject};
 use super::suspicion::{Suspicion, Variant, is_share};
 use super::{Finding, FindingId};
+use crate::Op;
+use crate::basics::path;
 use crate::store::Map;
-use crate::{Op, path};
 
 const FLOOR: u64 = 1000;
 /// Misses that share neither a name nor a directory this often are no search.

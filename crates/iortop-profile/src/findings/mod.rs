@@ -12,41 +12,36 @@ mod words;
 
 use self::activity::Activity;
 use self::suspicion::Suspicion;
-use crate::query::{Family, Rows};
-use crate::{Cancel, Cancelled, Name, Nanos, Pid, Profile, Query};
+use crate::model::Profile;
+use crate::query::{Family, Query, Rows};
+use crate::{Cancel, Cancelled, Name, Nanos, Pid};
 
-/// The kinds of finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum FindingId {
-    SmallWrites,
-    SmallReads,
-    SyncPerWrite,
-    MissingFiles,
-    Reopen,
-    Restat,
-    Reread,
-    CacheMiss,
-    SlowTail,
-    DeletedFileWrites,
-    IoErrors,
+crate::basics::spelling::named! {
+    /// The kinds of finding.
+    #[non_exhaustive]
+    pub enum FindingId: "finding" {
+        SmallWrites = "small-writes",
+        SmallReads = "small-reads",
+        SyncPerWrite = "sync-per-write",
+        MissingFiles = "missing-files",
+        Reopen = "reopen",
+        Restat = "restat",
+        Reread = "reread",
+        CacheMiss = "cache-miss",
+        SlowTail = "slow-tail",
+        DeletedFileWrites = "deleted-file-writes",
+        IoErrors = "io-errors",
+    }
 }
 
-crate::spelling::named!(FindingId, "finding", {
-    SmallWrites = "small-writes",
-    SmallReads = "small-reads",
-    SyncPerWrite = "sync-per-write",
-    MissingFiles = "missing-files",
-    Reopen = "reopen",
-    Restat = "restat",
-    Reread = "reread",
-    CacheMiss = "cache-miss",
-    SlowTail = "slow-tail",
-    DeletedFileWrites = "deleted-file-writes",
-    IoErrors = "io-errors",
-});
+impl FindingId {
+    /// Every one, in the order of the manual.
+    pub const ALL: &[Self] = &Self::LIST;
+}
 
 /// One thing that the processes of one name do wrong.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Finding {
     pub id: FindingId,
     /// The file or directory that cost the most.

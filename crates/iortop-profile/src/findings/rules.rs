@@ -3,8 +3,9 @@
 use super::activity::{File, Kind, Subject};
 use super::suspicion::{Suspicion, Variant, is_share};
 use super::{FindingId as Id, deleted, missing};
+use crate::model::Figures;
 use crate::store::{Map, Set};
-use crate::{Cancel, Cancelled, Errno, Figures, FileKind, Histogram, Nanos, Op, OpenFlags};
+use crate::{Cancel, Cancelled, Errno, FileKind, Histogram, Nanos, Op, OpenFlags};
 
 /// A call that something else brings along comes at most this many times for each of that.
 const ALONG: u64 = 4;

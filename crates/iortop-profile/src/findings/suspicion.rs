@@ -2,9 +2,10 @@
 
 use super::FindingId;
 use super::activity::{File, Kind, Subject};
-use crate::figures::add_known;
+use crate::basics::units::add_known;
+use crate::model::Figures;
 use crate::store::Map;
-use crate::{Bytes, Errno, Figures, Name, Nanos, Op, Pid};
+use crate::{Bytes, Errno, Name, Nanos, Op, Pid};
 
 /// What tells suspicions of one id apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

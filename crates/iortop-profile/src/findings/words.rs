@@ -5,8 +5,12 @@ use std::cmp::Reverse;
 use super::rules::SLOW;
 use super::suspicion::{Suspicion, Variant, Weight};
 use super::{Finding, FindingId as Id};
+use crate::basics::path;
+use crate::model::Field;
+use crate::query::Filter;
 use crate::store::Map;
-use crate::{Bytes, Errno, Field, Filter, Name, Op, Value, path};
+use crate::words::{counted, grouped};
+use crate::{Bytes, Errno, Name, Op, Value};
 
 pub(super) fn finding(suspicion: &Suspicion) -> Finding {
     let paths = heaviest(&suspicion.paths);
@@ -32,19 +36,8 @@ fn heaviest<K: Clone + Ord>(weights: &Map<K, Weight>) -> Vec<K> {
     all.into_iter().take(Finding::LISTED).map(|(_, key)| key.clone()).collect()
 }
 
-/// `12,345`.
-fn grouped(number: u64) -> String {
-    let digits = number.to_string().into_bytes();
-    let groups: Vec<_> = digits.rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    groups.join(",")
-}
-
-fn several(number: u64, one: &str, many: &str) -> String {
-    format!("{} {}", grouped(number), if number == 1 { one } else { many })
-}
-
 fn amount(bytes: u64) -> String {
-    if bytes < 1000 { several(bytes, "byte", "bytes") } else { format!("{}iB", Bytes(bytes)) }
+    if bytes < 1000 { counted(bytes, "byte") } else { format!("{}iB", Bytes(bytes)) }
 }
 
 fn message(suspicion: &Suspicion, path: &Name) -> String {
@@ -54,11 +47,11 @@ fn message(suspicion: &Suspicion, path: &Name) -> String {
         many => format!("{comm} ({} processes)", grouped(many as u64)),
     };
     let others = suspicion.paths.len().saturating_sub(1) as u64;
-    let with_others = |first: &Name, one, many| match others {
+    let with_others = |first: &Name, noun| match others {
         0 => first.to_string(),
-        _ => format!("{first} and {}", several(others, one, many)),
+        _ => format!("{first} and {}", counted(others, noun)),
     };
-    let files = with_others(path, "other file", "other files");
+    let files = with_others(path, "other file");
     let calls = grouped(figures.count);
     let share =
         format!("{:.0}%", (suspicion.part as f64 / suspicion.whole as f64).min(1.0) * 100.0);
@@ -78,11 +71,11 @@ fn message(suspicion: &Suspicion, path: &Name) -> String {
             )
         }
         (Id::MissingFiles, Variant::ByDirectory) => {
-            let places = with_others(path, "other directory", "other directories");
+            let places = with_others(path, "other directory");
             format!("searched {places} in vain {calls} times: {share} of its lookups")
         }
         (Id::MissingFiles, _) => {
-            let names = with_others(&path::name(path).into(), "other name", "other names");
+            let names = with_others(&path::name(path).into(), "other name");
             format!("looked for {names} in vain {calls} times: {share} of its lookups")
         }
         (Id::Reopen, _) => format!("opened {files} {calls} times: {share} of its opens"),
@@ -99,7 +92,7 @@ fn message(suspicion: &Suspicion, path: &Name) -> String {
         }
         (Id::SlowTail, variant) => {
             let op = if let Variant::Op(op) = variant { op } else { Op::Other };
-            let slow = several(figures.count, &format!("{op} call"), &format!("{op} calls"));
+            let slow = counted(figures.count, &format!("{op} call"));
             let max = figures.max.unwrap_or_default();
             format!(
                 "had {slow} on {files} take over {SLOW}, up to {max}: {share} of the time of all such calls"
@@ -109,7 +102,7 @@ fn message(suspicion: &Suspicion, path: &Name) -> String {
         (Id::IoErrors, variant) => {
             let errno = if let Variant::Errno(errno) = variant { errno } else { Errno::IO };
             let (text, times) =
-                (errno.description().unwrap_or_default(), several(figures.count, "time", "times"));
+                (errno.description().unwrap_or_default(), counted(figures.count, "time"));
             format!("got {errno} ({text}) {times} on {files}")
         }
     };

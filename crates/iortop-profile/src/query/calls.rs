@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::{Cancel, Cancelled, Query};
+use super::Query;
+use crate::model::{Call, InFlight, KeptCalls, Profile};
 use crate::store::Set;
-use crate::{Call, InFlight, KeptCalls, Profile};
+use crate::{Cancel, Cancelled};
 
 impl Profile {
     /// The latest and the slowest of the kept calls that the query keeps, and those that were in

@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::{Cancel, Cancelled, Dictionary, Keys, ProcessId, Query, Rows};
+use super::{Dictionary, Keys, ProcessId, Query, Rows};
+use crate::model::segment::Tally;
+use crate::model::{Metric, Profile, Segment};
 use crate::store::Map;
-use crate::totals::Tally;
-use crate::{Metric, Nanos, Profile, Segment, Span, Value};
+use crate::{Cancel, Cancelled, Nanos, Span, Value};
 
 /// What a line shows of a group besides its totals.
 #[derive(Clone, Debug, Default, PartialEq)]

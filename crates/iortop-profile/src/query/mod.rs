@@ -1,33 +1,34 @@
-//! The one query: group by these fields, under this filter, over this time.
+//! Asking a profile: group by these fields, under this filter, over this time.
 
 mod calls;
+mod column;
 mod dictionary;
-mod glance;
+pub(crate) mod filter;
+pub(crate) mod glance;
 mod overview;
 mod processes;
 mod scan;
-mod sort;
+pub(crate) mod sort;
 mod table;
 mod touched;
-mod tree;
+pub(crate) mod tree;
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+pub use self::column::{Column, ColumnKind};
+pub(crate) use self::dictionary::Dictionary;
+pub use self::filter::Filter;
+pub use self::overview::Overview;
+pub use self::processes::ProcessRow;
+pub(crate) use self::processes::{Family, ProcessId};
+pub(crate) use self::scan::{Keys, Members, Rows};
+pub use self::table::{Group, Table};
+pub use self::touched::Touched;
+pub use self::tree::{Node, Tree};
+use crate::Span;
+use crate::model::Field;
 
-pub(crate) use dictionary::{Dictionary, Import};
-pub use glance::Glance;
-pub use overview::Overview;
-pub use processes::ProcessRow;
-pub(crate) use processes::{Family, ProcessId};
-pub(crate) use scan::{Keys, Members, Rows};
-pub use sort::{Column, Direction};
-pub use table::{Group, Table};
-pub use touched::Touched;
-pub use tree::{Node, NodeId, Tree};
-
-use crate::{Field, Filter, Span};
-
+/// What is asked of a profile.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Query {
     pub by: Vec<Field>,
     pub filter: Filter,
@@ -41,26 +42,3 @@ impl Query {
         Self { by: fields.to_vec(), ..Self::default() }
     }
 }
-
-/// Lets another thread stop a query.
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
-
-impl Cancel {
-    /// Stops the queries that were given this or a clone of it.
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    pub(crate) fn check(&self) -> Result<(), Cancelled> {
-        if self.is_cancelled() { Err(Cancelled) } else { Ok(()) }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the query was cancelled")]
-pub struct Cancelled;

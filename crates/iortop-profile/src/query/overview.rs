@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Cancel, Cancelled, Query};
+use super::Query;
+use crate::model::packed::PackedAt;
+use crate::model::{Field, Metric, Profile, Segment, Source, Totals};
+use crate::query::Filter;
 use crate::store::{Map, Set};
-use crate::{Detail, Field, Metric, Nanos, Origin, Profile, Source, Span, Timestamp, Totals};
+use crate::{Cancel, Cancelled, Detail, Nanos, Origin, Span, Timestamp};
 
 /// What a header says of the segments within a span.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Overview {
     /// From their first moment to their last; `None` when none has a time.
     pub span: Option<Span>,
@@ -19,6 +23,17 @@ pub struct Overview {
     /// What a reader of the figures must be told, as inert text.
     pub notes: Vec<String>,
     pub sources: Vec<Arc<Source>>,
+}
+
+impl Segment {
+    /// The totals of the rows that `filter` keeps. Those of all rows are worked out only once.
+    pub fn totals(&self, filter: &Filter) -> Totals {
+        if filter.is_empty() {
+            return self.packed_totals().totals(PackedAt::default(), true);
+        }
+        let mut sieve = filter.sieve(self);
+        self.sum(|row| sieve.keeps(row))
+    }
 }
 
 impl Profile {

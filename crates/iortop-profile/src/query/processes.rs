@@ -1,12 +1,11 @@
 //! A row for each process: is I/O its problem at all, and who started it?
 
-use super::{Cancel, Cancelled, Query, Rows};
-use crate::figures::add_known;
+use super::{Query, Rows};
+use crate::basics::units::add_known;
+use crate::model::segment::Tally;
+use crate::model::{Profile, Segment, Source, Totals};
 use crate::store::{Interner, Map, narrow};
-use crate::totals::Tally;
-use crate::{
-    Actor, Name, Nanos, Pid, Process, ProcessKey, Profile, Segment, Source, Span, Timestamp, Totals,
-};
+use crate::{Actor, Cancel, Cancelled, Name, Nanos, Pid, Process, ProcessKey, Span, Timestamp};
 
 /// A process, told from those of other hosts and boots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,6 +27,7 @@ impl<'a> ProcessId<'a> {
 
 /// One process within a query's span.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct ProcessRow {
     pub host: Option<Name>,
     /// `None` for the dead processes of one name that compaction has folded together.

@@ -3,11 +3,13 @@
 //! Summing one group at a time needs one open histogram, however many groups there are, and each
 //! row costs eight bytes meanwhile.
 
-use super::{Cancel, Cancelled, Dictionary, Import};
-use crate::segment::StoredRow;
-use crate::store::{Buckets, Pairs, narrow};
-use crate::totals::Tally;
-use crate::{Field, Filter, Profile, Segment, Source, Span, path};
+use super::Dictionary;
+use crate::basics::path;
+use crate::model::segment::{StoredRow, Tally};
+use crate::model::{Field, Profile, Segment, Source};
+use crate::query::Filter;
+use crate::store::{Buckets, NodeCopies, Pairs, narrow};
+use crate::{Cancel, Cancelled, Span};
 
 /// The rows of some segments, numbered through.
 pub(crate) struct Rows<'a> {
@@ -109,7 +111,7 @@ pub(crate) struct Keys {
 #[derive(Default)]
 struct Memo {
     is_recorded: bool,
-    import: Import,
+    import: NodeCopies,
     by_shape: Vec<Option<u32>>,
 }
 
@@ -174,7 +176,7 @@ impl Memo {
                 }),
             },
             field @ (Field::Name | Field::Ext) => {
-                dictionary.intern_text(path::part(field, names.paths.label(row.path)))
+                dictionary.intern_text(field.part_of(names.paths.label(row.path)))
             }
             Field::Stack => {
                 self.import.copy_into(&names.frames, segment.shape(row).stack.0, values)

@@ -2,61 +2,27 @@
 
 use std::cmp::Ordering;
 
-use super::{Dictionary, Table};
+use super::{Column, Dictionary, Table};
+use crate::model::Metric;
 use crate::store::narrow;
-use crate::{Metric, Totals};
 
-/// What a table can be sorted by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Column {
-    /// The field at this place in the query.
-    Key(usize),
-    Metric(Metric),
-    Size,
-    Sequential,
-    Cached,
-    /// Failed calls that are not routine.
-    Failures,
-    Misses,
-}
-
+/// Which way a table is sorted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
     Rising,
     Falling,
 }
 
-impl Column {
-    /// A number in the order of the column: its figure, or for a share, millionths.
-    /// `None` where it is unknown, and for a key.
-    pub fn figure(self, totals: &Totals) -> Option<u64> {
-        let millionths = |share: f64| (share * 1e6) as u64;
-        match self {
-            Self::Key(_) => None,
-            Self::Metric(metric) => totals.get(metric),
-            Self::Size => totals.size().map(|size| size.0),
-            Self::Sequential => totals.sequential().map(millionths),
-            Self::Cached => totals.cached().map(millionths),
-            Self::Failures => totals.failures(),
-            Self::Misses => totals.misses,
-        }
-    }
-
-    pub(super) fn needs_histograms(self) -> bool {
-        matches!(self, Self::Metric(Metric::P50 | Metric::P99) | Self::Sequential)
-    }
-}
-
 impl Table {
     /// A number in the order of the column, got without spelling out the group.
     pub fn figure(&self, index: usize, column: Column) -> Option<u64> {
-        match column {
-            Column::Key(at) => {
-                let id = *self.ids(index).get(at).filter(|&&id| id != Dictionary::UNKNOWN)?;
-                Some(self.dictionaries[at].rank(id).into())
-            }
-            _ => column.figure(&self.packed.totals(self.figures[index], column.needs_histograms())),
-        }
+        column.figure(&self.packed.totals(self.figures[index], column.needs_histograms()))
+    }
+
+    /// A number in the order of the values of the query's field `at`; `None` where that is unknown.
+    pub fn key_rank(&self, index: usize, at: usize) -> Option<u64> {
+        let id = *self.ids(index).get(at).filter(|&&id| id != Dictionary::UNKNOWN)?;
+        Some(self.dictionaries[at].rank(id).into())
     }
 
     /// Field by field: numbers by size, paths component by component, and text by its bytes.
@@ -68,12 +34,21 @@ impl Table {
 
     /// The indexes in the order of `column`; unknown last; ties in the order of their keys.
     pub fn order(&self, column: Column, direction: Direction) -> Vec<u32> {
+        self.order_by(|index| self.figure(index, column), direction)
+    }
+
+    /// The same in the order of the query's field `at`.
+    pub fn order_by_key(&self, at: usize, direction: Direction) -> Vec<u32> {
+        self.order_by(|index| self.key_rank(index, at), direction)
+    }
+
+    fn order_by(&self, rank: impl Fn(usize) -> Option<u64>, direction: Direction) -> Vec<u32> {
         let flip = if direction == Direction::Falling { u64::MAX } else { 0 };
         let (mut known, mut unknown) = (Vec::with_capacity(self.len()), Vec::new());
         for index in 0..self.len() {
             let first = self.dictionaries.first().map_or(0, |of| of.rank(self.ids(index)[0]));
             let rest = u128::from(first) << 32 | u128::from(narrow(index));
-            match self.figure(index, column) {
+            match rank(index) {
                 Some(figure) => known.push(u128::from(figure ^ flip) << 64 | rest),
                 None => unknown.push(rest),
             }
@@ -90,7 +65,15 @@ impl Table {
 
     /// Puts the groups in the order of `column`.
     pub fn sort_by(&mut self, column: Column, direction: Direction) {
-        let order = self.order(column, direction);
+        self.rearrange(&self.order(column, direction));
+    }
+
+    /// Puts the groups in the order of the query's field `at`.
+    pub fn sort_by_key(&mut self, at: usize, direction: Direction) {
+        self.rearrange(&self.order_by_key(at, direction));
+    }
+
+    fn rearrange(&mut self, order: &[u32]) {
         self.keys = order.iter().flat_map(|&index| self.ids(index as usize)).copied().collect();
         self.figures = order.iter().map(|&index| self.figures[index as usize]).collect();
     }

@@ -1,13 +1,15 @@
 //! A query's groups as lines.
 
-use super::{Cancel, Cancelled, Dictionary, Keys, Query, Rows};
-use crate::segment::StoredRow;
-use crate::store::{Packed, PackedAt, narrow};
-use crate::totals::Tally;
-use crate::{Field, Profile, Segment, Totals, Value};
+use super::{Dictionary, Keys, Query, Rows};
+use crate::model::packed::{Packed, PackedAt};
+use crate::model::segment::{StoredRow, Tally};
+use crate::model::{Field, Profile, Segment, Totals};
+use crate::store::narrow;
+use crate::{Cancel, Cancelled, Value};
 
 /// One line of a table.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Group {
     /// A value for each field of the query.
     pub key: Vec<Value>,

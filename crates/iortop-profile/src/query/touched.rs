@@ -1,11 +1,13 @@
 //! Which files were read, written, created and deleted.
 
-use super::{Cancel, Cancelled, Column, Direction, Query, Table};
-use crate::meaning::Role;
-use crate::{Bytes, Field, Figures, Op, OpenFlags, Profile, RowKey};
+use super::{Query, Table};
+use crate::basics::meaning::Role;
+use crate::model::{Field, Figures, Profile, RowKey};
+use crate::{Bytes, Cancel, Cancelled, Direction, Op, OpenFlags};
 
 /// Four tables by path, each in the order of the paths. Failed calls touch nothing.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Touched {
     /// Read, copied from, mapped or executed.
     pub read: Table,
@@ -28,7 +30,7 @@ impl Profile {
                 has_file
                     && is(shape, segment.meaning(shape).role(), &segment.figures.sums(row.figures))
             })?;
-            table.sort_by(Column::Key(0), Direction::Rising);
+            table.sort_by_key(0, Direction::Rising);
             Ok(table)
         };
         Ok(Touched {

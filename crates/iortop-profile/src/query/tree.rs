@@ -1,9 +1,12 @@
 //! A query's groups as frames.
 
-use super::{Cancel, Cancelled, Column, Dictionary, Keys, Members, Query, Rows};
-use crate::store::{Buckets, Packed, PackedAt, Pairs, narrow};
-use crate::totals::Tally;
-use crate::{Bytes, Field, Filter, Metric, Name, Profile, Totals, Value};
+use super::{Column, Dictionary, Keys, Members, Query, Rows};
+use crate::model::packed::{Packed, PackedAt};
+use crate::model::segment::Tally;
+use crate::model::{Field, Metric, Profile, Totals};
+use crate::query::Filter;
+use crate::store::{Buckets, Pairs, narrow};
+use crate::{Cancel, Cancelled, Name, Value};
 
 /// The groups of a query as frames: a level for each field, path component and function.
 /// A value that is unknown or empty makes no frame.
@@ -15,7 +18,7 @@ pub struct Tree {
     children: Buckets,
     figures: Vec<PackedAt>,
     packed: Packed,
-    is_folded_further: bool,
+    pub(crate) is_folded_further: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,38 +46,7 @@ impl Profile {
         self.tree_of_at_most(usize::MAX, query, cancel)?.ok_or(Cancelled)
     }
 
-    /// The tree, such that it and the profile fit in `memory` while it is drawn or exported.
-    ///
-    /// A tree can be far larger than its profile: each comm has its own copy of the paths below it,
-    /// and each path of the stacks. Then it is made from a copy of the profile with more detail
-    /// folded, which comes with it.
-    pub fn tree_within(
-        &self,
-        memory: Bytes,
-        query: &Query,
-        cancel: &Cancel,
-    ) -> Result<(Tree, Option<Profile>), Cancelled> {
-        /// For one frame, in the tree and in what is made of it.
-        const FRAME: u64 = 104;
-        const FEWEST_FRAMES: u64 = 100_000;
-        let frames = (memory.0.saturating_sub(self.memory() as u64) / FRAME).max(FEWEST_FRAMES);
-        let (mut frames, mut folded) = (frames.try_into().unwrap_or(usize::MAX), None::<Profile>);
-        loop {
-            let profile = folded.as_ref().unwrap_or(self);
-            if let Some(tree) = profile.tree_of_at_most(frames, query, cancel)? {
-                return Ok((Tree { is_folded_further: folded.is_some(), ..tree }, folded));
-            }
-            let within: Profile = profile.within(query.span).cloned().collect();
-            let before = within.memory();
-            folded = None;
-            let smaller = folded.insert(within.into_compact(Bytes(before as u64 / 2)));
-            if smaller.memory() > before / 8 * 7 {
-                frames = usize::MAX;
-            }
-        }
-    }
-
-    fn tree_of_at_most(
+    pub(crate) fn tree_of_at_most(
         &self,
         most_frames: usize,
         query: &Query,

@@ -3,14 +3,14 @@
 mod buckets;
 mod interner;
 mod labels;
-mod packed;
+mod node_copies;
 mod pairs;
 mod trie;
 
 pub(crate) use buckets::Buckets;
 pub(crate) use interner::Interner;
 pub(crate) use labels::Labels;
-pub(crate) use packed::{Packed, PackedAt};
+pub(crate) use node_copies::NodeCopies;
 pub(crate) use pairs::Pairs;
 pub(crate) use trie::Trie;
 

@@ -1,12 +1,13 @@
 //! Sums of disk bytes of which a part is unknown, or was compressed.
 
-use iortop_profile::*;
+use iortop_profile::model::*;
+use iortop_profile::{Bytes, FileKind, Op, build};
 
 use crate::scene::*;
 
 fn with_disk(scene: &mut Scene, call: &Call, kind: FileKind, disk: Option<[u64; 2]>) {
     let [disk_read, disk_write] = [0, 1].map(|way| disk.map(|bytes| Bytes(bytes[way])));
-    scene.repeat_as(1, call, kind, Sample { disk_read, disk_write, ..Sample::default() });
+    scene.repeat_as(1, call, kind, build!(Sample { disk_read, disk_write }));
 }
 
 /// The disk bytes read and written, each with whether it is partial.
@@ -60,11 +61,12 @@ fn what_came_from_compressed_data_has_no_cached_share() {
     for (path, fstype, fetched) in
         [("/cold", "squashfs", 25), ("/warm", "squashfs", 0), ("/plain", "ext4", 25)]
     {
-        let mount = Some(builder.mount(&Mount { point: "/".into(), fstype: fstype.into() }));
+        let mount =
+            Some(builder.mount(&build!(Mount { point: "/".into(), fstype: fstype.into() })));
         let path = builder.path(path.as_bytes());
-        let row = builder.row(RowKey { path, mount, op: Op::Read, ..RowKey::default() });
+        let row = builder.row(build!(RowKey { path, mount, op: Op::Read }));
         let (read, disk_read) = (Bytes(100), Some(Bytes(fetched)));
-        builder.record(row, &Sample { read, disk_read, ..Sample::default() });
+        builder.record(row, &build!(Sample { read, disk_read }));
     }
     let profile = scene.profile();
     let cached =

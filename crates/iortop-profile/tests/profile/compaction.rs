@@ -1,7 +1,10 @@
 use std::sync::Arc;
 
-use iortop_profile::generate::{Generator, unique_files};
-use iortop_profile::*;
+use iortop_profile::compact::*;
+use iortop_profile::model::generate::{Generator, unique_files};
+use iortop_profile::model::*;
+use iortop_profile::query::*;
+use iortop_profile::{Bytes, Cancel, Detail, Name, Nanos, PathId, Process, SourceId, Span, build};
 use proptest::prelude::*;
 
 use crate::model;
@@ -40,7 +43,7 @@ proptest! {
 
     #[test]
     fn compaction_meets_its_budget(seed: u64, seconds in 1..60u64, stacks: bool, budget in 100_000..600_000u64) {
-        let whole = Generator { seed, seconds, stacks, rows: 6000 / seconds as usize, ..Generator::default() }.profile();
+        let whole = build!(Generator { seed, seconds, stacks, rows: 6000 / seconds as usize }).profile();
         let compact = whole.compact(Bytes(budget));
         prop_assert!(compact.memory() as u64 <= budget);
         prop_assert_eq!(totals(&compact, ""), totals(&whole, ""));
@@ -109,8 +112,8 @@ fn a_budget_is_met_whatever_there_is_too_much_of() {
         |n| write(&format!("/d{n}/e/f"), 1),
         |n| by("app", n, write("/f", 1)),
         |n| by(&format!("app{n}"), n, write("/f", 1)),
-        |n| Call { actor: actor("app", 1, n), ..write("/f", 1) },
-        |n| Call { stack: [Name::from(&*n.to_string())].into(), ..write("/f", 1) },
+        |n| build!(Call { actor: actor("app", 1, n), ..write("/f", 1) }),
+        |n| build!(Call { stack: [Name::from(&*n.to_string())].into(), ..write("/f", 1) }),
     ];
     for kind in kinds {
         let compact = profile_of((0..3000).map(|n| (1, kind(n)))).compact(Bytes(30_000));
@@ -139,7 +142,7 @@ fn a_day_stays_within_its_budget_and_can_be_stepped_through() {
         scene.call(&call);
         let mut builder = scene.builders.remove(0);
         builder.lose(2);
-        builder.keep(KeptCalls { latest: vec![call], ..KeptCalls::default() });
+        builder.keep(build!(KeptCalls { latest: vec![call] }));
         day.push(Arc::new(builder.seal(source.clone(), seconds(second, second + 1))));
         day.fit(budget);
         assert!(day.memory() as u64 <= budget.0);
@@ -168,7 +171,7 @@ fn a_budget_that_cannot_be_met_is_not_tried_for_after_every_segment() {
 }
 
 fn counted(key: RowKey, count: u64) -> Row {
-    Row { key, figures: Figures { count, ..Figures::default() } }
+    build!(Row { key, figures: build!(Figures { count }) })
 }
 
 fn counts(builder: Builder, filters: [&str; 2]) -> [u64; 2] {
@@ -180,7 +183,7 @@ fn counts(builder: Builder, filters: [&str; 2]) -> [u64; 2] {
 fn a_builder_that_is_kept_within_a_limit_keeps_its_total_and_its_hottest() {
     let (mut builder, limit) = (Builder::default(), Bytes(100_000));
     for n in 0..5000 {
-        let key = RowKey { path: builder.path(format!("/d/{n}").as_bytes()), ..RowKey::default() };
+        let key = build!(RowKey { path: builder.path(format!("/d/{n}").as_bytes()) });
         let row = builder.row(key);
         builder.add(row, &counted(key, if n == 7 { 1000 } else { 1 }).figures);
         assert!(builder.fit(limit) && builder.memory() as u64 <= limit.0);
@@ -198,7 +201,7 @@ fn rows_that_outgrow_a_bounded_builder_are_folded_coldest_first() {
     let actors: Vec<_> = (0..20).map(|pid| builder.actor(&actor("app", pid, pid))).collect();
     for (n, path) in paths.into_iter().enumerate() {
         for &actor in &actors {
-            let key = RowKey { path, actor, syscall, ..RowKey::default() };
+            let key = build!(RowKey { path, actor, syscall });
             assert!(builder.add(&counted(key, if n == 1999 { 1000 } else { 1 })));
         }
     }

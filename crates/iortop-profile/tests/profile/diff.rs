@@ -1,11 +1,20 @@
-use iortop_profile::*;
+use iortop_profile::diff::*;
+use iortop_profile::findings::*;
+use iortop_profile::model::*;
+use iortop_profile::query::*;
+use iortop_profile::{Cancel, Op, build};
 
 use crate::scene::*;
 
 fn compare(before: &Profile, after: &Profile, by: &[Field], metric: Metric, rate: bool) -> Diff {
     let query = Query::by(by);
-    Diff::new((before, &query), (after, &query), DiffOptions { metric, rate }, &Cancel::default())
-        .unwrap()
+    Diff::new(
+        (before, &query),
+        (after, &query),
+        build!(DiffOptions { metric, rate }),
+        &Cancel::default(),
+    )
+    .unwrap()
 }
 
 fn deltas(diff: &Diff) -> Vec<(String, Option<f64>)> {

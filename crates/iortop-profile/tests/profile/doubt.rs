@@ -1,14 +1,17 @@
 //! A diff of runs that have lost detail reports no change that it cannot know.
 
-use iortop_profile::generate::Generator;
-use iortop_profile::*;
+use iortop_profile::diff::*;
+use iortop_profile::model::generate::Generator;
+use iortop_profile::model::*;
+use iortop_profile::query::*;
+use iortop_profile::{Bytes, Cancel, Detail, FileKind, Name, Op, OpenFlags, build};
 use proptest::prelude::*;
 
 use crate::model;
 use crate::scene::*;
 
 fn compare(before: &Profile, after: &Profile, query: &Query, metric: Metric) -> Diff {
-    let options = DiffOptions { metric, rate: false };
+    let options = build!(DiffOptions { metric, rate: false });
     Diff::new((before, query), (after, query), options, &Cancel::default()).unwrap()
 }
 
@@ -40,10 +43,8 @@ fn metric() -> impl Strategy<Value = Metric> {
 
 fn query(filters: &'static [&'static str]) -> impl Strategy<Value = Query> {
     let span = prop::option::weighted(0.2, (0..4u64, 5..30u64));
-    (model::fields(), prop::sample::select(filters), span).prop_map(|(by, filter, span)| Query {
-        by,
-        span: span.map(|(from, to)| seconds(from, to)),
-        ..filtered(filter)
+    (model::fields(), prop::sample::select(filters), span).prop_map(|(by, filter, span)| {
+        build!(Query { by, span: span.map(|(from, to)| seconds(from, to)), ..filtered(filter) })
     })
 }
 
@@ -67,7 +68,7 @@ proptest! {
         seed: u64, percents in [0..120u64, 0..60u64], metric in metric(),
         query in query(&["", "", "", "path=/usr/include", "ext=h", "comm=cc1"]),
     ) {
-        let busy = Generator { seed, seconds: 6, rows: 300, start: EPOCH, stacks: true, ..Generator::default() };
+        let busy = build!(Generator { seed, seconds: 6, rows: 300, start: EPOCH, stacks: true });
         assert_unchanged(&busy.profile(), percents, &query, metric);
     }
 }
@@ -78,8 +79,10 @@ fn whatever_there_is_too_much_of_is_folded_without_a_change() {
     let kinds: [(Field, Nth); 4] = [
         (Field::Comm, |n| by(&format!("app{n}"), n, write("/f", 1))),
         (Field::Dir, |n| write(&format!("/d/{n}x/f"), 1)),
-        (Field::Flags, |n| Call { flags: Some(OpenFlags(n << 8)), ..write("/f", 1) }),
-        (Field::Stack, |n| Call { stack: [Name::from(&*n.to_string())].into(), ..write("/f", 1) }),
+        (Field::Flags, |n| build!(Call { flags: Some(OpenFlags(n << 8)), ..write("/f", 1) })),
+        (Field::Stack, |n| {
+            build!(Call { stack: [Name::from(&*n.to_string())].into(), ..write("/f", 1) })
+        }),
     ];
     for (field, kind) in kinds {
         let whole = profile_of((0..3000).map(|n| (1, kind(n))));
@@ -105,7 +108,7 @@ fn as_overloaded(scene: &mut Scene) {
 }
 
 fn changes(before: &Profile, after: &Profile, filter: &str) -> Vec<(String, Option<f64>)> {
-    let query = Query { by: vec![Field::Path], ..filtered(filter) };
+    let query = build!(Query { by: vec![Field::Path], ..filtered(filter) });
     let diff = compare(before, after, &query, Metric::Count);
     diff.changed_rows().map(|row| (row.key[0].to_string(), row.delta)).collect()
 }
@@ -155,7 +158,7 @@ fn a_finding_is_not_gone_because_its_file_was_folded() {
 fn a_run_that_ended_before_its_writeback_gets_a_note() {
     let run = |sent: u64| {
         let mut scene = Scene::lasting(1);
-        let sample = Sample { disk_write: Some(Bytes(sent << 20)), ..Sample::default() };
+        let sample = build!(Sample { disk_write: Some(Bytes(sent << 20)) });
         scene.repeat_as(1, &write("/db", 125 << 20), FileKind::Regular, sample);
         scene.profile()
     };

@@ -1,4 +1,6 @@
-use iortop_profile::*;
+use iortop_profile::model::*;
+use iortop_profile::query::*;
+use iortop_profile::{Cancel, Name, OpenFlags, build};
 use proptest::prelude::*;
 
 use crate::model;
@@ -100,7 +102,7 @@ fn a_path_takes_globs_and_matches_all_below_it() {
 #[test]
 fn fields_take_lists_names_and_numbers() {
     assert_judged(
-        Call { flags: Some(OpenFlags(0o2001)), ..failing("ENOSPC", write("/f", 0)) },
+        build!(Call { flags: Some(OpenFlags(0o2001)), ..failing("ENOSPC", write("/f", 0)) }),
         &[
             "errors",
             "errno=enospc",
@@ -133,7 +135,7 @@ fn fields_take_lists_names_and_numbers() {
 #[test]
 fn a_stack_matches_by_functions_that_call_each_other() {
     assert_judged(
-        Call { stack: ["main", "save", "flush"].map(Name::from).into(), ..write("/f", 1) },
+        build!(Call { stack: ["main", "save", "flush"].map(Name::from).into(), ..write("/f", 1) }),
         &[
             "stack=save",
             "stack=save;fl*",
@@ -147,7 +149,7 @@ fn a_stack_matches_by_functions_that_call_each_other() {
 
 #[test]
 fn single_calls_compare_and_rows_pass_over_that() {
-    let call = Call { fd: Some(3), ret: Some(4096), ..taking("12ms", write("/f", 4096)) };
+    let call = build!(Call { fd: Some(3), ret: Some(4096), ..taking("12ms", write("/f", 4096)) });
     for text in
         ["latency>10ms", "latency<=12ms", "bytes=4k", "bytes>=4096", "fd=1,3", "ret!=0", "ret>-1"]
     {
@@ -195,7 +197,7 @@ proptest! {
     #[test]
     fn a_values_term_keeps_exactly_the_calls_with_that_value(calls in model::calls()) {
         let profile = model::profile(&calls);
-        for field in Field::ALL {
+        for &field in Field::ALL {
             let value = model::value(&calls[0], field);
             let term = Filter::term(field, &value);
             let alike = calls.iter().filter(|call| model::value(call, field) == value);

@@ -1,7 +1,10 @@
 //! Each floor, share and exception. Real programs raise the findings in the binary's own tests.
 
-use iortop_profile::generate::Generator;
-use iortop_profile::*;
+use iortop_profile::findings::*;
+use iortop_profile::model::generate::Generator;
+use iortop_profile::model::*;
+use iortop_profile::query::*;
+use iortop_profile::{Bytes, Cancel, FileKind, Name, Nanos, Op, OpenFlags, Pid, build};
 
 use crate::scene::*;
 
@@ -32,7 +35,7 @@ fn raised_as(calls: impl IntoIterator<Item = (u64, Call, Sample)>) -> String {
 
 #[test]
 fn an_ordinary_machine_has_none() {
-    assert_eq!(ids(&Generator { seconds: 30, ..Generator::default() }.profile()), "");
+    assert_eq!(ids(&build!(Generator { seconds: 30 }).profile()), "");
 }
 
 #[test]
@@ -48,7 +51,8 @@ fn small_calls_need_the_floor_the_size_the_share_and_an_order() {
 
 #[test]
 fn a_finding_has_its_evidence_cost_processes_and_code() {
-    let logging = Call { stack: ["main", "log"].map(Name::from).into(), ..write("/a log\n", 5) };
+    let logging =
+        build!(Call { stack: ["main", "log"].map(Name::from).into(), ..write("/a log\n", 5) });
     let profile = profile_of([
         (3000, logging.clone()),
         (2000, by("app", 7, logging)),
@@ -90,7 +94,7 @@ fn proc_and_sys_raise_none() {
         2000,
         &write("/dev/pts/0", 1),
         FileKind::NotStorage,
-        Sample { sequential: true, ..Sample::default() },
+        build!(Sample { sequential: true }),
     );
     scene.repeat(2000, &failing("ENOENT", call(Op::Open, "/proc/9/stat")));
     scene.repeat(2000, &call(Op::Stat, "[web]/sys/block"));
@@ -109,14 +113,15 @@ fn a_sync_per_write_hides_what_comes_along_with_it() {
     assert_eq!(raised(commits(500, 33 << 10, "1ms")), "");
     assert_eq!(raised(commits(500, 4096, "900us")), "");
     assert_eq!(raised([(500, taking("2ms", call(Op::Sync, "/others")))]), "");
-    let synchronous = Call { flags: Some("O_WRONLY|O_SYNC".parse().unwrap()), ..write("/db", 512) };
+    let synchronous =
+        build!(Call { flags: Some("O_WRONLY|O_SYNC".parse().unwrap()), ..write("/db", 512) });
     assert_eq!(raised([(500, taking("2ms", synchronous))]), "sync-per-write");
 }
 
 #[test]
 fn a_servers_one_sync_of_its_log_for_each_transaction_is_no_finding() {
     let server = |log_size: u64, table_calls| {
-        let log = Sample { file_size: Bytes(log_size), ..Sample::default() };
+        let log = build!(Sample { file_size: Bytes(log_size) });
         let sync = taking("1ms", call(Op::Sync, "/wal"));
         raised_as([
             (600, write("/wal", 8192), log),
@@ -174,12 +179,15 @@ fn reopening_hides_the_calls_of_each_opening() {
 fn only_a_stat_by_name_is_a_restat() {
     assert_eq!(raised([(2000, call(Op::Stat, "/conf")), (6000, read("/big", 4096))]), "restat");
     assert_eq!(raised([(2000, call(Op::Stat, "/conf")), (6001, read("/big", 4096))]), "");
-    assert_eq!(raised([(2000, Call { flags: Some(OpenFlags(0)), ..call(Op::Stat, "/conf") })]), "");
+    assert_eq!(
+        raised([(2000, build!(Call { flags: Some(OpenFlags(0)), ..call(Op::Stat, "/conf") }))]),
+        ""
+    );
 }
 
 #[test]
 fn a_reread_is_five_times_what_is_new() {
-    let of = |mebibytes: u64| Sample { file_size: Bytes(mebibytes << 20), ..Sample::default() };
+    let of = |mebibytes: u64| build!(Sample { file_size: Bytes(mebibytes << 20) });
     let (reading, writing) = (read("/data", 1 << 20), write("/data", 1 << 20));
     assert_eq!(raised_as([(65, reading.clone(), of(13))]), "reread");
     assert_eq!(raised_as([(65, reading.clone(), of(14))]), "");
@@ -189,15 +197,16 @@ fn a_reread_is_five_times_what_is_new() {
 
 #[test]
 fn a_cache_miss_is_scattered_buffered_and_from_disk() {
-    let (cold, slow) = (
-        Sample { disk_read: Some(Bytes(4096)), ..Sample::default() },
-        taking("4ms", read("/db", 4096)),
-    );
+    let (cold, slow) =
+        (build!(Sample { disk_read: Some(Bytes(4096)) }), taking("4ms", read("/db", 4096)));
     assert_eq!(raised_as([(300, slow.clone(), cold)]), "cache-miss");
     assert_eq!(raised_as([(200, slow.clone(), cold)]), "");
-    assert_eq!(raised_as([(300, slow.clone(), Sample { sequential: true, ..cold })]), "");
+    assert_eq!(raised_as([(300, slow.clone(), build!(Sample { sequential: true, ..cold }))]), "");
     assert_eq!(raised_as([(300, slow.clone(), Sample::default()), (1, slow.clone(), cold)]), "");
-    assert_eq!(raised_as([(300, Call { flags: Some(OpenFlags::DIRECT), ..slow }, cold)]), "");
+    assert_eq!(
+        raised_as([(300, build!(Call { flags: Some(OpenFlags::DIRECT), ..slow }), cold)]),
+        ""
+    );
 }
 
 #[test]
@@ -213,7 +222,14 @@ fn a_slow_tail_is_a_few_calls_with_most_of_the_time() {
 #[test]
 fn writes_to_a_deleted_file_count_unless_it_is_scratch() {
     let lost = |flags: &str| {
-        (256, Call { deleted: true, flags: Some(flags.parse().unwrap()), ..write("/f", 4096) })
+        (
+            256,
+            build!(Call {
+                deleted: true,
+                flags: Some(flags.parse().unwrap()),
+                ..write("/f", 4096)
+            }),
+        )
     };
     let (create, delete) = ((1, call(Op::Create, "/f")), call(Op::Delete, "/f"));
     assert_eq!(raised([lost("O_WRONLY")]), "deleted-file-writes");
@@ -226,11 +242,11 @@ fn writes_to_a_deleted_file_count_unless_it_is_scratch() {
         "deleted-file-writes"
     );
     assert_eq!(raised([(257, write("/f", 4096)), lost("O_WRONLY")]), "");
-    let writeback = Call { syscall: "writeback".into(), flags: None, ..write("/f", 0) };
+    let writeback = build!(Call { syscall: "writeback".into(), flags: None, ..write("/f", 0) });
     assert_eq!(raised([lost("O_RDWR"), (1, writeback)]), "");
     assert_eq!(raised([lost("O_WRONLY|O_TMPFILE")]), "");
     let scratch = profile_of([create, (1, delete), (256, at(9, lost("O_WRONLY").1))]);
-    let late = Query { span: Some(seconds(9, 10)), ..Query::default() };
+    let late = build!(Query { span: Some(seconds(9, 10)) });
     assert_eq!(scratch.findings(&late, &Cancel::default()), Ok(vec![]));
 }
 

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
-use iortop_profile::generate::Generator;
-use iortop_profile::*;
+use iortop_profile::model::generate::Generator;
+use iortop_profile::model::*;
+use iortop_profile::{Bytes, Detail, Direction, Nanos, SourceId, Span, build};
 use proptest::prelude::*;
 
 use crate::model;
@@ -89,7 +90,7 @@ fn two_hundred_hosts_merge_within_a_budget_and_stay_apart() {
     let (mut fleet, mut expected, budget) = (Profile::default(), Vec::new(), Bytes(8 << 20));
     for host in 0..200 {
         let host = format!("host{host:03}");
-        let one = Generator { host, seconds: 8, rows: 20, ..Generator::default() }.profile();
+        let one = build!(Generator { host, seconds: 8, rows: 20 }).profile();
         expected.push(totals(&one, "").figures);
         fleet.merge(&one);
         fleet.fit(budget);
@@ -97,6 +98,6 @@ fn two_hundred_hosts_merge_within_a_budget_and_stay_apart() {
     }
     assert!(fleet.overview(None).detail > Detail::Whole);
     let mut hosts = table(&fleet, &[Field::Host]);
-    hosts.sort_by(Column::Key(0), Direction::Rising);
+    hosts.sort_by_key(0, Direction::Rising);
     assert!(hosts.groups().map(|host| host.totals.figures).eq(expected));
 }

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use iortop_profile::*;
+use iortop_profile::model::*;
+use iortop_profile::{
+    Actor, Bytes, Errno, Name, Nanos, Op, OpenFlags, Pid, ProcessKey, Value, build,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -50,7 +53,7 @@ prop_compose! {
             comm: Some(comm.into()),
             ..Actor::default()
         };
-        Call {
+        build!(Call {
             began: EPOCH + Nanos(second * Nanos::SECOND.0),
             latency: Some(Nanos(latency)),
             actor: Arc::new(actor),
@@ -61,9 +64,7 @@ prop_compose! {
             errno: errno.map(Errno),
             read: Bytes(if op == Op::Read { bytes } else { 0 }),
             write: Bytes(if op == Op::Write { bytes } else { 0 }),
-            stack: stack.into_iter().map(Name::from).collect(),
-            ..Call::default()
-        }
+            stack: stack.into_iter().map(Name::from).collect() })
     }
 }
 
@@ -72,7 +73,7 @@ pub fn calls() -> impl Strategy<Value = Vec<Call>> {
 }
 
 pub fn fields() -> impl Strategy<Value = Vec<Field>> {
-    prop::sample::subsequence(&Field::ALL[..], 0..4).prop_shuffle()
+    prop::sample::subsequence(Field::ALL, 0..4).prop_shuffle()
 }
 
 /// A segment for each of 40 seconds.

@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
-use iortop_profile::*;
+use iortop_profile::model::*;
+use iortop_profile::query::*;
+use iortop_profile::{Actor, Cancel, Nanos, Process, ProcessKey, SourceId, build};
 
 use crate::scene::*;
 
@@ -28,10 +30,13 @@ fn wait_is_the_busiest_threads_share_of_the_life_within_the_window() {
     });
     scene.builders[2].process(Process { exited: Some(life.end), cpu, ..listed("app", 100, None) });
     scene.repeat(2, &at(1, taking("750ms", write("/f", 1))));
-    scene.call(&Call { actor: actor("app", 100, 101), ..at(2, taking("1s", write("/f", 1))) });
+    scene.call(&build!(Call {
+        actor: actor("app", 100, 101),
+        ..at(2, taking("1s", write("/f", 1)))
+    }));
     scene.repeat(
         9,
-        &Call { syscall: "io_uring:write".into(), ..at(2, taking("1s", write("/f", 1))) },
+        &build!(Call { syscall: "io_uring:write".into(), ..at(2, taking("1s", write("/f", 1))) }),
     );
     let [app] = &processes(&scene.profile())[..] else { panic!("one process") };
     assert_eq!(
@@ -75,8 +80,10 @@ fn a_process_that_is_its_own_ancestor_ends_the_line() {
 fn a_reused_pid_and_another_hosts_pid_are_other_processes() {
     let reborn =
         Actor { process: Some(ProcessKey { born: Nanos(9), ..process(100) }), ..Actor::default() };
-    let mut profile =
-        profile_of([(1, write("/f", 1)), (1, Call { actor: Arc::new(reborn), ..write("/f", 1) })]);
+    let mut profile = profile_of([
+        (1, write("/f", 1)),
+        (1, build!(Call { actor: Arc::new(reborn), ..write("/f", 1) })),
+    ]);
     let mut other = Scene::lasting(1);
     (other.source.id, other.source.host) = (SourceId(2), Some("db2".into()));
     other.call(&write("/f", 1));

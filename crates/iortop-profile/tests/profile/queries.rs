@@ -1,7 +1,13 @@
 use std::sync::Arc;
 
-use iortop_profile::generate::{Generator, unique_files};
-use iortop_profile::*;
+use iortop_profile::diff::*;
+use iortop_profile::model::generate::{Generator, unique_files};
+use iortop_profile::model::*;
+use iortop_profile::query::*;
+use iortop_profile::{
+    Bytes, Cancel, Direction, FileKind, Glance, Name, Nanos, Op, Origin, SourceId, Span, Value,
+    build,
+};
 use proptest::prelude::*;
 
 use crate::model;
@@ -74,7 +80,7 @@ proptest! {
     #[test]
     fn a_span_counts_the_seconds_within_it(calls in model::calls(), from in 0..40u64, length in 1..9u64) {
         let (profile, span) = (model::profile(&calls), seconds(from, from + length));
-        let query = Query { span: Some(span), ..Query::default() };
+        let query = build!(Query { span: Some(span) });
         let within = calls.iter().filter(|call| (span.start..span.end).contains(&call.began));
         model::assert_sums_up(&profile.totals(&query, &Cancel::default()).unwrap(), within);
         prop_assert_eq!(profile.overview(Some(span)).elapsed, Some(span.overlap(seconds(0, 40))));
@@ -86,13 +92,11 @@ proptest! {
         sums in any::<[Option<u64>; 7]>(),
         buckets in prop::collection::vec((any::<u16>().prop_map(|b| b % 600), prop_oneof![0..3u64, any::<u64>()]), 0..9),
     ) {
-        let mut figures = Figures {
+        let mut figures = build!(Figures {
             count: numbers[0], sequential: numbers[1], file_size: Bytes(numbers[2]),
             time: sums[0].map(Nanos), max: sums[1].map(Nanos), gap: sums[2].map(Nanos),
             read: sums[3].map(Bytes), write: sums[4].map(Bytes),
-            disk_read: sums[5].map(Bytes), disk_write: sums[6].map(Bytes),
-            ..Figures::default()
-        };
+            disk_read: sums[5].map(Bytes), disk_write: sums[6].map(Bytes) });
         buckets.iter().for_each(|&(bucket, count)| figures.latencies.add(bucket, count));
         buckets.iter().skip(2).for_each(|&(bucket, count)| figures.gaps.add(bucket, count));
         let mut builder = Builder::default();
@@ -105,7 +109,7 @@ proptest! {
 
 #[test]
 fn a_segment_rebuilt_from_its_accessors_is_equal() {
-    let profile = Generator { seconds: 20, stacks: true, ..Generator::default() }.profile();
+    let profile = build!(Generator { seconds: 20, stacks: true }).profile();
     for segment in profile.segments().iter().chain(profile.compact(Bytes(60_000)).segments()) {
         let mut builder = Builder::default();
         segment.paths().for_each(|(parent, component)| _ = builder.child(parent, component));
@@ -131,14 +135,16 @@ fn a_row_on_a_path_of_its_own_takes_under_sixty_bytes() {
 
 #[test]
 fn very_deep_paths_and_stacks_need_no_deep_stack() {
-    let deep =
-        Call { stack: vec![Name::from("f"); 20_000].into(), ..write(&"/d".repeat(20_000), 1) };
+    let deep = build!(Call {
+        stack: vec![Name::from("f"); 20_000].into(),
+        ..write(&"/d".repeat(20_000), 1)
+    });
     let work = move || {
         let (profile, query) = (profile_of([(1, deep)]), Query::by(&[Field::Stack, Field::Path]));
         let tree = profile.tree(&query, &Cancel::default()).unwrap();
         let leaf = std::iter::successors(Some(tree.root()), |node| node.children().next()).last();
         assert_eq!(leaf.unwrap().depth(), 40_000);
-        let options = DiffOptions { metric: Metric::Count, rate: false };
+        let options = build!(DiffOptions { metric: Metric::Count, rate: false });
         let diff = Diff::new(
             (&profile, &query),
             (&profile.compact(Bytes(0)), &query),
@@ -152,7 +158,7 @@ fn very_deep_paths_and_stacks_need_no_deep_stack() {
 
 #[test]
 fn sums_saturate() {
-    let huge = Call { latency: Some(Nanos(u64::MAX)), ..write("/f", u64::MAX) };
+    let huge = build!(Call { latency: Some(Nanos(u64::MAX)), ..write("/f", u64::MAX) });
     let totals = totals(&profile_of([(2, huge.clone()), (1, at(1, huge))]), "");
     assert_eq!(
         [Metric::Time, Metric::Bytes, Metric::P99].map(|it| totals.get(it)),
@@ -164,17 +170,21 @@ fn sums_saturate() {
 fn what_a_source_lacks_is_unknown_and_not_zero() {
     let mut scene = Scene::lasting(1);
     scene.source.origin = Origin::FlameGraph;
-    scene.source.lacks_fields = Field::ALL.into_iter().filter(|it| *it != Field::Stack).collect();
+    scene.source.lacks_fields =
+        Field::ALL.iter().copied().filter(|it| *it != Field::Stack).collect();
     scene.source.lacks_metrics =
-        Metric::ALL.into_iter().filter(|it| *it != Metric::Count).collect();
-    scene.repeat(3, &Call { stack: [Name::from("main")].into(), ..write("/f", 9) });
+        Metric::ALL.iter().copied().filter(|it| *it != Metric::Count).collect();
+    scene.repeat(3, &build!(Call { stack: [Name::from("main")].into(), ..write("/f", 9) }));
     let profile = scene.profile();
     assert_eq!(
         table(&profile, &[Field::Name, Field::Errno]).key(0),
         [Value::Unknown, Value::Unknown]
     );
     for (filter, count) in [("", 3), ("main", 3), ("nothing", 0)] {
-        let known = Metric::ALL.map(|metric| totals(&profile, filter).get(metric));
+        let known = Metric::ALL
+            .iter()
+            .map(|&metric| totals(&profile, filter).get(metric))
+            .collect::<Vec<_>>();
         assert_eq!(known.into_iter().flatten().collect::<Vec<_>>(), [count]);
     }
     assert_eq!(profile.flame_defaults(), (vec![Field::Stack], Metric::Count));
@@ -183,7 +193,7 @@ fn what_a_source_lacks_is_unknown_and_not_zero() {
 #[test]
 fn derived_figures_count_only_the_calls_that_they_are_about() {
     let mut scene = Scene::lasting(1);
-    let cold = Sample { disk_read: Some(Bytes(250)), ..Sample::default() };
+    let cold = build!(Sample { disk_read: Some(Bytes(250)) });
     scene.repeat_as(1, &read("/local", 1000), FileKind::Regular, cold);
     scene.repeat(3, &read("/nfs", 3000));
     scene.repeat(5, &failing("ENOENT", call(Op::Stat, "/gone")));
@@ -200,7 +210,7 @@ fn derived_figures_count_only_the_calls_that_they_are_about() {
         files.sort_by(Column::Cached, direction);
         assert_eq!(keys(&files), ["/local", "/bad", "/gone", "/nfs"]);
     }
-    files.sort_by(Column::Key(0), Direction::Falling);
+    files.sort_by_key(0, Direction::Falling);
     assert_eq!(keys(&files), ["/nfs", "/local", "/gone", "/bad"]);
 }
 
@@ -211,7 +221,7 @@ fn a_glance_gives_the_trend_and_the_top_process() {
         (2, at(2, write("/log/a", 1))),
         (1, at(2, by("slow", 7, taking("1ms", write("/log/b", 1))))),
     ]);
-    let query = Query { span: Some(seconds(2, 3)), ..Query::by(&[Field::Path]) };
+    let query = build!(Query { span: Some(seconds(2, 3)), ..Query::by(&[Field::Path]) });
     let (keys, spans) = (
         ["/log/a", "/log", "/none"].map(|it| vec![it.into()]),
         [0, 1, 2].map(|at| seconds(at, at + 1)),
@@ -247,12 +257,15 @@ fn kept_calls_are_filtered_and_only_the_last_second_has_calls_in_flight() {
     let mut scene = Scene::lasting(2);
     let (quick, slow) = (write("/a", 1), at(1, taking("5ms", write("/b", 1))));
     for (builder, call) in scene.builders.iter_mut().zip([&quick, &slow]) {
-        let stuck = InFlight { call: Call { latency: None, ..call.clone() }, age: Nanos::SECOND };
-        builder.keep(KeptCalls {
+        let stuck = build!(InFlight {
+            call: build!(Call { latency: None, ..call.clone() }),
+            age: Nanos::SECOND
+        });
+        builder.keep(build!(KeptCalls {
             latest: vec![call.clone()],
             slowest: vec![call.clone()],
             in_flight: vec![stuck],
-        });
+        }));
     }
     let profile = scene.profile();
     let calls = |filter| profile.calls(&filtered(filter), &Cancel::default()).unwrap();

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use iortop_profile::*;
+use iortop_profile::model::*;
+use iortop_profile::query::*;
+use iortop_profile::{
+    Actor, Bytes, Cancel, FileKind, Nanos, Op, OpenFlags, Pid, ProcessKey, SourceId, Span, StackId,
+    Timestamp, build,
+};
 
 /// Not on a round number of seconds, as a real capture's start is not.
 pub const EPOCH: Timestamp = Timestamp(1_798_207_437_250_000_000);
@@ -30,40 +35,39 @@ pub fn call(op: Op, path: &str) -> Call {
         Op::Sync => ("fsync", true),
         other => (other.name(), true),
     };
-    Call {
+    build!(Call {
         began: EPOCH,
         latency: Some(Nanos(10_000)),
         actor: actor("app", 100, 100),
         syscall: syscall.into(),
         op,
         path: path.into(),
-        flags: has_file.then_some(OpenFlags((op == Op::Write).into())),
-        ..Call::default()
-    }
+        flags: has_file.then_some(OpenFlags((op == Op::Write).into()))
+    })
 }
 
 pub fn write(path: &str, bytes: u64) -> Call {
-    Call { write: Bytes(bytes), ..call(Op::Write, path) }
+    build!(Call { write: Bytes(bytes), ..call(Op::Write, path) })
 }
 
 pub fn read(path: &str, bytes: u64) -> Call {
-    Call { read: Bytes(bytes), ..call(Op::Read, path) }
+    build!(Call { read: Bytes(bytes), ..call(Op::Read, path) })
 }
 
 pub fn failing(errno: &str, call: Call) -> Call {
-    Call { errno: Some(errno.parse().unwrap()), ..call }
+    build!(Call { errno: Some(errno.parse().unwrap()), ..call })
 }
 
 pub fn taking(latency: &str, call: Call) -> Call {
-    Call { latency: Some(latency.parse().unwrap()), ..call }
+    build!(Call { latency: Some(latency.parse().unwrap()), ..call })
 }
 
 pub fn by(comm: &str, pid: u32, call: Call) -> Call {
-    Call { actor: actor(comm, pid, pid), ..call }
+    build!(Call { actor: actor(comm, pid, pid), ..call })
 }
 
 pub fn at(second: u64, call: Call) -> Call {
-    Call { began: seconds(second, second).start, ..call }
+    build!(Call { began: seconds(second, second).start, ..call })
 }
 
 pub struct Scene {
@@ -73,7 +77,7 @@ pub struct Scene {
 
 impl Scene {
     pub fn lasting(seconds: usize) -> Self {
-        let source = Source { id: SourceId(1), host: Some("db1".into()), ..Source::default() };
+        let source = build!(Source { id: SourceId(1), host: Some("db1".into()) });
         Self { source, builders: (0..seconds).map(|_| Builder::default()).collect() }
     }
 
@@ -82,18 +86,13 @@ impl Scene {
     }
 
     pub fn repeat(&mut self, times: u64, call: &Call) {
-        self.repeat_as(
-            times,
-            call,
-            FileKind::Regular,
-            Sample { sequential: true, ..Sample::default() },
-        );
+        self.repeat_as(times, call, FileKind::Regular, build!(Sample { sequential: true }));
     }
 
     /// `rest` has what a call does not say.
     pub fn repeat_as(&mut self, times: u64, call: &Call, kind: FileKind, rest: Sample) {
         let builder = &mut self.builders[(call.began.since(EPOCH).0 / Nanos::SECOND.0) as usize];
-        let key = RowKey {
+        let key = build!(RowKey {
             path: builder.path(&call.path),
             mount: None,
             kind,
@@ -104,9 +103,10 @@ impl Scene {
             flags: call.flags,
             errno: call.errno,
             stack: call.stack.iter().fold(StackId(0), |caller, frame| builder.frame(caller, frame)),
-        };
+        });
         let row = builder.row(key);
-        let sample = Sample { latency: call.latency, read: call.read, write: call.write, ..rest };
+        let sample =
+            build!(Sample { latency: call.latency, read: call.read, write: call.write, ..rest });
         (0..times).for_each(|_| builder.record(row, &sample));
     }
 
@@ -128,10 +128,7 @@ pub fn profile_of(calls: impl IntoIterator<Item = (u64, Call)>) -> Profile {
 }
 
 pub fn filtered(text: &str) -> Query {
-    Query {
-        filter: Filter::parse(text).unwrap_or_else(|e| panic!("{text}: {e}")),
-        ..Query::default()
-    }
+    build!(Query { filter: Filter::parse(text).unwrap_or_else(|e| panic!("{text}: {e}")) })
 }
 
 pub fn table(profile: &Profile, fields: &[Field]) -> Table {

@@ -1,4 +1,5 @@
-use iortop_profile::*;
+use iortop_profile::model::*;
+use iortop_profile::{Bytes, Count, Errno, Histogram, Name, Nanos, OpenFlags, Unit};
 use proptest::prelude::*;
 
 use crate::model;

@@ -2,7 +2,8 @@
 
 use std::mem;
 
-use iortop_profile::{Field, Filter};
+use iortop_profile::model::Field;
+use iortop_profile::query::Filter;
 
 use super::menu::Menu;
 use super::prompt::Purpose;

@@ -1,6 +1,7 @@
 //! The last line, with the keys that matter here, and the messages above it.
 
-use iortop_profile::{Detail, Filter};
+use iortop_profile::Detail;
+use iortop_profile::query::Filter;
 use ratatui::style::Style;
 
 use super::{App, Mode, Overlay, Tone};

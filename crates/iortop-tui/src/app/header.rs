@@ -1,6 +1,7 @@
 //! The first two lines: the totals, and the tabs with what is in force.
 
-use iortop_profile::{Count, Nanos, Percent};
+use iortop_profile::words::Percent;
+use iortop_profile::{Count, Nanos};
 
 use super::{App, Mode};
 use crate::canvas::{Canvas, Phrase};

@@ -1,6 +1,8 @@
 //! Saving and exporting.
 
-use iortop_profile::{Field, Filter, Metric, Query};
+use iortop_profile::build;
+use iortop_profile::model::{Field, Metric};
+use iortop_profile::query::{Filter, Query};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -88,11 +90,11 @@ impl App {
                 if calls.is_some() { "csv" } else { "txt" },
             ),
         };
-        let query = Query {
+        let query = build!(Query {
             by,
             filter: Filter::parse(&terms).unwrap_or_default(),
             span: self.clock.span(&self.picture),
-        };
+        });
         let export = Export {
             profile: self.picture.clone(),
             query,

@@ -1,6 +1,6 @@
 //! The menus of the flame graph. The graph behind one changes as its choice moves.
 
-use iortop_profile::{Field, Metric, Profile};
+use iortop_profile::model::{Field, Metric, Profile};
 
 use super::prompt::Purpose;
 use super::{App, Overlay};
@@ -24,24 +24,6 @@ pub struct Menu {
     choices: Vec<Choice>,
     before: Choice,
     cursor: Cursor<()>,
-}
-
-fn meaning(metric: Metric) -> &'static str {
-    match metric {
-        Metric::Count => "calls",
-        Metric::Errors => "errors and misses",
-        Metric::Syncs => "calls that sync",
-        Metric::Time => "time in calls",
-        Metric::Gap => "time between calls",
-        Metric::Read => "bytes read",
-        Metric::Write => "bytes written",
-        Metric::Bytes => "read and written",
-        Metric::DiskRead => "fetched from disk",
-        Metric::DiskWrite => "sent to disk",
-        Metric::P50 => "median latency",
-        Metric::P99 => "tail latency",
-        Metric::Max => "worst latency",
-    }
 }
 
 fn orders(profile: &Profile) -> Vec<Vec<Field>> {
@@ -99,7 +81,7 @@ impl Menu {
             match &self.choices[index] {
                 Choice::Metric(metric) => {
                     inside.put(1, y, metric.name(), PLAIN);
-                    inside.put(13, y, meaning(*metric), inside.palette.faint())
+                    inside.put(13, y, metric.description(), inside.palette.faint())
                 }
                 Choice::Order(order) => inside.put_cut(1, y, &order_text(order), PLAIN),
                 Choice::TypeAnOrder => inside.put(1, y, "type another…", PLAIN),

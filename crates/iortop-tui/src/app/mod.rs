@@ -18,7 +18,9 @@ use std::mem;
 use std::ops::Range;
 use std::sync::Arc;
 
-use iortop_profile::{Field, Filter, Metric, Profile, Span, Timestamp};
+use iortop_profile::model::{Field, Metric, Profile};
+use iortop_profile::query::Filter;
+use iortop_profile::{Span, Timestamp};
 use jiff::tz::TimeZone;
 use ratatui::layout::Size;
 

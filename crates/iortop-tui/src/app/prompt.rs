@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crossterm::event::{Event, KeyCode, KeyEvent};
-use iortop_profile::{Field, Filter};
+use iortop_profile::model::Field;
+use iortop_profile::query::Filter;
 use ratatui::style::Modifier;
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
@@ -48,7 +49,7 @@ impl Prompt {
             Purpose::Search => {
                 ("search", "a part of a frame's name; then n and N go to the matches".into())
             }
-            Purpose::Order => ("order", order_text(&Field::ALL).replace(',', " ")),
+            Purpose::Order => ("order", order_text(Field::ALL).replace(',', " ")),
             Purpose::Keep(content) => match **content {
                 Content::Snapshot { .. } => ("save to", String::new()),
                 Content::Export(_) => (

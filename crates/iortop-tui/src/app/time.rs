@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use iortop_profile::{Profile, Timestamp};
+use iortop_profile::Timestamp;
+use iortop_profile::model::Profile;
 
 use super::{App, Mode, Tone};
 use crate::clock::Window;

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use iortop_profile::{Builder, Call, Cancelled, Figures, Profile, RowKey, Segment, Totals, Value};
+use iortop_profile::model::{Builder, Call, Figures, Profile, RowKey, Segment, Totals};
+use iortop_profile::{Cancelled, Value, build};
 
 use super::{Listing, Pinned};
 use crate::engine::Inquiry;
@@ -15,17 +16,16 @@ const MOST: usize = 32;
 /// A profile of this call alone, so that a query names its row just as it will once it has returned.
 fn alone(call: &Call, segment: &Segment) -> Profile {
     let mut builder = Builder::default();
-    let key = RowKey {
+    let key = build!(RowKey {
         path: builder.path(&call.path),
         mount: call.mount.as_ref().map(|mount| builder.mount(mount)),
         deleted: call.deleted,
         syscall: builder.syscall(&call.syscall),
         op: call.op,
-        actor: builder.actor(&call.actor),
-        ..RowKey::default()
-    };
+        actor: builder.actor(&call.actor)
+    });
     let row = builder.row(key);
-    builder.add(row, &Figures { count: 1, ..Figures::default() });
+    builder.add(row, &build!(Figures { count: 1 }));
     [Arc::new(builder.seal(segment.source().clone(), segment.span()))].into_iter().collect()
 }
 
@@ -48,7 +48,7 @@ impl Listing {
             else {
                 continue;
             };
-            row.totals = Totals { uncounted: true, ..Totals::default() };
+            row.totals = build!(Totals { uncounted: true });
             if self.pinned.len() == MOST
                 || self.pinned.iter().any(|pinned| pinned.row.key == row.key)
             {

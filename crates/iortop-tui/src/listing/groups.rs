@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use iortop_profile::{
-    self as profile, Cancel, Cancelled, Direction, Field, Metric, Profile, Query, Table, Totals,
-};
+use iortop_profile::model::{Field, Metric, Profile, Totals};
+use iortop_profile::query::{self, Query, Table};
+use iortop_profile::{Cancel, Cancelled, Direction};
 
 use super::Rows;
 use crate::body::{Key, Subject, digest};
@@ -29,18 +29,21 @@ pub struct Groups {
 
 fn plain_order(table: &Table, sort: Sort) -> Vec<u32> {
     let column = match sort.column {
-        Column::Label => profile::Column::Key(0),
-        Column::Size => profile::Column::Size,
-        Column::Sequential => profile::Column::Sequential,
-        Column::Cached => profile::Column::Cached,
-        Column::Errors => profile::Column::Failures,
-        Column::Misses => profile::Column::Misses,
-        Column::Errnos => profile::Column::Metric(Metric::Errors),
-        other => profile::Column::Metric(other.metric().unwrap_or(Metric::Time)),
+        Column::Size => query::Column::Size,
+        Column::Sequential => query::Column::Sequential,
+        Column::Cached => query::Column::Cached,
+        Column::Errors => query::Column::Failures,
+        Column::Misses => query::Column::Misses,
+        Column::Errnos => query::Column::Metric(Metric::Errors),
+        other => query::Column::Metric(other.metric().unwrap_or(Metric::Time)),
     };
     let by_note = matches!(sort.column, Column::Trend | Column::Who);
     let rising = !by_note && (sort.column == Column::Label) != sort.reversed;
-    table.order(column, if rising { Direction::Rising } else { Direction::Falling })
+    let direction = if rising { Direction::Rising } else { Direction::Falling };
+    match sort.column {
+        Column::Label => table.order_by_key(0, direction),
+        _ => table.order(column, direction),
+    }
 }
 
 impl Groups {

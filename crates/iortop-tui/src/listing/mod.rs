@@ -7,7 +7,8 @@ mod notes;
 use std::ops::Range;
 use std::sync::Arc;
 
-use iortop_profile::{Cancelled, Field, Profile};
+use iortop_profile::Cancelled;
+use iortop_profile::model::{Field, Profile};
 
 pub use self::groups::Groups;
 use crate::body::{Body, Key, Notes, Opening, Scene, Subject};

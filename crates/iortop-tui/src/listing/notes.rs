@@ -1,8 +1,8 @@
 //! TREND, TOP PROCESS and ERRNOS: the columns that take a query of their own.
 
-use iortop_profile::{
-    Cancelled, Count, Field, Filter, Glance, Metric, Nanos, Query, Span, Timestamp, Value,
-};
+use iortop_profile::model::{Field, Metric};
+use iortop_profile::query::{Filter, Query};
+use iortop_profile::{Cancelled, Count, Glance, Nanos, Span, Timestamp, Value, build};
 
 use super::Listing;
 use crate::body::Body;
@@ -53,8 +53,10 @@ impl Listing {
         if self.shape.columns.iter().any(|(column, _)| *column == Column::Errnos) {
             let filter = query.filter.and(&Filter::parse("errors").or(Err(Cancelled))?);
             let by = [&self.fields[..], &[Field::Errno]].concat();
-            let mut failures: Vec<_> =
-                profile.table(&Query { by, filter, ..query }, inquiry.cancel)?.groups().collect();
+            let mut failures: Vec<_> = profile
+                .table(&build!(Query { by, filter, ..query }), inquiry.cancel)?
+                .groups()
+                .collect();
             failures.sort_by_key(|group| {
                 std::cmp::Reverse((group.totals.failures(), group.totals.errors))
             });

@@ -6,7 +6,8 @@
 //!  14:02:03.117      12s  tar 4102       read     waiting  /mnt/nfs/big.iso
 //! ```
 
-use iortop_profile::{Call, Cancelled, Field, Nanos, Op, Value};
+use iortop_profile::model::{Call, Field};
+use iortop_profile::{Cancelled, Nanos, Op, Value};
 use jiff::tz::TimeZone;
 use ratatui::style::Style;
 

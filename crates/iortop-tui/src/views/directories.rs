@@ -8,9 +8,9 @@
 
 use std::sync::Arc;
 
-use iortop_profile::{
-    Cancelled, Field, Filter, Metric, Node, NodeId, Profile, Totals, Tree, Value,
-};
+use iortop_profile::model::{Field, Metric, Profile, Totals};
+use iortop_profile::query::{Filter, Node, Tree};
+use iortop_profile::{Cancelled, NodeId, Value, build};
 
 use crate::body::{Key, Subject, digest};
 use crate::columns::{Column, Facts, Sort};
@@ -156,7 +156,7 @@ impl Rows for Directories {
         if let Some((count, totals)) = line.item.rest.as_deref() {
             // Which of the baseline's entries belong with these is not known, so neither is the change.
             let totals = if self.trees.before.is_some() {
-                Totals { uncounted: true, ..Totals::default() }
+                build!(Totals { uncounted: true })
             } else {
                 totals.clone()
             };

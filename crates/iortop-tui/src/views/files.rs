@@ -5,7 +5,9 @@
 //!  /var/lib/pg/wal/0000000100A7    ███▌ 61%     1.9k       0      15M       -  4.2ms  postgres 912
 //! ```
 
-use iortop_profile::{Cancelled, Column, Field, Metric, Node, Table};
+use iortop_profile::Cancelled;
+use iortop_profile::model::{Field, Metric};
+use iortop_profile::query::{Column, Node, Table};
 
 use crate::columns::{Column as C, percent};
 use crate::engine::Inquiry;

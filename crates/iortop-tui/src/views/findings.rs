@@ -6,7 +6,8 @@
 //!    try: put many writes in one transaction
 //! ```
 
-use iortop_profile::{Finding, Value};
+use iortop_profile::Value;
+use iortop_profile::findings::Finding;
 
 use crate::body::Opening;
 use crate::engine::Inquiry;

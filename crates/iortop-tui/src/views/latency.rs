@@ -8,7 +8,8 @@
 
 use std::ops::Range;
 
-use iortop_profile::{Cancelled, Count, Histogram, Nanos, Span, Totals, Unit, Value};
+use iortop_profile::model::Totals;
+use iortop_profile::{Cancelled, Count, Histogram, Nanos, Span, Unit, Value};
 
 use crate::body::{Body, Key, Opening, Scene};
 use crate::canvas::Canvas;

@@ -12,7 +12,8 @@ mod syscalls;
 
 use std::sync::Arc;
 
-use iortop_profile::{Cancelled, Field, Metric, Totals};
+use iortop_profile::Cancelled;
+use iortop_profile::model::{Field, Metric, Totals};
 
 use crate::body::Body;
 use crate::columns::{Column, Facts, Scale, Sort};

@@ -9,9 +9,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use iortop_profile::{
-    Cancel, Cancelled, Field, Filter, Name, ProcessRow, Profile, Query, Totals, Value,
-};
+use iortop_profile::model::{Field, Profile, Totals};
+use iortop_profile::query::{Filter, ProcessRow, Query};
+use iortop_profile::{Cancel, Cancelled, Name, Value, build};
 
 use crate::body::{Key, Subject, both};
 use crate::columns::{Column, Facts, Load, Scale, Sort};
@@ -80,13 +80,15 @@ impl Family {
         let present: HashSet<_> = all.iter().filter(|_| !before.is_empty()).map(key).collect();
         let gone =
             before.iter().filter(|process| process.has_rows && !present.contains(&key(process)));
-        all.extend(gone.map(|process| ProcessRow {
-            parent: None,
-            wait: None,
-            cpu: None,
-            totals: Totals::default(),
-            subtree: Totals::default(),
-            ..process.clone()
+        all.extend(gone.map(|process| {
+            build!(ProcessRow {
+                parent: None,
+                wait: None,
+                cpu: None,
+                totals: Totals::default(),
+                subtree: Totals::default(),
+                ..process.clone()
+            })
         }));
         let many_hosts = all.windows(2).any(|pair| pair[0].host != pair[1].host);
         Self {

@@ -1,8 +1,9 @@
 //! What keys and clicks do. The figures are worked out from the table in `shop`.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
-use iortop_profile::generate::{Generator, unique_files};
-use iortop_profile::{Builder, Bytes, Field, Metric, Op, Profile, RowKey, Sample, Source, Span};
+use iortop_profile::model::generate::{Generator, unique_files};
+use iortop_profile::model::{Builder, Field, Metric, Profile, RowKey, Sample, Source};
+use iortop_profile::{Bytes, Op, Span, build};
 use iortop_tui::{Content, Effect, Keep, Mode, Options, Palette};
 use ratatui::style::Color;
 
@@ -293,17 +294,17 @@ fn an_empty_view_says_why() {
 
 #[test]
 fn folded_detail_is_announced() {
-    let folded = Generator { rows: 400, ..Generator::default() }.profile().compact(Bytes(20_000));
+    let folded = build!(Generator { rows: 400 }).profile().compact(Bytes(20_000));
     Driver::new(folded, Options::default(), 120, 30).shows("detail folded");
 }
 
 #[test]
 fn a_change_from_the_baseline_is_put_in_doubt_where_names_were_folded() {
-    let generator = Generator { seconds: 2, rows: 4000, ..Generator::default() };
+    let generator = build!(Generator { seconds: 2, rows: 4000 });
     let mut folded = generator.profile().compact(Bytes(40_000));
     let mut screen = Driver::new(folded.clone(), Options::default(), 120, 30);
     screen.press("b").lacks("may only be folding");
-    folded.merge(&Generator { seed: 9, seconds: 9, rows: 5, ..Generator::default() }.profile());
+    folded.merge(&build!(Generator { seed: 9, seconds: 9, rows: 5 }).profile());
     screen.app.update(folded);
     screen.shows("may only be folding");
 }
@@ -336,7 +337,7 @@ fn when_no_file_stands_out_the_busiest_directories_are_named() {
 
 #[test]
 fn stacks_show_in_the_details_and_among_the_orders_of_the_flame_graph() {
-    let profile = Generator { stacks: true, ..Generator::default() }.profile();
+    let profile = build!(Generator { stacks: true }).profile();
     let mut screen = Driver::new(profile, Options::default(), 160, 50);
     screen
         .press("/syscall=pread64 comm=postgres\n\n")
@@ -353,7 +354,7 @@ fn lost_calls_and_the_notes_of_the_source_are_always_in_sight() {
     builder.lose(1200);
     let span = Span { start: shop::moment(5), end: shop::moment(6) };
     let mut profile = shop::until(5);
-    profile.push(builder.seal(Source { notes, ..Source::default() }.into(), span).into());
+    profile.push(builder.seal(build!(Source { notes }).into(), span).into());
     let mut screen = Driver::new(profile, Options::default(), 80, 24);
     screen.shows("lost 1.2k").press("4").shows("lost 1.2k").shows("stacks are sampled");
 }
@@ -363,8 +364,8 @@ fn disk_bytes_with_an_unknown_part_are_shown_as_a_lower_bound() {
     let mut builder = Builder::default();
     for (path, disk_read) in [("/data/local", Some(Bytes(1024))), ("/data/remote", None)] {
         let path = builder.path(path.as_bytes());
-        let row = builder.row(RowKey { path, op: Op::Read, ..RowKey::default() });
-        builder.record(row, &Sample { read: Bytes(4096), disk_read, ..Sample::default() });
+        let row = builder.row(build!(RowKey { path, op: Op::Read }));
+        builder.record(row, &build!(Sample { read: Bytes(4096), disk_read }));
     }
     let span = Span { start: shop::moment(0), end: shop::moment(1) };
     let profile = [builder.seal(Source::default().into(), span).into()].into_iter().collect();

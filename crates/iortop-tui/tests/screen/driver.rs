@@ -3,7 +3,8 @@
 use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
 };
-use iortop_profile::{Cancel, Profile};
+use iortop_profile::Cancel;
+use iortop_profile::model::Profile;
 use iortop_tui::{App, Effect, Engine, Options};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;

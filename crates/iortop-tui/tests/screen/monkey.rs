@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use crossterm::event::{Event, MouseButton, MouseEventKind};
-use iortop_profile::generate::Generator;
-use iortop_profile::{
-    Builder, Bytes, Field, Figures, Nanos, Origin, Profile, RowKey, Source, SourceId, Span,
-    Timestamp,
-};
+use iortop_profile::model::generate::Generator;
+use iortop_profile::model::{Builder, Field, Figures, Profile, RowKey, Source};
+use iortop_profile::{Bytes, Nanos, Origin, SourceId, Span, Timestamp, build};
 use iortop_tui::{Mode, Options, Palette};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -53,26 +51,21 @@ fn strange() -> impl Strategy<Value = Profile> {
         |(rows, start, length, is_graph)| {
             let mut builder = Builder::default();
             for (path, function, count, time, bucket) in rows {
-                let key = RowKey {
+                let key = build!(RowKey {
                     path: builder.path(&path),
                     stack: builder.frame(Default::default(), &function),
                     syscall: builder.syscall(&function),
-                    actor: builder.actor(&Arc::default()),
-                    ..RowKey::default()
-                };
-                let mut figures = Figures {
-                    count,
-                    time: time.map(Nanos),
-                    read: time.map(Bytes),
-                    ..Figures::default()
-                };
+                    actor: builder.actor(&Arc::default())
+                });
+                let mut figures =
+                    build!(Figures { count, time: time.map(Nanos), read: time.map(Bytes) });
                 figures.latencies.add(bucket, count);
                 let row = builder.row(key);
                 builder.add(row, &figures);
             }
             let (origin, lacks_fields) =
                 if is_graph { (Origin::FlameGraph, vec![Field::Path]) } else { Default::default() };
-            let source = Source { id: SourceId(7), origin, lacks_fields, ..Source::default() };
+            let source = build!(Source { id: SourceId(7), origin, lacks_fields });
             let span = Span { start: Timestamp(start), end: Timestamp(start) + Nanos(length) };
             [Arc::new(builder.seal(Arc::new(source), span))].into_iter().collect()
         },
@@ -82,15 +75,7 @@ fn strange() -> impl Strategy<Value = Profile> {
 fn profile() -> impl Strategy<Value = Profile> {
     let generated = (any::<u64>(), 0..14_u64, 0..30_usize, any::<bool>());
     let generated = generated.prop_map(|(seed, seconds, rows, stacks)| {
-        Generator {
-            seed,
-            host: format!("db{}", seed % 2),
-            seconds,
-            rows,
-            stacks,
-            ..Generator::default()
-        }
-        .profile()
+        build!(Generator { seed, host: format!("db{}", seed % 2), seconds, rows, stacks }).profile()
     });
     let part = prop_oneof![generated, strange(), (25..=30_usize).prop_map(shop::until)];
     prop::collection::vec(part, 1..3)

@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use iortop_profile::model::{
+    Builder, Call, InFlight, KeptCalls, Profile, RowKey, Sample, Segment, Source,
+};
 use iortop_profile::{
-    Actor, Builder, Bytes, Call, Errno, FileKind, InFlight, KeptCalls, Nanos, Op, Pid, Process,
-    ProcessKey, Profile, RowKey, Sample, Segment, Source, Span, Timestamp,
+    Actor, Bytes, Errno, FileKind, Nanos, Op, Pid, Process, ProcessKey, Span, Timestamp, build,
 };
 
 /// 14:02:00 UTC.
@@ -88,7 +90,7 @@ fn segment(source: &Arc<Source>, second: u64) -> Arc<Segment> {
             _ => Op::Sync,
         };
         let moved = |direction| Bytes(if op == direction { bytes } else { 0 });
-        let call = Call {
+        let call = build!(Call {
             began: moment(second) + Nanos(at * 70_000_000),
             latency: Some(Nanos(micros * 1000)),
             actor: actor(pid),
@@ -100,24 +102,22 @@ fn segment(source: &Arc<Source>, second: u64) -> Arc<Segment> {
             ret: Some(bytes as i64 - i64::from(errno)),
             errno: (errno > 0).then_some(Errno(errno)),
             read: moved(Op::Read),
-            write: moved(Op::Write),
-            ..Call::default()
-        };
-        let key = RowKey {
+            write: moved(Op::Write)
+        });
+        let key = build!(RowKey {
             path: builder.path(&call.path),
             kind: FileKind::Regular,
             deleted: call.deleted,
             syscall: builder.syscall(&call.syscall),
             op,
             actor: builder.actor(&call.actor),
-            errno: call.errno,
-            ..RowKey::default()
-        };
+            errno: call.errno
+        });
         let row = builder.row(key);
         for index in 0..calls {
             // Half of the calls take half as long, and half of them half as long again.
             let share = if calls == 1 { 2 } else { [1, 3][index as usize % 2] };
-            let sample = Sample {
+            let sample = build!(Sample {
                 latency: Some(Nanos(micros * 500 * share)),
                 gap: Some(Nanos(1_000_000_000 / calls)),
                 read: call.read,
@@ -126,7 +126,7 @@ fn segment(source: &Arc<Source>, second: u64) -> Arc<Segment> {
                 disk_write: Some(Bytes(if op == Op::Sync { 8192 } else { 0 })),
                 sequential: syscall != "pread64" && bytes > 0,
                 file_size: Bytes(1 << 30),
-            };
+            });
             builder.record(row, &sample);
         }
         kept.latest.push(call);
@@ -139,22 +139,21 @@ fn segment(source: &Arc<Source>, second: u64) -> Arc<Segment> {
         .cloned()
         .collect();
     if second >= 27 {
-        let call = Call {
+        let call = build!(Call {
             began: moment(26),
             actor: actor(930),
             syscall: "read".into(),
             op: Op::Read,
-            path: "/mnt/nfs/prices.csv".into(),
-            ..Call::default()
-        };
-        kept.in_flight.push(InFlight { call, age: moment(second + 1).since(moment(26)) });
+            path: "/mnt/nfs/prices.csv".into()
+        });
+        kept.in_flight.push(build!(InFlight { call, age: moment(second + 1).since(moment(26)) }));
     }
     builder.keep(kept);
     Arc::new(builder.seal(source.clone(), Span { start: moment(second), end: moment(second + 1) }))
 }
 
 pub fn segments() -> Vec<Arc<Segment>> {
-    let source = Arc::new(Source { host: Some("db1".into()), ..Source::default() });
+    let source = Arc::new(build!(Source { host: Some("db1".into()) }));
     (0..SECONDS).map(|second| segment(&source, second)).collect()
 }
 

@@ -3,7 +3,9 @@
 use std::str::FromStr;
 
 use anyhow::Result;
-use iortop_profile::{Field, Filter, Metric, Profile, Query, Span};
+use iortop_profile::model::{Field, Metric, Profile};
+use iortop_profile::query::{Filter, Query};
+use iortop_profile::{Span, build};
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
@@ -16,11 +18,11 @@ use crate::message::{failure, usage};
 pub struct View {
     /// Group by these fields; in a flame graph, its levels from the root
     #[arg(long, value_name = "FIELD,...", value_delimiter = ',')]
-    #[arg(value_parser = Choice::<Field>::of(Field::ALL.map(Field::name)))]
+    #[arg(value_parser = Choice::<Field>::of(Field::ALL.iter().copied().map(Field::name)))]
     by: Vec<Field>,
 
     /// Sort rows and size frames by this [default: time]
-    #[arg(long, value_parser = Choice::<Metric>::of(Metric::ALL.map(Metric::name)))]
+    #[arg(long, value_parser = Choice::<Metric>::of(Metric::ALL.iter().copied().map(Metric::name)))]
     pub metric: Option<Metric>,
 
     /// Keep only the calls that match, as in 'comm=postgres path=/var/lib !op=stat'
@@ -67,7 +69,7 @@ impl View {
         if self.metric.is_none() || profile.records_metric(metric) {
             return Ok(metric);
         }
-        let known = Metric::ALL.into_iter().filter(|&metric| profile.records_metric(metric));
+        let known = Metric::ALL.iter().copied().filter(|&metric| profile.records_metric(metric));
         let known: Vec<_> = known.map(Metric::name).collect();
         let remedy = format!("--metric with {}", known.join(", "));
         Err(failure(format!("the metric {metric} is not in this data"), remedy))
@@ -79,7 +81,7 @@ impl View {
             let cause = "latency, bytes, fd and ret pick single calls, and a recording holds sums";
             return Err(usage(cause, "`iortop trace --filter`, or --metric max to see slow files"));
         }
-        Ok(Query { by: self.by(), filter, span: self.span(profile)? })
+        Ok(build!(Query { by: self.by(), filter, span: self.span(profile)? }))
     }
 }
 

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use iortop_formats::{Export, ExportError, ExportFormat};
-use iortop_profile::{Bytes, Cancel, Profile, Query};
+use iortop_profile::model::Profile;
+use iortop_profile::query::Query;
+use iortop_profile::{Bytes, Cancel, build};
 
 use crate::args::{Choice, Common, View};
 use crate::load::{self, Loaded};
@@ -61,7 +63,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     let template = args.template.as_deref().map(read_template).transpose()?;
 
     let Loaded { profile, .. } = Loaded::read(&args.files, common.profile_memory())?;
-    let Query { by, filter, span } = args.view.query(&profile)?;
+    let Query { by, filter, span, .. } = args.view.query(&profile)?;
     let View { metric, top, .. } = args.view;
     let export = Export { format, by, metric, filter, span, top, template };
     let profile = fit(profile, &export, common.flame_memory())?;
@@ -76,7 +78,7 @@ pub fn fit(profile: Profile, export: &Export, memory: Bytes) -> Result<Profile> 
         return Ok(profile);
     }
     let by = if export.by.is_empty() { profile.flame_defaults().0 } else { export.by.clone() };
-    let query = Query { by, filter: export.filter.clone(), span: export.span };
+    let query = build!(Query { by, filter: export.filter.clone(), span: export.span });
     let (_, folded) = profile.tree_within(memory, &query, &Cancel::default())?;
     Ok(folded.unwrap_or(profile))
 }

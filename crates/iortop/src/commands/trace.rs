@@ -12,7 +12,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use iortop_capture::Event;
 use iortop_formats::{TraceFormat, TraceWriter};
-use iortop_profile::{Bytes, Call, Filter, Pid, Source};
+use iortop_profile::model::{Call, Source};
+use iortop_profile::query::Filter;
+use iortop_profile::{Bytes, Pid};
 
 use crate::args::{self, Choice, Common, FilterText, Scope};
 use crate::caller::ownership_note;

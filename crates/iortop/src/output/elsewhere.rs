@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use iortop_formats::SavedView;
-use iortop_profile::Profile;
+use iortop_profile::model::Profile;
 
 use super::{Medium, Stalled, Target, Writer, on_filesystem, snapshot_name};
 use crate::caller::home;

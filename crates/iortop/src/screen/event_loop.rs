@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use iortop_profile::Profile;
+use iortop_profile::model::Profile;
 use iortop_tui::{Answer, App, Content, Effect, Keep, Options, Worker};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;

@@ -8,7 +8,8 @@ use std::thread;
 
 use anyhow::Result;
 use iortop_capture::Event;
-use iortop_profile::{Bytes, Profile, Segment, Timestamp};
+use iortop_profile::model::{Profile, Segment};
+use iortop_profile::{Bytes, Timestamp};
 use iortop_tui::{App, Keep};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use iortop_formats::{ExportFormat, TraceFormat, TraceWriter};
-use iortop_profile::{Bytes, Profile, Query};
+use iortop_profile::Bytes;
+use iortop_profile::model::Profile;
+use iortop_profile::query::Query;
 use iortop_tui::{Content, Export, Keep};
 
 use crate::caller::{home, ownership_note};
@@ -68,7 +70,7 @@ fn export(target: &Target, export: &Export) -> Result<PathBuf> {
             shown(path)
         );
     };
-    let Query { by, filter, span } = query.clone();
+    let Query { by, filter, span, .. } = query.clone();
     let export = iortop_formats::Export {
         format,
         by,

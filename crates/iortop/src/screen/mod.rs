@@ -13,7 +13,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use iortop_capture::Event;
-use iortop_profile::{Bytes, Field, Metric, Profile, Span};
+use iortop_profile::model::{Field, Metric, Profile};
+use iortop_profile::{Bytes, Span};
 use iortop_tui::{Mode, Options, Palette};
 
 use self::event_loop::Screen;

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use iortop_capture::{Capture, Event, Options};
-use iortop_profile::Source;
+use iortop_profile::model::Source;
 use rustix::process::{Resource, Rlimit};
 
 use self::command::{Held, Running};

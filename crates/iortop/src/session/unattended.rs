@@ -17,7 +17,7 @@ use std::{io, thread};
 
 use anyhow::{Context, Result};
 use iortop_capture::Event;
-use iortop_profile::Source;
+use iortop_profile::model::Source;
 use rustix::process::Signal;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::SignalsInfo;

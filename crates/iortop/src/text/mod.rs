@@ -4,7 +4,8 @@ mod grid;
 
 use std::fmt::Display;
 
-use iortop_profile::{Finding, Name, Timestamp};
+use iortop_profile::findings::Finding;
+use iortop_profile::{Name, Timestamp};
 use jiff::Zoned;
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
@@ -30,7 +31,7 @@ pub fn known(value: Option<impl Display>) -> String {
 
 /// A share from 0 to 1, which is shown as 0% or 100% only when it is.
 pub fn percent(share: f64) -> String {
-    iortop_profile::Percent(share).to_string()
+    iortop_profile::words::Percent(share).to_string()
 }
 
 /// `12,345`

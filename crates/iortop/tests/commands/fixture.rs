@@ -4,9 +4,10 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
+use iortop_profile::model::{Builder, Profile, RowKey, Sample, Source};
 use iortop_profile::{
-    Actor, Builder, Bytes, Errno, FileKind, Nanos, Op, Pid, Process, ProcessKey, Profile, RowKey,
-    Sample, Source, SourceId, Span, Timestamp,
+    Actor, Bytes, Errno, FileKind, Nanos, Op, Pid, Process, ProcessKey, SourceId, Span, Timestamp,
+    build,
 };
 
 use crate::support::Scratch;
@@ -43,7 +44,7 @@ pub struct Fixture {
 
 impl Fixture {
     pub fn new(id: u128, host: &str) -> Self {
-        Self::of(Source { id: SourceId(id), host: Some(host.into()), ..Source::default() })
+        Self::of(build!(Source { id: SourceId(id), host: Some(host.into()) }))
     }
 
     pub fn of(source: Source) -> Self {
@@ -91,23 +92,21 @@ fn add(builder: &mut Builder, calls: &Calls) {
         cpu: Some(Nanos(1_000_000)),
         ..Process::default()
     });
-    let key = RowKey {
+    let key = build!(RowKey {
         path: builder.path(calls.path),
         syscall: builder.syscall(calls.syscall.as_bytes()),
         actor: builder.actor(&actor),
         kind: if calls.errno.is_some() { FileKind::Unknown } else { FileKind::Regular },
         op: calls.op,
-        errno: calls.errno,
-        ..RowKey::default()
-    };
+        errno: calls.errno
+    });
     let bytes = |op| Bytes(if calls.op == op { calls.bytes } else { 0 });
-    let sample = Sample {
+    let sample = build!(Sample {
         latency: Some(Nanos(calls.micros * 1000)),
         read: bytes(Op::Read),
         write: bytes(Op::Write),
-        sequential: true,
-        ..Sample::default()
-    };
+        sequential: true
+    });
     let row = builder.row(key);
     (0..calls.count).for_each(|_| builder.record(row, &sample));
 }

@@ -1,6 +1,7 @@
 //! Every output says when a total of disk bytes has an unknown part.
 
-use iortop_profile::{Bytes, FileKind, Op, RowKey, Sample};
+use iortop_profile::model::{RowKey, Sample};
+use iortop_profile::{Bytes, FileKind, Op, build};
 use serde_json::json;
 
 use crate::fixture::{Calls, Fixture, calls};
@@ -13,10 +14,10 @@ fn with_mixed() -> Scratch {
     let remote = Calls { bytes: 500, ..calls(1, "read", Op::Read, "/remote") };
     let fixture = Fixture::new(1, "db1").second_with(&[remote], |builder| {
         let (path, kind) = (builder.path(b"/local"), FileKind::Regular);
-        let row = builder.row(RowKey { path, kind, op: Op::Read, ..RowKey::default() });
+        let row = builder.row(build!(RowKey { path, kind, op: Op::Read }));
         let [disk_read, disk_write] = [1024, 0].map(|bytes| Some(Bytes(bytes)));
         let read = Bytes(4096);
-        builder.record(row, &Sample { read, disk_read, disk_write, ..Sample::default() });
+        builder.record(row, &build!(Sample { read, disk_read, disk_write }));
     });
     fixture.save(dir.join("mixed.ior.zst"));
     dir

@@ -1,6 +1,7 @@
 //! `report`
 
-use iortop_profile::{Call, InFlight, KeptCalls, Nanos, Op, Source};
+use iortop_profile::model::{Call, InFlight, KeptCalls, Source};
+use iortop_profile::{Nanos, Op, build};
 use serde_json::json;
 
 use crate::fixture::{Calls, Fixture, actor, calls, eager_syncs, with_shop};
@@ -68,18 +69,17 @@ fn the_view_chooses_its_rows_and_the_head_says_so() {
 #[test]
 fn what_limits_the_figures_is_shown_with_them() {
     let dir = Scratch::new();
-    let source = Source { notes: vec!["io_uring is not traced".into()], ..Source::default() };
-    let call = Call {
+    let source = build!(Source { notes: vec!["io_uring is not traced".into()] });
+    let call = build!(Call {
         actor: actor(b"cat", 30),
         syscall: "read".into(),
-        path: "/mnt/nfs/f".into(),
-        ..Call::default()
-    };
-    let in_flight = vec![InFlight { call, age: Nanos(10 * Nanos::SECOND.0) }];
+        path: "/mnt/nfs/f".into()
+    });
+    let in_flight = vec![build!(InFlight { call, age: Nanos(10 * Nanos::SECOND.0) })];
     Fixture::of(source)
         .second_with(&[], |second| {
             second.lose(1234);
-            second.keep(KeptCalls { in_flight, ..KeptCalls::default() });
+            second.keep(build!(KeptCalls { in_flight }));
         })
         .save(dir.join("a"));
     let text = output(&dir, "iortop report a");
@@ -141,12 +141,11 @@ fn fail_on_exits_with_3_for_the_findings_that_it_names() {
 fn hostile_names_stay_inert_wherever_they_appear() {
     let dir = Scratch::new();
     let path = [b"/", HOSTILE, b"/", HOSTILE].concat();
-    let source = Source {
+    let source = build!(Source {
         host: Some(HOSTILE.into()),
         scope: HOSTILE.into(),
-        notes: vec![HOSTILE.into()],
-        ..Source::default()
-    };
+        notes: vec![HOSTILE.into()]
+    });
     Fixture::of(source)
         .second(&[Calls { comm: HOSTILE, path: &path, ..calls(1, "\x1b[31m", Op::Read, "") }])
         .save(dir.join("names"));

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use iortop_profile::{Bytes, Cancel, Filter, Profile, Query, Totals};
+use iortop_profile::model::{Profile, Totals};
+use iortop_profile::query::{Filter, Query};
+use iortop_profile::{Bytes, Cancel, build};
 use serde_json::Value;
 
 use crate::common::{notes, prepare, written};
@@ -14,7 +16,7 @@ use crate::support::{
 fn totals(recording: &Recording, filter: &str) -> Totals {
     let (file, mut profile) = (std::fs::File::open(&recording.file).unwrap(), Profile::default());
     iortop_formats::read(file, &mut profile, Bytes(u64::MAX)).unwrap();
-    let query = Query { filter: Filter::parse(filter).unwrap(), ..Query::default() };
+    let query = build!(Query { filter: Filter::parse(filter).unwrap() });
     profile.totals(&query, &Cancel::default()).unwrap()
 }
 

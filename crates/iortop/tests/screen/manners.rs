@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::process::Command;
 use std::{env, thread};
 
-use iortop_profile::generate::Generator;
+use iortop_profile::model::generate::Generator;
 use rustix::process::Signal;
 use vt100::Color;
 

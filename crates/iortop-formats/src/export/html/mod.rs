@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::Write;
 
-use iortop_profile::{Cancel, Column, Field, Group, Metric, Name, Unit};
+use iortop_profile::model::{Field, Metric};
+use iortop_profile::query::{Column, Group};
+use iortop_profile::{Cancel, Name, Unit};
 use serde::Serialize;
 
 use super::d3::script_safe;
@@ -176,7 +178,7 @@ fn top_rows(
         chosen.extend(ranked.into_iter().take(count).map(|(_, index)| index));
     }
     let row = |index| {
-        let Group { key, totals, deleted } = table.group(index);
+        let Group { key, totals, deleted, .. } = table.group(index);
         let mark = if deleted && by == [Field::Path] { " (deleted)" } else { "" };
         let values = metrics.iter().map(|&metric| totals.get(metric)).collect();
         Row { name: list(&key, " ") + mark, values, p99: totals.get(Metric::P99) }

@@ -1,6 +1,7 @@
 //! The lines at the top of the details.
 
-use iortop_profile::{Call, Field, Histogram, Nanos, Timestamp, Totals};
+use iortop_profile::model::{Call, Field, Totals};
+use iortop_profile::{Histogram, Nanos, Timestamp};
 
 use crate::body::Subject;
 use crate::clock::time_of_day;

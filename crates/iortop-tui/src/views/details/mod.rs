@@ -5,7 +5,8 @@ mod facts;
 
 use std::sync::Arc;
 
-use iortop_profile::{Cancelled, Errno, Field, Metric, Profile, Totals, Value};
+use iortop_profile::model::{Field, Metric, Profile, Totals};
+use iortop_profile::{Cancelled, Errno, Value};
 
 use super::calls;
 use super::processes::{Family, name};

@@ -1,6 +1,7 @@
 //! Draws the frames, a line above them on what they weigh, and two below on the selected one.
 
-use iortop_profile::{Field, Metric, Node};
+use iortop_profile::model::{Field, Metric};
+use iortop_profile::query::Node;
 use ratatui::style::Style;
 
 use super::{Flame, Frame};

@@ -14,7 +14,9 @@ mod search;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use iortop_profile::{Cancelled, Field, Metric, Node, NodeId, Tree, Value};
+use iortop_profile::model::{Field, Metric};
+use iortop_profile::query::{Node, Tree};
+use iortop_profile::{Cancelled, NodeId, Value};
 
 use self::layout::Child;
 use self::search::{Found, Search};

@@ -1,6 +1,8 @@
 //! Finds frames by name, the merged ones too.
 
-use iortop_profile::{Cancelled, Field, Metric, Node};
+use iortop_profile::Cancelled;
+use iortop_profile::model::{Field, Metric};
+use iortop_profile::query::Node;
 
 use crate::engine::Inquiry;
 use crate::text;

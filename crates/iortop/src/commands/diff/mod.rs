@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use std::slice;
 
 use anyhow::Result;
-use iortop_profile::{Bytes, Cancel, Diff, DiffOptions, Field, Metric, Profile, Query};
+use iortop_profile::diff::{Diff, DiffOptions};
+use iortop_profile::model::{Field, Metric, Profile};
+use iortop_profile::query::Query;
+use iortop_profile::{Bytes, Cancel, build};
 
 use super::export;
 use crate::args::{Common, View};
@@ -136,8 +139,8 @@ fn compare(before: &Profile, after: &Profile, args: &Args, format: Format) -> Re
     if fields.is_empty() {
         fields.push(Field::Stack);
     }
-    let query = |profile| anyhow::Ok(Query { by: fields.clone(), ..view.query(profile)? });
-    let options = DiffOptions { metric, rate: *rate };
+    let query = |profile| anyhow::Ok(build!(Query { by: fields.clone(), ..view.query(profile)? }));
+    let options = build!(DiffOptions { metric, rate: *rate });
     let diff =
         Diff::new((before, &query(before)?), (after, &query(after)?), options, &Cancel::default())?;
     Ok(Comparison { diff, options, top: view.top.unwrap_or(USUAL_ROWS) })

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use iortop_profile::{Diff, DiffOptions, Metric, Nanos, Side, Totals, Unit};
+use iortop_profile::diff::{Diff, DiffOptions, Side};
+use iortop_profile::model::{Metric, Totals};
+use iortop_profile::{Nanos, Unit, build};
 
 use super::Comparison;
 use crate::text::{Grid, Ink, Tone, finding_title, grouped, known, paragraph};
@@ -34,7 +36,7 @@ struct Pair {
 
 impl Pair {
     fn of(comparison: &Comparison, metric: Metric, totals: [Option<&Totals>; 2]) -> Self {
-        let options = DiffOptions { metric, ..comparison.options };
+        let options = build!(DiffOptions { metric, ..comparison.options });
         let (Diff { before, after, .. }, [old, new]) = (&comparison.diff, totals);
         let sides =
             [(before, old), (after, new)].map(|(side, totals)| side.figure(totals?, options));
@@ -152,8 +154,7 @@ fn totals(comparison: &Comparison) -> Grid {
         if metric == Metric::Errors {
             // The two kinds of failed call, as the screen and `report` name them.
             for (count, label) in FAILED {
-                let only =
-                    |side: &Side| Totals { errors: count(&side.totals), ..Totals::default() };
+                let only = |side: &Side| build!(Totals { errors: count(&side.totals) });
                 pairs.push((pair(sides.map(only).each_ref()), label));
             }
         }

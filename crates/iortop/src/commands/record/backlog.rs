@@ -3,7 +3,8 @@
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use iortop_profile::{Bytes, Profile, Segment};
+use iortop_profile::Bytes;
+use iortop_profile::model::{Profile, Segment};
 
 /// With less, a small budget would fold what a healthy disk is just about to take.
 const LEAST_ROOM: Bytes = Bytes(8 << 20);

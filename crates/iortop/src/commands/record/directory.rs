@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use iortop_formats::{Export, ExportFormat};
-use iortop_profile::{Bytes, Metric};
+use iortop_profile::Bytes;
+use iortop_profile::model::Metric;
 
 use crate::commands::{export, report};
 use crate::load::Loaded;

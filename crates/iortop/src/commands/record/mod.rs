@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use iortop_capture::Event;
 use iortop_formats::{SavedView, SnapshotWriter};
-use iortop_profile::{Bytes, Source};
+use iortop_profile::Bytes;
+use iortop_profile::model::Source;
 
 use self::backlog::{Backlog, Inlet};
 use self::summary::Summary;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use iortop_profile::{
-    Bytes, Cancel, Field, Filter, Losses, Metric, Nanos, Profile, Query, Segment, Source, Totals,
-};
+use iortop_profile::model::{Field, Losses, Metric, Profile, Segment, Source, Totals};
+use iortop_profile::query::{Filter, Query};
+use iortop_profile::{Bytes, Cancel, Nanos};
 
 use crate::message::{quoted, say, shown, warn};
 use crate::text::{counted, finding_title, percent};

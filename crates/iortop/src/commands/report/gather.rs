@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use anyhow::Result;
-use iortop_profile::{
-    Cancel, Column, Detail, Direction, Field, Filter, Finding, Group, InFlight, Metric, Overview,
-    ProcessRow, Profile, Query, Totals,
-};
+use iortop_profile::findings::Finding;
+use iortop_profile::model::{Field, InFlight, Metric, Profile, Totals};
+use iortop_profile::query::{Column, Filter, Group, Overview, ProcessRow, Query};
+use iortop_profile::{Cancel, Detail, Direction, build};
 
 use crate::args::View;
 use crate::load::Loaded;
@@ -16,7 +16,7 @@ const USUAL_ROWS: usize = 10;
 #[derive(Debug)]
 pub struct Report {
     pub overview: Overview,
-    pub losses: iortop_profile::Losses,
+    pub losses: iortop_profile::model::Losses,
     pub filter: Filter,
     pub metric: Metric,
     pub totals: Totals,
@@ -99,7 +99,7 @@ impl Report {
         let (top, cancel) = (view.top.unwrap_or(USUAL_ROWS), Cancel::default());
         let overview = profile.overview(query.span);
         let section = |topic, by: &[Field], column| {
-            section(profile, topic, Query { by: by.to_vec(), ..query.clone() }, column, top)
+            section(profile, topic, build!(Query { by: by.to_vec(), ..query.clone() }), column, top)
         };
 
         let (mut tables, mut processes) = (Vec::new(), Top::cut(Vec::new(), top));

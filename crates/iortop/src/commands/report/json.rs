@@ -3,7 +3,9 @@
 use std::io::Write;
 
 use anyhow::Result;
-use iortop_profile::{Detail, Field, Group, InFlight, ProcessRow, Source};
+use iortop_profile::Detail;
+use iortop_profile::model::{Field, InFlight, Source};
+use iortop_profile::query::{Group, ProcessRow};
 use serde::{Serialize, Serializer};
 
 use super::gather::{Report, Section};
@@ -82,7 +84,7 @@ struct Stuck {
 }
 
 impl Stuck {
-    fn of(InFlight { call, age }: &InFlight) -> Self {
+    fn of(InFlight { call, age, .. }: &InFlight) -> Self {
         Self {
             path: call.path.to_string(),
             syscall: call.syscall.to_string(),

@@ -11,7 +11,8 @@ use std::process::ExitCode;
 use std::str::FromStr;
 
 use anyhow::Result;
-use iortop_profile::{Cancel, FindingId, UnknownName};
+use iortop_profile::findings::FindingId;
+use iortop_profile::{Cancel, UnknownName};
 
 use self::gather::Report;
 use crate::args::{Choice, Common, View};
@@ -72,7 +73,7 @@ enum Fatal {
 
 impl Fatal {
     fn names() -> impl Iterator<Item = &'static str> {
-        ["any"].into_iter().chain(FindingId::ALL.map(FindingId::name))
+        ["any"].into_iter().chain(FindingId::ALL.iter().copied().map(FindingId::name))
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::io::{self, Write};
 
-use iortop_profile::{Count, Field, Group, InFlight, Metric, ProcessRow, Totals, Value};
+use iortop_profile::model::{Field, InFlight, Metric, Totals};
+use iortop_profile::query::{Group, ProcessRow};
+use iortop_profile::{Count, Value};
 
 use super::gather::{Report, Section, Top, Topic};
 use crate::text::{Grid, Ink, Tone, grouped, innermost, known, percent};
@@ -107,7 +109,7 @@ fn title<T>(name: &str, top: &Top<T>) -> String {
 
 fn in_flight(report: &Report) -> Grid {
     let mut grid = Grid::new(["AGE", "PID"], ["COMM", "SYSCALL", "PATH"]);
-    for InFlight { call, age } in &report.in_flight.rows {
+    for InFlight { call, age, .. } in &report.in_flight.rows {
         let (pid, comm) = (call.actor.process.map(|key| key.pid), call.actor.comm.as_ref());
         let (syscall, path) = (call.syscall.to_string(), call.path.to_string());
         grid.row(Some(Tone::Bad), [age.to_string(), known(pid), known(comm), syscall, path]);
@@ -152,7 +154,7 @@ fn groups(Section { topic, fields, groups }: &Section, report: &Report) -> Grid 
     };
     let names = fields.iter().map(|field| field.name().to_uppercase());
     let mut grid = Grid::new(figures.iter().map(|figure| figure.heading()), names);
-    for Group { key, totals, deleted } in &groups.rows {
+    for Group { key, totals, deleted, .. } in &groups.rows {
         let cells = figures.iter().map(|figure| figure.cell(totals, &report.totals));
         let names = fields.iter().zip(key).map(|(field, value)| match (field, value) {
             (Field::Path, _) if *deleted => format!("{value} (deleted)"),

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use iortop_profile::{Bytes, Metric, Nanos, Origin, Source};
+use iortop_profile::model::{Metric, Source};
+use iortop_profile::{Bytes, Nanos, Origin};
 use jiff::tz::TimeZone;
 
 use super::gather::Report;

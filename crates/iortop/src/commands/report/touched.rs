@@ -3,7 +3,9 @@
 use std::io::Write;
 
 use anyhow::Result;
-use iortop_profile::{Cancel, Column, Direction, Field, Profile, Table, Touched};
+use iortop_profile::model::{Field, Profile};
+use iortop_profile::query::{Column, Table, Touched};
+use iortop_profile::{Cancel, Direction};
 use serde::{Serialize, Serializer};
 
 use super::Format;
@@ -44,7 +46,7 @@ pub fn write(profile: &Profile, view: &View, format: Format, ink: Ink) -> Result
         return Err(failure("--touched needs paths, and this data has none", "leaving it out"));
     }
     let (query, metric) = (view.query(profile)?, view.metric_for(profile)?);
-    let Touched { read, written, created, deleted } =
+    let Touched { read, written, created, deleted, .. } =
         profile.touched(&query, &Cancel::default())?;
     let [read, written, created, deleted] = [read, written, created, deleted].map(|table| {
         let mut order = match view.top {

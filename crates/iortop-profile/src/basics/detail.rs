@@ -1,0 +1,14 @@
+//! The steps in which compaction gives up detail.
+
+/// How much of a segment's detail compaction has given up. Each step includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    #[default]
+    Whole,
+    /// Several intervals are merged into this one.
+    TimeFolded,
+    ThreadsFolded,
+    ProcessesFolded,
+    /// The coldest paths are in an `[other]` child of their directory.
+    PathsFolded,
+}

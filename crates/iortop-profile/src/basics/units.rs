@@ -1,0 +1,101 @@
+//! Numbers that carry their unit. Sums saturate, because figures also come from untrusted files.
+
+use std::ops::{Add, AddAssign};
+
+macro_rules! quantity {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u64);
+
+        impl Add for $name {
+            type Output = Self;
+            fn add(self, other: Self) -> Self {
+                Self(self.0.saturating_add(other.0))
+            }
+        }
+
+        impl AddAssign for $name {
+            fn add_assign(&mut self, other: Self) {
+                *self = *self + other;
+            }
+        }
+    };
+}
+
+quantity! {
+    /// A length of time, in nanoseconds.
+    Nanos
+}
+quantity! {
+    /// An amount of data.
+    Bytes
+}
+
+impl Nanos {
+    pub const SECOND: Self = Self(1_000_000_000);
+
+    pub fn seconds(self) -> f64 {
+        self.0 as f64 / 1e9
+    }
+}
+
+/// A moment, in nanoseconds since the Unix epoch. A capture reads the wall clock once and counts
+/// on from there, so its timestamps never jump.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timestamp(pub u64);
+
+impl Timestamp {
+    /// The time from `earlier` to this moment, or zero if it is not earlier.
+    pub fn since(self, earlier: Self) -> Nanos {
+        Nanos(self.0.saturating_sub(earlier.0))
+    }
+}
+
+impl Add<Nanos> for Timestamp {
+    type Output = Self;
+    fn add(self, length: Nanos) -> Self {
+        Self(self.0.saturating_add(length.0))
+    }
+}
+
+/// The time from `start` up to, and not including, `end`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub start: Timestamp,
+    pub end: Timestamp,
+}
+
+impl Span {
+    pub fn length(self) -> Nanos {
+        self.end.since(self.start)
+    }
+
+    /// The shortest span that holds both.
+    pub fn union(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
+    /// How much time lies in both.
+    pub fn overlap(self, other: Self) -> Nanos {
+        self.end.min(other.end).since(self.start.max(other.start))
+    }
+}
+
+/// A process or thread id, in the PID namespace that iortop ran in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Pid(pub u32);
+
+impl std::fmt::Display for Pid {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Adds `more` to `sum`, which stays unknown only while every part is.
+#[inline]
+pub(crate) fn add_known<T: Copy + Default + Add<Output = T>>(sum: &mut Option<T>, more: Option<T>) {
+    if let Some(more) = more {
+        *sum = Some(sum.unwrap_or_default() + more);
+    }
+}

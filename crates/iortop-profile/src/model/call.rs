@@ -1,0 +1,97 @@
+//! Single calls: the lines of `trace`, and the few that a segment keeps.
+
+use std::sync::Arc;
+
+use crate::model::Mount;
+use crate::store::Set;
+use crate::{Actor, Bytes, Errno, Name, Nanos, Op, OpenFlags, Timestamp};
+
+/// One call, with its names spelled out.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Call {
+    pub began: Timestamp,
+    pub latency: Option<Nanos>,
+    pub actor: Arc<Actor>,
+    pub syscall: Name,
+    pub op: Op,
+    pub path: Name,
+    /// The source of a copy, or the target of a rename or link.
+    pub other_path: Option<Name>,
+    pub mount: Option<Mount>,
+    pub deleted: bool,
+    pub flags: Option<OpenFlags>,
+    pub fd: Option<i32>,
+    /// What it returned; minus the error number on failure. `None` while it has not.
+    pub ret: Option<i64>,
+    pub errno: Option<Errno>,
+    pub read: Bytes,
+    pub write: Bytes,
+    /// The caller's functions, outermost first.
+    pub stack: Arc<[Name]>,
+}
+
+/// A call that had not returned at the end of a segment.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct InFlight {
+    pub call: Call,
+    pub age: Nanos,
+}
+
+/// The calls that a segment keeps whole. Each list holds at most [`KeptCalls::LIMIT`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KeptCalls {
+    /// Oldest first.
+    pub latest: Vec<Call>,
+    /// Slowest first.
+    pub slowest: Vec<Call>,
+    /// Those that had been blocked for over a second, oldest first. They are in no row yet.
+    pub in_flight: Vec<InFlight>,
+}
+
+impl Call {
+    /// When it returned, or when it began if that is not known.
+    pub fn ended(&self) -> Timestamp {
+        self.began + self.latency.unwrap_or_default()
+    }
+
+    /// What its names hold, but for the actor, which many calls share.
+    fn heap(&self) -> usize {
+        let names = [&self.path, &self.syscall].into_iter().chain(&self.other_path);
+        names.chain(self.stack.iter()).map(Name::memory).sum::<usize>() + size_of_val(&*self.stack)
+    }
+}
+
+impl KeptCalls {
+    pub const LIMIT: usize = 256;
+
+    /// Adds the calls of a later time, and keeps `limit` in each list.
+    pub(crate) fn append(&mut self, later: Self, limit: usize) {
+        self.latest.extend(later.latest);
+        self.slowest.extend(later.slowest);
+        self.slowest.sort_by_key(|call| std::cmp::Reverse(call.latency));
+        self.in_flight = later.in_flight;
+        self.truncate(limit);
+    }
+
+    pub(crate) fn truncate(&mut self, limit: usize) {
+        self.latest.drain(..self.latest.len().saturating_sub(limit));
+        self.slowest.truncate(limit);
+        self.in_flight.truncate(limit);
+        self.latest.shrink_to_fit();
+        self.slowest.shrink_to_fit();
+        self.in_flight.shrink_to_fit();
+    }
+
+    pub(crate) fn memory(&self) -> usize {
+        let in_flight = self.in_flight.iter().map(|stuck| &stuck.call);
+        let calls = self.latest.iter().chain(&self.slowest).chain(in_flight);
+        // The rows share the actors too, but only until they are folded.
+        let mut seen = Set::default();
+        let actor = |call: &&Call| seen.insert(Arc::as_ptr(&call.actor));
+        let actors: usize = calls.clone().filter(actor).map(|call| call.actor.memory()).sum();
+        actors + calls.map(|call| size_of::<InFlight>() + call.heap()).sum::<usize>()
+    }
+}

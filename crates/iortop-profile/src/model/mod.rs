@@ -1,0 +1,32 @@
+//! What is recorded: calls are summed in rows, rows are sealed in segments, and a profile is a list
+//! of those.
+
+mod builder;
+mod call;
+mod field;
+pub(crate) mod field_values;
+mod figures;
+#[cfg(feature = "generate")]
+pub mod generate;
+mod losses;
+mod metric;
+pub(crate) mod packed;
+pub(crate) mod partial;
+mod profile;
+pub(crate) mod row;
+pub(crate) mod segment;
+pub(crate) mod source;
+mod totals;
+
+pub use self::builder::Builder;
+pub use self::call::{Call, InFlight, KeptCalls};
+pub use self::field::{Field, Subject};
+pub use self::figures::{Figures, Sample};
+pub use self::losses::{Losses, Missing, UNNAMED};
+pub use self::metric::Metric;
+pub use self::profile::Profile;
+pub use self::row::{Mount, Row, RowKey};
+pub use self::segment::Segment;
+pub use self::source::Source;
+pub use self::totals::Totals;
+pub use crate::basics::meaning::Meaning;

@@ -1,0 +1,86 @@
+//! A row: the calls of one segment that agree in every field.
+
+use crate::model::Figures;
+use crate::{Errno, Name, Op, OpenFlags};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident),*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+    )*};
+}
+
+ids! {
+    /// A node of a segment's path tree. 0 is the empty path, and the parent of every first component.
+    PathId,
+    /// A node of a segment's tree of stack frames. 0 is the empty stack.
+    StackId,
+    /// An index into a segment's actors.
+    ActorId,
+    /// An index into a segment's syscall names.
+    SyscallId,
+    /// An index into a segment's mounts.
+    MountId,
+    /// A row of a builder, until it is sealed.
+    RowId
+}
+
+/// Where a file lives.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Mount {
+    pub point: Name,
+    pub fstype: Name,
+}
+
+impl Mount {
+    pub(crate) fn memory(&self) -> usize {
+        self.point.memory() + self.fstype.memory()
+    }
+}
+
+/// What a path names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum FileKind {
+    /// A name given to a call that opened no file, or a row of an import.
+    #[default]
+    Unknown,
+    Regular,
+    Directory,
+    Link,
+    BlockDevice,
+    /// A pipe, a socket, a terminal, another device, or a file of `/proc` or `/sys`.
+    NotStorage,
+}
+
+/// Everything that tells one row from another. Its ids belong to one builder or segment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct RowKey {
+    pub path: PathId,
+    pub mount: Option<MountId>,
+    pub kind: FileKind,
+    pub deleted: bool,
+    pub syscall: SyscallId,
+    pub op: Op,
+    pub actor: ActorId,
+    pub flags: Option<OpenFlags>,
+    pub errno: Option<Errno>,
+    pub stack: StackId,
+}
+
+/// A row's key without its path. A segment has far fewer shapes than rows, so filters and
+/// groupings are worked out once for each path and once for each shape.
+pub(crate) type Shape = RowKey;
+
+/// A row with its figures.
+///
+/// A row can have a count of zero: the source of a copy has only bytes, the target of a rename
+/// (`Op::Create`) has nothing, and `writeback` and `fault` have only disk bytes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Row {
+    pub key: RowKey,
+    pub figures: Figures,
+}

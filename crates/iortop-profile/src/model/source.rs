@@ -1,0 +1,82 @@
+//! Where a segment came from, and so what it can know.
+
+use super::metric::MetricSet;
+use crate::Name;
+use crate::model::{Field, Metric};
+
+/// The start of a note. Snapshots hold it, and it is recognised by its text.
+const COMPRESSED: &[u8] = b"CACHED is unknown for what was read from compressed data on ";
+
+/// How a note on the cause of a loss begins. Snapshots hold it, and it is recognised by its text.
+const BECAUSE: &str = "detail was lost because ";
+
+/// Tells one capture or imported file from every other, so that an overlap counts once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SourceId(pub u128);
+
+/// The kind of a source.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// iortop's own probe. Only these sources have times of day.
+    #[default]
+    Capture,
+    IoRiot,
+    FlameGraph,
+}
+
+/// One run of the probe, or one imported file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Source {
+    pub id: SourceId,
+    pub origin: Origin,
+    pub host: Option<Name>,
+    pub boot_id: Option<Name>,
+    pub kernel: Option<Name>,
+    /// What was traced, in the words of the command line; empty for everything.
+    pub scope: Name,
+    /// The fields that it did not record. They are unknown, not empty.
+    pub lacks_fields: Vec<Field>,
+    /// The metrics that it did not record. They are unknown, not zero.
+    pub lacks_metrics: Vec<Metric>,
+    /// What a reader of its figures must be told: sampling, or a probe that did not load.
+    pub notes: Vec<Name>,
+}
+
+impl Source {
+    /// Whether it recorded `field`. The parts of a path go with the path.
+    pub fn records_field(&self, field: Field) -> bool {
+        let lacks = |field| self.lacks_fields.contains(&field);
+        let unknown = lacks(field)
+            || (field.is_of_path() && lacks(Field::Path))
+            || (field == Field::Host && self.host.is_none());
+        !unknown
+    }
+
+    pub fn records_metric(&self, metric: Metric) -> bool {
+        !self.lacks_metrics.contains(&metric)
+    }
+
+    pub(crate) fn metrics(&self) -> MetricSet {
+        self.lacks_metrics.iter().copied().fold(MetricSet::ALL, MetricSet::without)
+    }
+
+    /// The note that explains a loss. `why` gives the cause and the remedy.
+    pub fn loss_note(why: &str) -> String {
+        format!("{BECAUSE}{why}")
+    }
+
+    pub(crate) fn has_lost_detail(&self) -> bool {
+        self.notes.iter().any(|note| note.starts_with(BECAUSE.as_bytes()))
+    }
+
+    /// Notes that calls have read compressed data on this type of filesystem.
+    pub fn note_compressed(&mut self, fstype: &[u8]) {
+        self.notes.push([COMPRESSED, fstype].concat().into());
+    }
+
+    /// Whether [`Source::note_compressed`] has noted it.
+    pub fn has_read_compressed(&self, fstype: &[u8]) -> bool {
+        self.notes.iter().any(|note| note.strip_prefix(COMPRESSED) == Some(fstype))
+    }
+}

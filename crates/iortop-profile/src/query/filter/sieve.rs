@@ -1,0 +1,95 @@
+//! A filter over one segment's rows, which judges each path and each shape once.
+
+use std::sync::Arc;
+
+use super::term::{Subject, Term};
+use crate::model::Segment;
+use crate::model::segment::StoredRow;
+
+/// What half of a row says of the filter.
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Fails,
+    /// It passes its own terms, and holds all, some or none of the bare words.
+    AllWords,
+    SomeWords,
+    NoWord,
+}
+
+pub(crate) struct Sieve<'a> {
+    terms: &'a [Arc<Term>],
+    segment: &'a Segment,
+    /// Empty if no term looks at that half.
+    paths: Vec<Option<Verdict>>,
+    shapes: Vec<Option<Verdict>>,
+    path: Vec<u8>,
+}
+
+impl<'a> Sieve<'a> {
+    pub(super) fn new(terms: &'a [Arc<Term>], segment: &'a Segment) -> Self {
+        let memo = |half, length| {
+            let is_asked =
+                terms.iter().any(|term| [half, Subject::Either].contains(&term.subject()));
+            vec![None; if is_asked { length } else { 0 }]
+        };
+        let paths = memo(Subject::Path, segment.names.paths.len());
+        let shapes = memo(Subject::FieldValues, segment.names.shapes.len());
+        Self { terms, segment, paths, shapes, path: Vec::new() }
+    }
+
+    #[inline]
+    pub fn keeps(&mut self, row: StoredRow) -> bool {
+        self.terms.is_empty() || self.judge(row)
+    }
+
+    fn judge(&mut self, row: StoredRow) -> bool {
+        let Self { terms, segment, ref mut paths, ref mut shapes, ref mut path } = *self;
+        let in_shape = |term: &Term| {
+            let shape = segment.shape(row);
+            term.matches_values(&segment.field_values(shape), || {
+                segment.names.frames.trail(shape.stack.0)
+            })
+        };
+        let of_shape = shapes.get_mut(row.shape as usize).map_or(Verdict::AllWords, |memo| {
+            *memo.get_or_insert_with(|| verdict(terms, Subject::FieldValues, in_shape))
+        });
+        if of_shape == Verdict::Fails {
+            return false;
+        }
+        let of_path = paths.get_mut(row.path as usize).map_or(Verdict::AllWords, |memo| {
+            *memo.get_or_insert_with(|| {
+                segment.names.paths.spell_into(row.path, path);
+                verdict(terms, Subject::Path, |term| term.matches_path(path, segment.source()))
+            })
+        });
+        match (of_path, of_shape) {
+            (Verdict::Fails, _) => false,
+            (Verdict::AllWords, _) | (_, Verdict::AllWords) => true,
+            (Verdict::SomeWords, Verdict::SomeWords) => {
+                segment.names.paths.spell_into(row.path, path);
+                let mut words =
+                    terms.iter().filter(|it| it.subject() == Subject::Either && !it.negated);
+                words.all(|word| word.matches_path(path, segment.source()) || in_shape(word))
+            }
+            _ => false,
+        }
+    }
+}
+
+fn verdict(terms: &[Arc<Term>], half: Subject, matches: impl Fn(&Term) -> bool) -> Verdict {
+    let (mut found, mut missed) = (false, false);
+    for term in terms {
+        match term.subject() {
+            Subject::Either if !term.negated && matches(term) => found = true,
+            Subject::Either if !term.negated => missed = true,
+            subject if subject != half && subject != Subject::Either => {}
+            _ if matches(term) == term.negated => return Verdict::Fails,
+            _ => {}
+        }
+    }
+    match (found, missed) {
+        (_, false) => Verdict::AllWords,
+        (true, true) => Verdict::SomeWords,
+        (false, true) => Verdict::NoWord,
+    }
+}
