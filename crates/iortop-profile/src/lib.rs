@@ -11,6 +11,7 @@
 mod basics;
 pub mod compact;
 pub mod diff;
+pub mod error;
 pub mod findings;
 pub mod model;
 pub mod query;

@@ -12,6 +12,7 @@ mod time;
 mod tree;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 pub use self::bounded::BoundedBuilder;
 use self::directories::Directories;
@@ -39,11 +40,23 @@ impl Profile {
     /// Does nothing while it is within `budget`, and otherwise compacts it with room to grow, so it
     /// can be called after every segment. Each old segment is freed as soon as it is replaced.
     pub fn fit(&mut self, budget: Bytes) {
+        self.fit_with(budget, Self::into_compact);
+    }
+
+    /// Whether [`fit`](Self::fit) would compact it. This is the one rule for when that is done.
+    pub fn outgrows(&self, budget: Bytes) -> bool {
         // Where the budget cannot be met, trying again after every segment would take for ever.
-        if self.memory() as u64 > budget.0 && self.memory() > self.irreducible / 4 * 5 {
-            let aim = Bytes(budget.0 / 4 * 3);
-            *self = std::mem::take(self).into_compact(aim);
-            self.irreducible = if self.memory() as u64 > budget.0 { self.memory() } else { 0 };
+        self.memory() as u64 > budget.0 && self.memory() > self.irreducible / 4 * 5
+    }
+
+    /// Like [`fit`](Self::fit), with `compact` to bring the profile down to the size that it is given.
+    pub fn fit_with(&mut self, budget: Bytes, compact: impl FnOnce(Self, Bytes) -> Self) {
+        if self.outgrows(budget) {
+            let (from, began) = (Bytes(self.memory() as u64), Instant::now());
+            *self = compact(std::mem::take(self), Bytes(budget.0 / 4 * 3));
+            let to = Bytes(self.memory() as u64);
+            self.irreducible = if to > budget { self.memory() } else { 0 };
+            tracing::info!(%from, %to, %budget, took = ?began.elapsed(), "compacted the profile");
         }
     }
 
