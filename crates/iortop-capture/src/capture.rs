@@ -1,29 +1,39 @@
-//! A running capture.
+//! Starting a capture, and what it yields.
+//!
+//! ```no_run
+//! use iortop_capture::capture::{Capture, Event, Options};
+//!
+//! let mut options = Options::default();
+//! options.scope.comm = Some("postgres".into());
+//! let capture = Capture::start(&options, |event| {
+//!     if let Event::Segment(segment) = event {
+//!         println!("{} rows", segment.rows().len());
+//!     }
+//! })?;
+//! std::thread::sleep(std::time::Duration::from_secs(5));
+//! capture.stop()?;
+//! # Ok::<(), iortop_profile::error::Failure>(())
+//! ```
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
+use std::time::Instant;
 
-use iortop_profile::model::{Call, Field, Metric, Segment, Source};
+use iortop_profile::error::Failure;
+use iortop_profile::model::{Field, Metric, Source};
 use iortop_profile::{Name, Origin, SourceId, build};
+use tracing::info;
 
-use crate::clock::Clock;
+pub use crate::event::Event;
 use crate::ingest::{Abilities, Ingest, Pump, PumpControl, Settings};
-use crate::priority::INGEST_THREAD;
+use crate::machine::clock::Clock;
+use crate::machine::preflight;
+use crate::machine::priority::INGEST_THREAD;
+pub use crate::machine::priority::reserve_cpu;
+pub use crate::options::{Options, Scope};
 use crate::probe::{BIO_QUEUED, FOLIO_DIRTIED, Installed, Loaded};
-use crate::scope::Resolved;
-use crate::{Error, Options, preflight};
-
-/// What a capture yields, on its own thread.
-#[derive(Debug)]
-pub enum Event {
-    /// One interval: a second, or less when flushed, stopped or very full. Idle ones come too.
-    Segment(Arc<Segment>),
-    /// The calls since the last such event, and how many more have no line because a ring was full.
-    Calls { calls: Vec<Call>, dropped: u64 },
-    /// Follows the segment that [`Capture::flush`] asked for.
-    Flushed,
-}
+use crate::scope::ResolvedScope;
 
 /// The attached probe and its ingest thread. Dropping it detaches the probe.
 #[derive(Debug)]
@@ -39,9 +49,10 @@ impl Capture {
     pub fn start(
         options: &Options,
         sink: impl FnMut(Event) + Send + 'static,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, Failure> {
+        let began = Instant::now();
         preflight::check()?;
-        let scope = Resolved::new(&options.scope)?;
+        let scope = ResolvedScope::new(&options.scope)?;
         let clock = Clock::new();
         let mut loaded = Loaded::new(options, &scope)?;
         let start = clock.now();
@@ -72,7 +83,7 @@ impl Capture {
         let probe = loaded.into_probe(start)?;
 
         let no_thread =
-            |error| Error::new(format!("cannot start the ingest thread: {error}"), "ulimit -a");
+            |error| Failure::new(format!("cannot start the ingest thread: {error}"), "ulimit -a");
         let control = Arc::new(PumpControl::new().map_err(no_thread)?);
         let (ready, is_ready) = mpsc::channel();
         let pump = {
@@ -87,9 +98,11 @@ impl Capture {
             thread::Builder::new().name(INGEST_THREAD.into()).spawn(pump).map_err(no_thread)?;
         // If the thread has failed instead, `stop` will say so.
         let _ = is_ready.recv();
+        info!(took = ?began.elapsed(), "started the capture");
         Ok(Self { source, control, thread: Some(thread) })
     }
 
+    /// The machine and the scope, and what the probe cannot see there.
     pub fn source(&self) -> &Arc<Source> {
         &self.source
     }
@@ -100,10 +113,10 @@ impl Capture {
     }
 
     /// Detaches the probe, and returns after the last segment has gone to the sink.
-    pub fn stop(mut self) -> Result<(), Error> {
+    pub fn stop(mut self) -> Result<(), Failure> {
         self.control.stop();
         match self.thread.take().map(JoinHandle::join) {
-            Some(Err(_)) => Err(Error::new(
+            Some(Err(_)) => Err(Failure::new(
                 "the ingest thread failed, and the capture ends early",
                 "report this as a bug",
             )),

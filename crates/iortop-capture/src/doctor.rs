@@ -1,25 +1,29 @@
 //! Whether this machine can trace, and what would be missing from the picture.
 
+use iortop_profile::error::Failure;
 use rustix::thread::CapabilitySet;
 
-use crate::Error;
-use crate::cgroup::Hierarchy;
-use crate::preflight::Machine;
+use crate::machine::cgroup::Hierarchy;
+use crate::machine::preflight::Machine;
 use crate::probe::{Installed, Verified, survey};
 
 /// One thing that [`doctor`] looked at.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Check {
+    /// What was looked at.
     pub name: String,
+    /// Whether it stands in the way of tracing.
     pub verdict: Verdict,
     /// What was found and, unless it passed, what follows from that.
     pub detail: String,
+    /// What to try, unless it passed.
     pub remedy: Option<String>,
 }
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
+    /// Nothing is missing.
     Passed,
     /// iortop traces, and sees less.
     Limited,
@@ -28,10 +32,10 @@ pub enum Verdict {
 }
 
 impl Check {
-    fn of(name: &str, outcome: Result<String, Error>, otherwise: Verdict) -> Self {
+    fn of(name: &str, outcome: Result<String, Failure>, otherwise: Verdict) -> Self {
         let (verdict, detail, remedy) = match outcome {
             Ok(detail) => (Verdict::Passed, detail, None),
-            Err(Error { cause, remedy }) => (otherwise, cause, Some(remedy)),
+            Err(Failure { cause, remedy, .. }) => (otherwise, cause, remedy),
         };
         Self { name: name.into(), verdict, detail, remedy }
     }
@@ -71,7 +75,7 @@ pub fn doctor() -> Vec<Check> {
             Ok(adds.into())
         } else {
             let remedy = format!("sudo {}, or grant {name}", machine.program);
-            Err(Error::new(format!("not held; needed for {adds}"), remedy))
+            Err(Failure::new(format!("not held; needed for {adds}"), remedy))
         };
         Check::of(name, outcome, Verdict::Limited)
     }));
@@ -92,8 +96,9 @@ pub fn doctor() -> Vec<Check> {
 fn cgroups() -> Check {
     let outcome = match Hierarchy::mounted() {
         Ok(hierarchy) => Ok(format!("mounted at {}", hierarchy.mount.display())),
-        Err(error) => {
-            Err(Error::new("not mounted; needed for --cgroup and --container", error.remedy))
+        Err(mut failure) => {
+            failure.cause = "not mounted; needed for --cgroup and --container".into();
+            Err(failure)
         }
     };
     Check::of("cgroup2", outcome, Verdict::Limited)
@@ -107,12 +112,12 @@ fn program(installed: &Installed) -> Check {
             let cause = format!("sees {sees}, but this kernel skips it whenever it preempts it");
             let remedy =
                 "root, on a kernel with kprobes, which allows hooks that it cannot preempt";
-            return Check::of(&name, Err(Error::new(cause, remedy)), Verdict::Limited);
+            return Check::of(&name, Err(Failure::new(cause, remedy)), Verdict::Limited);
         }
-        Ok(Verified { hook, instructions }) => {
+        Ok(Verified { hook, instructions, .. }) => {
             Ok(format!("{sees} ({hook}, {instructions} instructions verified)"))
         }
-        Err(why) => Err(Error::new(
+        Err(why) => Err(Failure::new(
             format!("did not load, so iortop cannot see {sees}: {why}"),
             "a distribution's kernel, which has the tracepoints that iortop uses",
         )),
@@ -123,5 +128,5 @@ fn program(installed: &Installed) -> Check {
 
 fn blind_spot((what, member): &(&str, &str)) -> Check {
     let cause = format!("this kernel has none, so iortop cannot see {what}");
-    Check::of(member, Err(Error::new(cause, "a newer release of iortop")), Verdict::Limited)
+    Check::of(member, Err(Failure::new(cause, "a newer release of iortop")), Verdict::Limited)
 }

@@ -1,28 +1,24 @@
 //! Checks the kernel, loads iortop's probe, drains its rings and yields profile segments.
+//!
+//! Start at [`capture`]. [`doctor()`] says whether a machine can trace.
+//!
+//! ```text
+//! Options ─▶ scope ─▶ probe (loaded with the syscall table) ── records ─▶ ingest ─▶ Event
+//! ```
 
-mod capture;
-mod cgroup;
-mod clock;
+#![deny(missing_docs)]
+
+pub mod capture;
 mod container;
 mod doctor;
-mod error;
-mod file_jobs;
-mod foreign;
+mod event;
 mod ingest;
-mod mountinfo;
+mod machine;
 mod options;
-mod path_scope;
-mod preflight;
-mod priority;
 mod probe;
 mod scope;
 mod table;
 mod unwind;
-mod worker;
+pub mod worker;
 
-pub use capture::{Capture, Event};
 pub use doctor::{Check, Verdict, doctor};
-pub use error::Error;
-pub use options::{Options, Scope};
-pub use priority::reserve_cpu;
-pub use worker::in_worker_process;

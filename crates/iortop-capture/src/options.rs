@@ -7,17 +7,23 @@ use iortop_profile::{Bytes, Name, Pid};
 
 /// Which calls count. Every part that is set must hold; pids, tids and the command are one part.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Scope {
+    /// Processes, with their threads and children.
     pub pids: Vec<Pid>,
+    /// Single threads.
     pub tids: Vec<Pid>,
     /// A child of iortop that waits to `exec` a command. It is traced from that `exec` on.
     pub command: Option<Pid>,
+    /// A process's name, of which the kernel keeps 15 bytes.
     pub comm: Option<OsString>,
-    /// A name or a uid.
+    /// A user's name or uid.
     pub user: Option<OsString>,
+    /// A cgroup, with those below it.
     pub cgroup: Option<PathBuf>,
-    /// A name, or the start of an id.
+    /// A container's name, or the start of its id.
     pub container: Option<String>,
+    /// A file, or a directory with all that is below it.
     pub path: Option<PathBuf>,
     /// Leave out the children of the processes given.
     pub no_follow: bool,
@@ -25,15 +31,21 @@ pub struct Scope {
     pub all: bool,
 }
 
-#[derive(Clone, Debug)]
+/// What a capture counts, and how much it keeps of each call.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
+    /// Which calls count.
     pub scope: Scope,
     /// The scope in the words of the command line, for the snapshot.
     pub scope_text: Name,
+    /// Unwind the stack of each call.
     pub stacks: bool,
+    /// Read no command lines, which may hold secrets.
     pub no_cmdline: bool,
-    /// Yield [`Event::Calls`](crate::Event::Calls) as well as segments.
+    /// Yield [`Event::Calls`](crate::capture::Event::Calls) as well as segments.
     pub each_call: bool,
-    /// The memory for the rings, the kernel's tables, the names and the live tree together.
+    /// The memory for the rings, the kernel's tables, the names and the segment that is being built.
+    /// Less than 16 MiB counts as that.
     pub memory: Bytes,
 }

@@ -5,21 +5,22 @@ use std::fs;
 use std::path::PathBuf;
 
 use iortop_profile::Name;
+use iortop_profile::error::Failure;
 
-use super::{Group, Kind, SHORT_ID, State, components};
-use crate::Error;
-use crate::cgroup::Hierarchy;
-use crate::file_jobs::FileJobs;
+use super::group::{Group, Kind, SHORT_ID, components};
+use super::state::State;
+use crate::machine::cgroup::Hierarchy;
+use crate::worker::FileJobs;
 
 const MOST_SUGGESTED: usize = 5;
 
 /// The topmost cgroup directories of a running container, Kubernetes pod or systemd unit.
-pub(crate) fn find(name_or_id: &str) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn find(name_or_id: &str) -> Result<Vec<PathBuf>, Failure> {
     let (hierarchy, wanted) = (Hierarchy::mounted()?, name_or_id.to_owned());
     let search = move || find_in(&hierarchy, &State::default(), &wanted);
-    FileJobs::default().run((), search).unwrap_or_else(|_| {
+    FileJobs::reading("the state of containers").run((), search).unwrap_or_else(|_| {
         let cause = "the files of the container runtimes do not answer";
-        Err(Error::new(cause, "--cgroup, with the path after 0:: in /proc/PID/cgroup"))
+        Err(Failure::new(cause, "--cgroup, with the path after 0:: in /proc/PID/cgroup"))
     })
 }
 
@@ -27,7 +28,7 @@ pub(super) fn find_in(
     hierarchy: &Hierarchy,
     state: &State,
     wanted: &str,
-) -> Result<Vec<PathBuf>, Error> {
+) -> Result<Vec<PathBuf>, Failure> {
     let running = running(hierarchy, state);
     let mut matches = BTreeMap::<Fit, BTreeMap<String, Vec<PathBuf>>>::new();
     for (group, directory) in &running {
@@ -38,11 +39,11 @@ pub(super) fn find_in(
     let shown = Name::from(wanted);
     match matches.into_values().next() {
         Some(best) if best.len() == 1 => Ok(best.into_values().flatten().collect()),
-        Some(best) => Err(Error::new(
+        Some(best) => Err(Failure::new(
             format!("{} containers match {shown}", best.len()),
             format!("one of {}", list(best.into_keys())),
         )),
-        None => Err(Error::new(
+        None => Err(Failure::new(
             format!("there is no running container named {shown}, nor one whose id starts so"),
             suggest(&running, wanted),
         )),

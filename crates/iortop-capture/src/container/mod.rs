@@ -1,6 +1,7 @@
 //! Containers and systemd units, named from cgroup paths and state files, with no daemon.
 
 mod find;
+mod group;
 mod layout;
 mod state;
 #[cfg(test)]
@@ -12,17 +13,15 @@ use hashbrown::HashMap;
 use iortop_profile::Name;
 
 pub(crate) use self::find::find;
-use self::layout::Mark;
+use self::group::{Group, Kind};
 use self::state::State;
-use crate::file_jobs::FileJobs;
+use crate::worker::FileJobs;
 
 const MOST_CACHED: usize = 4096;
 /// A runtime may write a container's name only after it has started the container.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
-/// As `docker ps` shows an id.
-const SHORT_ID: usize = 12;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Containers {
     state: State,
     jobs: FileJobs<()>,
@@ -33,6 +32,16 @@ pub(crate) struct Containers {
 struct Cached {
     name: Option<Name>,
     retry: Option<Instant>,
+}
+
+impl Default for Containers {
+    fn default() -> Self {
+        Self {
+            state: State::default(),
+            jobs: FileJobs::reading("the state of containers"),
+            cache: HashMap::new(),
+        }
+    }
 }
 
 impl Containers {
@@ -57,57 +66,4 @@ impl Containers {
         self.cache.insert(cgroup_path.into(), Cached { name: name.clone(), retry });
         name
     }
-}
-
-/// A container or a unit.
-#[derive(Debug)]
-struct Group {
-    kind: Kind,
-    name: Name,
-    id: Option<String>,
-}
-
-/// From the worst name for a process to the best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
-    Unit,
-    /// A container known only by its id.
-    Unnamed,
-    Named,
-}
-
-impl Group {
-    /// The innermost of the best kind, as containers hold units and other containers.
-    fn around(path: &str, state: Option<&State>) -> Option<Self> {
-        let components = components(path);
-        (1..=components.len())
-            .filter_map(|depth| Self::at(&components[..depth], state))
-            .max_by_key(|group| group.kind)
-    }
-
-    /// The group whose topmost cgroup this is.
-    fn at(components: &[&str], state: Option<&State>) -> Option<Self> {
-        let (last, above) = components.split_last()?;
-        let parent = above.last().unwrap_or(&"");
-        let (kind, name, id) = match Mark::of(parent, last) {
-            Some(Mark::Id(id)) => {
-                match state.and_then(|state| state.name(id, layout::owner(above))) {
-                    Some(name) => (Kind::Named, name.as_str().into(), Some(id.to_owned())),
-                    None => (Kind::Unnamed, id[..SHORT_ID].into(), Some(id.to_owned())),
-                }
-            }
-            Some(Mark::Machine(name)) => (Kind::Named, name, None),
-            Some(Mark::Unit(unit)) => (Kind::Unit, Name::unescape(unit.as_bytes()), None),
-            None if above.len() == 1 && state?.is_containerd_task(parent, last) => {
-                (Kind::Named, (*last).into(), None)
-            }
-            None => return None,
-        };
-        Some(Self { kind, name, id })
-    }
-}
-
-/// Seen from a cgroup namespace, the path of a cgroup outside it starts with `/..`.
-fn components(path: &str) -> Vec<&str> {
-    path.split('/').filter(|component| !matches!(*component, "" | "." | "..")).collect()
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::foreign;
+use crate::machine::untrusted;
 
 const LARGEST_FILE: u64 = 16 << 20;
 /// Kubernetes allows 381 bytes in a namespace, a pod and a container together.
@@ -185,11 +185,11 @@ fn bundle(directory: &Path) -> Option<String> {
 }
 
 fn json<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&foreign::read(path, LARGEST_FILE)?).ok()
+    serde_json::from_slice(&untrusted::read(path, LARGEST_FILE)?).ok()
 }
 
 fn text(path: &Path) -> Option<String> {
-    Some(String::from_utf8_lossy(&foreign::read(path, LARGEST_FILE)?).into_owned())
+    Some(String::from_utf8_lossy(&untrusted::read(path, LARGEST_FILE)?).into_owned())
 }
 
 fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {

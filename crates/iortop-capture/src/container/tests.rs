@@ -1,12 +1,12 @@
 use std::fs;
 use std::path::PathBuf;
 
+use iortop_profile::error::Failure;
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::*;
-use crate::Error;
-use crate::cgroup::Hierarchy;
+use crate::machine::cgroup::Hierarchy;
 
 const TASKS: &str = "run/containerd/io.containerd.runtime.v2.task";
 
@@ -60,7 +60,7 @@ impl Machine {
         directory
     }
 
-    fn find(&self, wanted: &str) -> Result<Vec<PathBuf>, Error> {
+    fn find(&self, wanted: &str) -> Result<Vec<PathBuf>, Failure> {
         let hierarchy = Hierarchy { mount: self.start(""), root: "/".into() };
         find::find_in(&hierarchy, &self.state(), wanted)
     }
@@ -247,7 +247,7 @@ fn a_container_is_found_by_name_id_pod_or_unit() {
 #[test]
 fn a_missing_or_ambiguous_container_is_an_error_with_the_candidates() {
     let machine = Machine::new();
-    assert!(machine.find("web").unwrap_err().remedy.ends_with("no container is running"));
+    assert!(machine.find("web").unwrap_err().remedy.unwrap().ends_with("no container is running"));
 
     for (start, name) in [("ab1", "postgres"), ("ab2", "web\u{1b}[2J")] {
         machine.docker(&id(start), name);
@@ -257,8 +257,8 @@ fn a_missing_or_ambiguous_container_is_an_error_with_the_candidates() {
 
     let missing = machine.find("postgers").unwrap_err();
     assert!(missing.cause.starts_with("there is no running container named postgers"));
-    assert_eq!(missing.remedy, "postgres");
-    assert_eq!(machine.find("stopped").unwrap_err().remedy, r"postgres, web\x1b[2J");
+    assert_eq!(missing.remedy.unwrap(), "postgres");
+    assert_eq!(machine.find("stopped").unwrap_err().remedy.unwrap(), r"postgres, web\x1b[2J");
     assert!(machine.find("").is_err());
     assert_eq!(
         machine.find("ab").unwrap_err().to_string(),

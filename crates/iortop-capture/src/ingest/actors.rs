@@ -8,13 +8,14 @@ use iortop_profile::model::UNNAMED;
 use iortop_profile::{Actor, Name, Pid};
 use nix::unistd::User;
 
+use super::decode::{push_components, until_zero};
 use super::generations::{Dictionary, Generations};
 use super::processes::ProcessState;
-use super::{Settings, push_components, until_zero};
+use super::settings::Settings;
 use crate::container::Containers;
-use crate::foreign::TimeoutRunner;
+use crate::worker::TimeoutRunner;
 
-/// About what an actor holds with its process and its names, but for its cgroup.
+/// Roughly the bytes that an actor holds with its process and its names, not counting its cgroup's.
 const HEAP: usize = 800;
 
 #[derive(Clone)]
@@ -79,7 +80,7 @@ impl Actors {
     pub fn define(&mut self, note: &TaskNote, process: Rc<ProcessState>) {
         let cgroup = self.cgroups.get(&note.cgroup).cloned();
         let actor = {
-            let process = process.facts();
+            let process = process.info();
             Actor {
                 process: Some(process.key),
                 ppid: process.parent.map(|parent| parent.pid),
@@ -101,9 +102,9 @@ impl Actors {
         // An actor is defined again in every generation; its segments can share one copy.
         let same = self.known.get(&note.actor).filter(|known| *known.actor == actor);
         let actor = same.map_or_else(|| Arc::new(actor.clone()), |known| Arc::clone(&known.actor));
-        let who = ResolvedActor { actor, process };
-        let heap = who.heap();
-        self.known.insert(note.actor, who, heap);
+        let resolved = ResolvedActor { actor, process };
+        let heap = resolved.heap();
+        self.known.insert(note.actor, resolved, heap);
     }
 
     fn user(&mut self, uid: u32) -> Name {

@@ -10,18 +10,18 @@ use iortop_profile::{
     ActorId, Errno, Histogram, Name, Nanos, Op, RowId, Span, StackId, SyscallId, build,
 };
 
-use super::kept::{Keeper, Kept};
-use super::losses::Cause;
+use super::losses::LossCause;
+use super::names::{Names, Stack};
 use super::paths::ResolvedPath;
+use super::picker::{CallPicker, Picked};
 use super::target::{Target, Targets};
-use super::{Names, Stack};
 use crate::table::Channel;
 
 const NOT_SAMPLED: &[u8] = b"[not sampled]";
 
-/// What decides a call's rows.
+/// The parts of a call that decide on which rows it counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Key {
+struct CallKey {
     path: abi::PathId,
     other: abi::PathId,
     actor: abi::ActorId,
@@ -31,7 +31,7 @@ struct Key {
     marks: Marks,
 }
 
-impl Key {
+impl CallKey {
     const MARKS: Marks = Marks::HAS_FLAGS
         .union(Marks::CREATED)
         .union(Marks::UNSAMPLED)
@@ -53,7 +53,7 @@ impl Key {
     }
 }
 
-impl Hash for Key {
+impl Hash for CallKey {
     /// The ids are seeded hashes already.
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
@@ -68,37 +68,40 @@ impl Hash for Key {
 #[derive(Default)]
 pub(super) struct Interval {
     builder: Builder,
-    targets: HashMap<Key, Targets>,
+    /// The rows of each kind of call that has been seen, so that the next costs one lookup.
+    targets: HashMap<CallKey, Targets>,
     actors: HashMap<abi::ActorId, ActorId>,
     syscalls: HashMap<abi::CallIndex, SyscallId>,
-    keeper: Keeper,
+    picker: CallPicker,
     has_unsampled: bool,
-    /// Why some of its calls lack something. `Flood` stands for any reason to have fallen behind.
-    pub causes: BTreeSet<Cause>,
-    /// The rows that have fetched bytes which cannot be told.
+    /// Why calls were lost, or lost their name or time. `Flood` stands for every way of falling behind:
+    /// which it was is known only when the segment is sealed.
+    pub causes: BTreeSet<LossCause>,
+    /// The rows whose calls read from the disk, but an unknown number of bytes.
     unmeasured: HashSet<RowId>,
     /// The types of filesystem on which calls have read compressed data.
     compressed: HashSet<Name>,
     /// It has outgrown its share of memory, and should be sealed before another call is counted.
     pub is_large: bool,
-    /// For `trace`: the calls since they were last taken, and how many more had no line.
+    /// For `trace`: the single calls since the pump last took them.
     pub lines: Vec<Call>,
+    /// How many calls the kernel has summed meanwhile, so that `trace` has no line for them.
     pub lineless: u64,
 }
 
 impl Interval {
     const DISK_CAVEATS: Marks = Marks::DISK_UNKNOWN.union(Marks::COMPRESSED);
 
-    /// Counts a call like one before it in this interval. This is the hot path.
+    /// The hot path: counts a call if one with the same key has been counted in this interval.
     #[inline]
     pub fn count_again(&mut self, call: &abi::Call, names: &mut Names) -> bool {
-        let Some(&targets) = self.targets.get(&Key::of(call)) else { return false };
+        let Some(&targets) = self.targets.get(&CallKey::of(call)) else { return false };
         self.record(targets, call, None, names);
         true
     }
 
     pub fn count(&mut self, call: &abi::Call, stack: Option<Stack>, names: &mut Names) {
-        let key = Key::of(call);
+        let key = CallKey::of(call);
         let targets = match &stack {
             Some(stack) => {
                 let id =
@@ -122,7 +125,7 @@ impl Interval {
         let abi::Call { gap, disk, file_size, marks, .. } = *call;
         let sums = Total { count: 1, time, max: time, gap, moved: call.moved(), disk, file_size };
         if marks.has(Self::DISK_CAVEATS) {
-            self.note_caveats(targets, call, names);
+            self.record_disk_caveats(targets, call, names);
         }
         if let Some(other) = targets.other {
             self.builder.add(other.row, &other.bytes(marks, &sums));
@@ -135,11 +138,12 @@ impl Interval {
         if names.settings.each_call {
             self.lines.extend(names.resolve_call(call, stack.clone()));
         }
-        self.keeper.offer(call, stack);
+        self.picker.offer(call, stack);
     }
 
+    /// Remembers that the bytes which this call read from the disk are unknown, or were compressed.
     #[cold]
-    fn note_caveats(&mut self, targets: Targets, call: &abi::Call, names: &mut Names) {
+    fn record_disk_caveats(&mut self, targets: Targets, call: &abi::Call, names: &mut Names) {
         let both = [(targets.other, call.other), (targets.own, call.path)];
         let fetches = |(target, path): (Option<Target>, _)| {
             Some((target.filter(|target| target.takes_disk_read)?.row, path))
@@ -148,8 +152,9 @@ impl Interval {
         if call.marks.has(Marks::DISK_UNKNOWN) {
             self.unmeasured.insert(row);
         }
-        // A copy out of the scope counts on its source. A fault has no bytes to compare with.
+        // A copy to a file outside the scope counts on its source.
         let path = if names.paths.get(path).counts { path } else { call.other };
+        // Compression only spoils the comparison of disk bytes with bytes read, and a fault reads none.
         let is_fault = call.marks.has(Marks::DISK_ONLY)
             && names.settings.kinds.get(call.index).channel == Channel::Disk;
         let is_read = matches!(names.op(call.index, call.marks), Op::Read | Op::Copy);
@@ -179,8 +184,8 @@ impl Interval {
             ret: -i64::from(errno),
             ..Default::default()
         };
-        let targets = self.resolve_rows_without_stack(Key::of(&call), names);
-        self.note_caveats(targets, &call, names);
+        let targets = self.resolve_rows_without_stack(CallKey::of(&call), names);
+        self.record_disk_caveats(targets, &call, names);
         if let Some(other) = targets.other {
             self.builder.add(other.row, &other.bytes(marks, sums));
         }
@@ -204,7 +209,7 @@ impl Interval {
         self.builder.add(own.row, &figures);
     }
 
-    fn resolve_rows_without_stack(&mut self, key: Key, names: &mut Names) -> Targets {
+    fn resolve_rows_without_stack(&mut self, key: CallKey, names: &mut Names) -> Targets {
         if let Some(&known) = self.targets.get(&key) {
             return known;
         }
@@ -213,10 +218,13 @@ impl Interval {
         targets
     }
 
-    fn resolve_rows(&mut self, key: Key, stack: Option<StackId>, names: &mut Names) -> Targets {
+    /// Finds or makes the rows of a call. Most calls have one, for their own file. The source of a copy
+    /// and the new name of a rename get a second, on which the call itself is not counted.
+    fn resolve_rows(&mut self, key: CallKey, stack: Option<StackId>, names: &mut Names) -> Targets {
         let op = names.op(key.index, key.marks);
         let (mut own, mut other) =
             (names.paths.get(key.path).clone(), names.paths.get(key.other).clone());
+        // A copy to a file outside the scope, such as a socket, counts as a read of its source.
         let copies_out = op == Op::Copy && !own.counts;
         if copies_out {
             own = std::mem::take(&mut other);
@@ -226,11 +234,11 @@ impl Interval {
             return Targets::default();
         }
 
-        let actor = self.list(key.actor, names);
-        let has_thread = names.actors.get(key.actor).is_some_and(|who| who.actor.tid.is_some());
+        let actor = self.add_actor(key.actor, names);
+        let has_thread = names.actors.get(key.actor).is_some_and(|known| known.actor.tid.is_some());
         let settings = &names.settings;
         let kind = settings.kinds.get(key.index);
-        self.note_losses(key.marks, kind.channel, has_thread && !own.is_unnamed);
+        self.record_loss_causes(key.marks, kind.channel, has_thread && !own.is_unnamed);
         let stack = stack.unwrap_or_else(|| {
             let is_unsampled = key.marks.has(Marks::UNSAMPLED);
             self.has_unsampled |= is_unsampled;
@@ -249,8 +257,8 @@ impl Interval {
             errno: (key.errno != 0).then_some(Errno(key.errno)),
             stack
         });
-        let mut target = |place: &ResolvedPath, row| {
-            Target::new(&mut self.builder, place, row, kind.channel, settings.abilities)
+        let mut target = |file: &ResolvedPath, row| {
+            Target::new(&mut self.builder, file, row, kind.channel, settings.abilities)
         };
 
         let is_writeback = kind.channel == Channel::Disk && op == Op::Write;
@@ -272,35 +280,36 @@ impl Interval {
         Targets { own, other }
     }
 
-    fn note_losses(&mut self, marks: Marks, channel: Channel, has_names: bool) {
+    fn record_loss_causes(&mut self, marks: Marks, channel: Channel, has_names: bool) {
         let untimed = marks.has(Marks::UNTIMED).then_some(match channel {
-            Channel::Syscall => Cause::Skipped,
-            _ if marks.has(Marks::TURNED_AWAY) => Cause::TooManyRequests,
-            _ => Cause::UnseenCompletion,
+            Channel::Syscall => LossCause::Skipped,
+            _ if marks.has(Marks::TURNED_AWAY) => LossCause::TooManyRequests,
+            _ => LossCause::UnseenCompletion,
         });
         // The rows of faults and writeback have no calls.
         if channel != Channel::Disk {
-            let is_explained = has_names || untimed == Some(Cause::Skipped);
-            self.causes.extend(untimed.into_iter().chain((!is_explained).then_some(Cause::Flood)));
+            let is_explained = has_names || untimed == Some(LossCause::Skipped);
+            self.causes
+                .extend(untimed.into_iter().chain((!is_explained).then_some(LossCause::Flood)));
         }
     }
 
     /// Puts an actor and its process in the segment.
-    pub fn list(&mut self, id: abi::ActorId, names: &mut Names) -> ActorId {
+    pub fn add_actor(&mut self, id: abi::ActorId, names: &mut Names) -> ActorId {
         *self.actors.entry(id).or_insert_with(|| match names.actors.get(id) {
-            Some(who) => {
-                names.processes.activate(&who.process);
-                self.builder.actor(&who.actor)
+            Some(known) => {
+                names.processes.activate(&known.process);
+                self.builder.actor(&known.actor)
             }
             None => self.builder.actor(&Default::default()),
         })
     }
 
-    pub fn end_run(&mut self) {
-        self.keeper.end_run();
+    pub fn end_ring(&mut self) {
+        self.picker.end_ring();
     }
 
-    pub fn lose(&mut self, calls: u64, cause: Cause) {
+    pub fn lose(&mut self, calls: u64, cause: LossCause) {
         self.builder.lose(calls);
         self.causes.extend((calls > 0).then_some(cause));
     }
@@ -310,7 +319,7 @@ impl Interval {
     }
 
     pub fn memory(&self) -> usize {
-        self.builder.memory() + self.targets.capacity() * size_of::<(Key, Targets)>()
+        self.builder.memory() + self.targets.capacity() * size_of::<(CallKey, Targets)>()
     }
 
     /// Makes the segment, and starts again empty.
@@ -320,18 +329,21 @@ impl Interval {
             lineless: self.lineless,
             ..Self::default()
         };
-        let Self { mut builder, keeper, unmeasured, .. } = std::mem::replace(self, next);
+        let Self { mut builder, picker, unmeasured, .. } = std::mem::replace(self, next);
         unmeasured.into_iter().for_each(|row| builder.forget_disk_read(row));
-        let (latest, slowest) = keeper.finish();
-        let mut spell = |kept: Vec<Kept>| {
-            kept.into_iter().filter_map(|(call, stack)| names.resolve_call(&call, stack)).collect()
+        let (latest, slowest) = picker.finish();
+        let mut resolve = |picked: Vec<Picked>| {
+            picked
+                .into_iter()
+                .filter_map(|(call, stack)| names.resolve_call(&call, stack))
+                .collect()
         };
         builder.keep(build!(KeptCalls {
-            latest: spell(latest),
-            slowest: spell(slowest),
+            latest: resolve(latest),
+            slowest: resolve(slowest),
             in_flight
         }));
-        names.processes.list(&mut builder, span);
+        names.processes.add_to(&mut builder, span);
         builder.seal(names.settings.source.clone(), span)
     }
 }

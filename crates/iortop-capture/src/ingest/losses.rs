@@ -6,7 +6,7 @@ use iortop_profile::model::Source;
 use rustix::time::{ClockId, clock_gettime};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Cause {
+pub(super) enum LossCause {
     /// The ingest thread ran, and could not keep up.
     #[default]
     Flood,
@@ -20,7 +20,7 @@ pub(super) enum Cause {
     NoMemory,
 }
 
-impl Cause {
+impl LossCause {
     pub fn note(self) -> String {
         Source::loss_note(match self {
             Self::Flood => {
@@ -53,12 +53,12 @@ impl Cause {
     }
 }
 
-/// The time that has been spent so far.
+/// Where iortop's time has gone since it started.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Usage {
-    /// By all threads: while ingest waits for one that is busy, iortop is not stalled.
+    /// On a CPU, summed over all threads: while ingest waits for one that is busy, iortop is not stalled.
     pub running: Duration,
-    /// By the ingest thread, in a run queue.
+    /// In a run queue, for the ingest thread alone.
     pub queued: Duration,
 }
 
@@ -73,9 +73,9 @@ impl Usage {
     }
 }
 
-/// Tells why the ingest thread has fallen behind, in case it turns out that it has.
+/// Watches how the ingest thread spends its time, to say why it fell behind if calls turn out to be lost.
 #[derive(Debug)]
-pub(super) struct Pace {
+pub(super) struct LagDetector {
     /// How long it may sleep on purpose.
     poll_interval: Duration,
     usage: Usage,
@@ -83,38 +83,38 @@ pub(super) struct Pace {
     /// The longest time without progress since `usage` was read.
     longest_gap: Duration,
     /// The latest cause that was found, and when.
-    found: (Cause, Instant),
+    found: (LossCause, Instant),
 }
 
-impl Pace {
+impl LagDetector {
     /// A delay that is shorter than this explains nothing.
     const NOTABLE: Duration = Duration::from_millis(100);
-    /// Losses are read, and go on happening, for a while after their cause.
+    /// How long a cause is still blamed: losses go on, and are read, for a while after it.
     const AFTERMATH: Duration = Duration::from_secs(5);
 
     pub fn new(usage: Usage, now: Instant, poll_interval: Duration) -> Self {
-        let found = (Cause::Flood, now);
+        let found = (LossCause::Flood, now);
         Self { poll_interval, usage, last_progress: now, longest_gap: Duration::ZERO, found }
     }
 
-    pub fn note_progress(&mut self, now: Instant) {
+    pub fn mark_progress(&mut self, now: Instant) {
         let gap = now - std::mem::replace(&mut self.last_progress, now);
         self.longest_gap = self.longest_gap.max(gap);
     }
 
-    /// Judges the time since the last call.
-    pub fn cause(&mut self, usage: Usage, now: Instant) -> Cause {
-        self.note_progress(now);
+    /// The likeliest cause of any loss since this was last asked.
+    pub fn cause(&mut self, usage: Usage, now: Instant) -> LossCause {
+        self.mark_progress(now);
         let before = std::mem::replace(&mut self.usage, usage);
         let running = usage.running.saturating_sub(before.running);
         let queued = usage.queued.saturating_sub(before.queued);
         let explained = self.poll_interval + running + queued + Self::NOTABLE;
         let cause = if std::mem::take(&mut self.longest_gap) > explained {
-            Cause::Stalled
+            LossCause::Stalled
         } else if queued > Self::NOTABLE.max(2 * running) {
-            Cause::Starved
+            LossCause::Starved
         } else {
-            Cause::Flood
+            LossCause::Flood
         };
         if cause >= self.found.0 || now - self.found.1 > Self::AFTERMATH {
             self.found = (cause, now);
@@ -131,17 +131,17 @@ mod tests {
     fn falling_behind_is_blamed_on_where_the_time_went_until_that_is_long_past() {
         let (ms, start) = (Duration::from_millis, Instant::now());
         for (running, queued, gap, expected) in [
-            (950, 10, 1000, Cause::Flood),
-            (500, 500, 1000, Cause::Flood),
-            (5, 20, 270, Cause::Flood),
-            (20, 3000, 3100, Cause::Starved),
-            (20, 30, 4000, Cause::Stalled),
+            (950, 10, 1000, LossCause::Flood),
+            (500, 500, 1000, LossCause::Flood),
+            (5, 20, 270, LossCause::Flood),
+            (20, 3000, 3100, LossCause::Starved),
+            (20, 30, 4000, LossCause::Stalled),
         ] {
             let usage = Usage { running: ms(running), queued: ms(queued) };
-            let mut pace = Pace::new(Usage::default(), start, ms(250));
-            let polls = (0..30).map(|poll| pace.cause(usage, start + ms(gap + 250 * poll)));
+            let mut lag_detector = LagDetector::new(Usage::default(), start, ms(250));
+            let polls = (0..30).map(|poll| lag_detector.cause(usage, start + ms(gap + 250 * poll)));
             let causes = Vec::from_iter(polls);
-            assert_eq!([causes[0], causes[9], causes[29]], [expected, expected, Cause::Flood]);
+            assert_eq!([causes[0], causes[9], causes[29]], [expected, expected, LossCause::Flood]);
         }
     }
 }

@@ -5,18 +5,26 @@
 //! calls and totals ──────────────────┴▶ interval ─▶ Segment
 //! ```
 //!
-//! [`Pump`] reads the kernel and keeps the time. [`Ingest`] only takes records, and so needs none.
+//! The probe sends *calls*, which hold ids in place of names, and *notes*, each of which defines an id or
+//! tells of a fork, exec or exit. A call that finds its ring full is added to a *total* in the kernel.
+//!
+//! Ids are valid for a *generation*, which usually lasts one segment. The probe defines an id again in
+//! each generation that uses it, so ingest can forget the ids that have not been used lately.
+//!
+//! [`Pump`] reads the kernel and keeps the time. [`Ingest`] only takes records, so its tests need no kernel.
 
 mod actors;
+mod decode;
 mod generations;
 mod interval;
-mod kept;
 mod losses;
 mod mounts;
+mod names;
 mod paths;
+mod picker;
 mod processes;
 mod pump;
-mod single_call;
+mod settings;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -24,79 +32,44 @@ mod tests;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use bytemuck::Pod;
 use iortop_abi::{
     self as abi, CgroupNote, MappingNote, NoteKind, OwnerNote, PathNote, StackNote, TaskEvent,
     TaskNote,
 };
-use iortop_profile::model::{Call, InFlight, Segment, Source};
-use iortop_profile::{Name, Nanos, Op, Pid, Span, build};
+use iortop_profile::model::{Call, InFlight, Segment};
+use iortop_profile::{Nanos, Pid, Span, build};
+use tracing::{debug, info};
 
 use self::actors::Actors;
+use self::decode::split;
 use self::interval::Interval;
-use self::losses::Cause;
+use self::losses::LossCause;
+use self::names::{Names, Stack};
 use self::paths::Paths;
 use self::processes::Processes;
 pub(crate) use self::pump::{Pump, PumpControl};
-use crate::Event;
-use crate::clock::Clock;
-use crate::path_scope::PathScope;
-use crate::probe::Sizes;
-use crate::table::{Architecture, Kinds};
+pub(crate) use self::settings::{Abilities, Settings};
+use crate::event::Event;
 use crate::unwind::{Mapping, Registers, Unwinder};
 
 const SAMPLED: &str = "calls outran the unwinder, so stacks were sampled: the rest are under [not sampled], and totals are exact";
 
-const NO_CENSUS: &str = "the kernel's task iterator failed, so CPU time and calls in flight are unknown for some or all of the time";
+const NO_TASK_SAMPLES: &str = "the kernel's task iterator failed, so CPU time and calls in flight are unknown for some or all of the time";
 
-/// What the optional parts of the kernel and the probe can tell.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Abilities {
-    pub disk_reads: bool,
-    /// The disk reads of asynchronous calls too.
-    pub bios: bool,
-    pub disk_writes: bool,
-    /// Whether writes to btrfs can be followed, which takes the types of its module.
-    pub btrfs: bool,
-    pub cpu: bool,
+/// Why a segment is sealed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum SealReason {
+    /// A second has passed. The segment ends with the last whole second, and all others end at once.
+    OnTime,
+    /// `Capture::flush` has asked for it.
+    Flush,
+    /// Its rows and new names have outgrown their share of memory.
+    Full,
+    /// The capture stops.
+    Last,
 }
 
-pub(crate) struct Settings {
-    pub source: Arc<Source>,
-    pub clock: Clock,
-    pub start: u64,
-    pub architecture: &'static Architecture,
-    pub kinds: Kinds,
-    pub sizes: Sizes,
-    pub abilities: Abilities,
-    pub path: Option<PathScope>,
-    pub all: bool,
-    /// Whether to list processes that have made no counted call.
-    pub lists_idle: bool,
-    pub cmdline: bool,
-    pub stacks: bool,
-    pub each_call: bool,
-}
-
-impl Settings {
-    /// Gives the source a note, for this segment and all that follow.
-    fn add_note(&mut self, note: &str) {
-        if !self.source.notes.iter().any(|known| **known == *note.as_bytes()) {
-            Arc::make_mut(&mut self.source).notes.push(note.into());
-        }
-    }
-}
-
-type Stack = Arc<[Name]>;
-
-/// All that gives ids their meaning.
-struct Names {
-    settings: Settings,
-    paths: Paths,
-    actors: Actors,
-    processes: Processes,
-}
-
+/// Turns records into segments.
 pub(crate) struct Ingest {
     names: Names,
     unwinder: Option<Unwinder>,
@@ -105,9 +78,10 @@ pub(crate) struct Ingest {
     interval: Interval,
     /// When the interval began.
     since: u64,
-    /// Why this thread has fallen behind, if it has.
-    lag: Cause,
-    /// A segment of this generation was sealed for its size, and so without the calls in flight.
+    /// What to blame if it turns out that this thread has fallen behind.
+    lag: LossCause,
+    /// A segment was sealed in the middle of a ring. It has no calls in flight and began no generation,
+    /// so a regular seal is due.
     was_cut_short: bool,
 }
 
@@ -118,7 +92,7 @@ impl Ingest {
             unwound: VecDeque::new(),
             interval: Interval::default(),
             since: settings.start,
-            lag: Cause::Flood,
+            lag: LossCause::Flood,
             was_cut_short: false,
             names: Names {
                 paths: Paths::new(&settings),
@@ -129,7 +103,8 @@ impl Ingest {
         }
     }
 
-    pub fn note(&mut self, bytes: &[u8]) {
+    /// Takes one record of the ring of notes.
+    pub fn read_note(&mut self, bytes: &[u8]) {
         let Names { paths, actors, processes, .. } = &mut self.names;
         match split::<NoteKind>(bytes).0 {
             NoteKind::PATH => {
@@ -147,7 +122,7 @@ impl Ingest {
             }
             NoteKind::TASK => {
                 let (note, _) = split::<TaskNote>(bytes);
-                let process = processes.note(&note);
+                let process = processes.read_note(&note);
                 if let (TaskEvent::CALLED, Some(process)) = (note.event, process) {
                     actors.define(&note, process);
                 }
@@ -203,18 +178,18 @@ impl Ingest {
         self.interval.count(call, None, &mut self.names);
     }
 
-    /// Keeps a call's names for some more generations. Returns whether all of them are known.
+    /// Marks a call's ids as used, so that they are not forgotten. Returns whether all of them are known.
     pub fn retain(&mut self, call: &abi::Call) -> bool {
         let Names { paths, actors, .. } = &mut self.names;
         paths.retain(call.path) & paths.retain(call.other) & actors.get(call.actor).is_some()
     }
 
-    /// Takes a census of the threads at `now`; `None` if the task iterator has failed.
+    /// Takes what the task iterator has seen of the threads at `now`; `None` if it has failed.
     fn take_samples(&mut self, samples: Option<&[abi::TaskSample]>, now: u64) {
         let Names { processes, settings, .. } = &mut self.names;
         processes.take_samples(samples, settings.clock.timestamp(now));
         if samples.is_none() && settings.abilities.cpu {
-            settings.add_note(NO_CENSUS);
+            settings.add_note(NO_TASK_SAMPLES);
         }
     }
 
@@ -226,14 +201,32 @@ impl Ingest {
         }
     }
 
-    /// One ringful of deep paths can take twenty times an interval's share, so an interval that is
-    /// large ends at once, in the middle of a ring, at about `end`.
+    /// Seals the interval at about `end` if it has outgrown its share of memory. This cannot wait for the
+    /// end of the ring: one ringful of deep paths can take twenty times that share.
     #[inline]
     fn seal_if_large(&mut self, end: u64, sink: &mut impl FnMut(Event)) {
         if self.interval.is_large {
-            sink(Event::Segment(Arc::new(self.seal(end, &[]))));
+            self.send_segment(end, &[], SealReason::Full, sink);
             self.was_cut_short = true;
         }
+    }
+
+    #[cold]
+    fn send_segment(
+        &mut self,
+        end: u64,
+        unfinished: &[abi::Call],
+        reason: SealReason,
+        sink: &mut impl FnMut(Event),
+    ) {
+        let segment = self.seal(end, unfinished);
+        let (length, rows, lost) = (segment.span().length(), segment.rows().len(), segment.lost());
+        if reason == SealReason::OnTime && lost == 0 {
+            debug!(?reason, %length, rows, lost, "sealed a segment");
+        } else {
+            info!(?reason, %length, rows, lost, "sealed a segment");
+        }
+        sink(Event::Segment(Arc::new(segment)));
     }
 
     /// Whether the interval should end now, to bound memory.
@@ -257,7 +250,7 @@ impl Ingest {
                     errno: None,
                     ..names.resolve_call(&abi::Call { ret: 0, ..*raw }, None)?
                 });
-                self.interval.list(raw.actor, names);
+                self.interval.add_actor(raw.actor, names);
                 Some(build!(InFlight { call, age: Nanos(end - raw.began) }))
             })
             .collect();
@@ -267,7 +260,9 @@ impl Ingest {
             names.settings.add_note(SAMPLED);
         }
         for &cause in &self.interval.causes {
-            names.settings.add_note(&if cause == Cause::Flood { self.lag } else { cause }.note());
+            names
+                .settings
+                .add_note(&if cause == LossCause::Flood { self.lag } else { cause }.note());
         }
         let source = &mut names.settings.source;
         for fstype in self.interval.compressed() {
@@ -281,38 +276,11 @@ impl Ingest {
         self.interval.seal(span, in_flight, names)
     }
 
-    /// Drops the names that the probe can no longer be using.
-    pub fn forget(&mut self) {
+    /// Ends a generation, and forgets the ids that the probe can no longer be using.
+    pub fn end_generation(&mut self) {
         self.was_cut_short = false;
         self.names.paths.age();
         self.names.actors.age();
         self.names.processes.age();
-    }
-}
-
-impl Names {
-    fn op(&self, index: abi::CallIndex, marks: abi::Marks) -> Op {
-        if marks.has(abi::Marks::CREATED) { Op::Create } else { self.settings.kinds.get(index).op }
-    }
-}
-
-/// A note's fixed part, and the text after it. A note that ends early has zeros for the rest.
-fn split<T: Pod>(bytes: &[u8]) -> (T, &[u8]) {
-    let (head, text) = bytes.split_at(bytes.len().min(size_of::<T>()));
-    let mut note = T::zeroed();
-    bytemuck::bytes_of_mut(&mut note)[..head.len()].copy_from_slice(head);
-    (note, text)
-}
-
-/// A fixed array's string, up to its first zero.
-fn until_zero(bytes: &[u8]) -> &[u8] {
-    bytes.split(|&byte| byte == 0).next().unwrap_or_default()
-}
-
-/// Appends components that come last first, each ended by a zero, as `/first/…/last`.
-fn push_components(path: &mut Vec<u8>, text: &[u8]) {
-    for name in text.rsplit(|&byte| byte == 0).filter(|name| !name.is_empty()) {
-        path.push(b'/');
-        path.extend_from_slice(name);
     }
 }

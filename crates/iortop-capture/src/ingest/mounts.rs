@@ -11,13 +11,13 @@ use iortop_profile::model::Mount;
 use iortop_profile::{Name, build};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use crate::mountinfo;
+use crate::machine::mountinfo;
 
-/// Whether the bytes that reach storage can be told.
+/// Whether the probe can measure the bytes that go to or come from the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Disk {
     Measured,
-    /// There is none: the files are in memory.
+    /// There is no disk: the files are in memory.
     Absent,
     Unknown,
 }
@@ -27,12 +27,12 @@ pub(super) struct Filesystem {
     pub mount: Mount,
     pub reads: Disk,
     pub writes: Disk,
-    /// Whether what is named on it, without being opened, counts as storage.
+    /// Whether a path on it counts as storage when the file's type is unknown, as for `stat`.
     pub is_storage: bool,
 }
 
 impl Filesystem {
-    /// The same, for a file of it whose disk bytes cannot be told.
+    /// The same, for a file of it whose disk bytes cannot be measured.
     pub fn unmeasured(&self) -> Rc<Self> {
         let (reads, writes) = (Disk::Unknown, Disk::Unknown);
         Rc::new(Self { mount: self.mount.clone(), reads, writes, ..*self })
@@ -45,6 +45,7 @@ pub(super) struct Mounts {
     by_point: HashMap<Box<[u8]>, Rc<Filesystem>>,
     /// Without its types, the probe misses what btrfs compresses or splits between disks.
     knows_btrfs: bool,
+    /// How many of them are iortop's own.
     own_count: usize,
 }
 
@@ -85,7 +86,7 @@ impl Mounts {
         self.own_count = self.by_point.len();
     }
 
-    /// Notes a mount. `point` has no closing slash, and so is empty, or only a label, for a root.
+    /// Adds a mount. `point` has no closing slash, and so is empty, or only a label, for a root.
     pub fn learn(&mut self, point: &[u8], fstype: &[u8]) -> Rc<Filesystem> {
         if let Some(known) = self.by_point.get(point).filter(|known| *known.mount.fstype == *fstype)
         {

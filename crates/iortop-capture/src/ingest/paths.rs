@@ -8,14 +8,15 @@ use iortop_profile::model::UNNAMED;
 use iortop_profile::{FileKind, Name};
 use rustix::fs::FileType;
 
+use super::decode::{push_components, until_zero};
 use super::generations::{Dictionary, Generations};
 use super::mounts::{Filesystem, Mounts};
-use super::{Settings, push_components, until_zero};
-use crate::path_scope::PathScope;
+use super::settings::Settings;
+use crate::scope::PathScope;
 
 /// About what a note takes of the ring besides its text.
 const NOTE_OVERHEAD: usize = 128;
-/// How many segments an unused root keeps its label, and keeps others from taking it.
+/// For how many generations an unused root keeps its `[label]`, which no other root can get meanwhile.
 const LABEL_GENERATIONS: usize = 60;
 
 /// A file, as rows name it.
@@ -27,7 +28,7 @@ pub(super) struct ResolvedPath {
     pub filesystem: Option<Rc<Filesystem>>,
     pub kind: FileKind,
     pub deleted: bool,
-    /// Whether it is in scope. The probe cannot tell that of an argument.
+    /// Whether it is in scope. For a path that is a syscall's argument, only ingest can tell.
     pub counts: bool,
     /// Whether it stands for a name that was lost, wholly or in part.
     pub is_unnamed: bool,
@@ -46,15 +47,17 @@ impl ResolvedPath {
 pub(super) struct Paths {
     known: Dictionary<PathId, ResolvedPath>,
     pub mounts: Mounts,
+    /// The `[label]` of each root directory other than iortop's, and the other way round.
     labels: Generations<u64, Name>,
     roots: Generations<Name, u64>,
     scope: Option<PathScope>,
     all: bool,
     buffer: Vec<u8>,
-    /// What the names of one generation may take before long ones are given up.
+    /// What the paths of one generation may take. Beyond it, long ones become `DIRECTORY/[unnamed]`.
     room: usize,
-    /// The texts that those share.
+    /// Those stand-ins, so that all paths of a directory share one.
     given_up: HashSet<Name>,
+    // What the reserved ids stand for.
     none: ResolvedPath,
     no_file: ResolvedPath,
     unnamed: ResolvedPath,
@@ -64,7 +67,7 @@ pub(super) struct Paths {
 
 impl Paths {
     pub fn new(settings: &Settings) -> Self {
-        let place = |text: &str, counts| ResolvedPath {
+        let reserved = |text: &str, counts| ResolvedPath {
             text: text.into(),
             counts,
             ..ResolvedPath::default()
@@ -80,11 +83,11 @@ impl Paths {
             buffer: Vec::new(),
             room: 2 * settings.sizes.interval,
             given_up: HashSet::default(),
-            none: place("", false),
-            no_file: place("", is_anywhere),
-            root: place("/", is_anywhere),
-            unnamed: ResolvedPath { is_unnamed: true, ..place(UNNAMED, true) },
-            unreadable: place("[unreadable]", is_anywhere),
+            none: reserved("", false),
+            no_file: reserved("", is_anywhere),
+            root: reserved("/", is_anywhere),
+            unnamed: ResolvedPath { is_unnamed: true, ..reserved(UNNAMED, true) },
+            unreadable: reserved("[unreadable]", is_anywhere),
         }
     }
 
@@ -98,11 +101,12 @@ impl Paths {
         }
     }
 
-    /// Whether `id` is known. Asking keeps it so.
+    /// Marks `id` as used, so that it is not forgotten. Returns whether it is known.
     pub fn retain(&mut self, id: PathId) -> bool {
         id.0 <= PathId::ROOT.0 || self.known.get(&id).is_some()
     }
 
+    /// Remembers `id` for its file's writeback, which can come at any time.
     pub fn pin(&mut self, id: PathId) {
         self.known.pin(id, ResolvedPath::heap);
     }
@@ -127,18 +131,18 @@ impl Paths {
     ) {
         let mut path = std::mem::take(&mut self.buffer);
         path.clear();
-        let mut place = match note.form {
+        let mut resolved = match note.form {
             PathForm::ARGUMENT => self.argument(note, text, &mut path),
             PathForm::DETACHED => self.detached(note, until_zero(text), &mut path),
             _ => self.walked(note, text, container, &mut path),
         };
         if note.coarse != 0 {
             path.extend(b"/".iter().chain(UNNAMED.as_bytes()));
-            place.is_unnamed = true;
-        } else if path.len() == usize::from(place.label) {
+            resolved.is_unnamed = true;
+        } else if path.len() == usize::from(resolved.label) {
             path.push(b'/');
         }
-        place.counts = (self.all || place.kind != FileKind::NotStorage)
+        resolved.counts = (self.all || resolved.kind != FileKind::NotStorage)
             && self.scope.as_ref().is_none_or(|scope| match note.form {
                 PathForm::ARGUMENT => scope.holds_argument(&path),
                 _ => scope.holds(&path),
@@ -147,13 +151,13 @@ impl Paths {
         // path of many times its note, and a ringful of those would take gigabytes.
         let is_too_long = path.len() > text.len() + NOTE_OVERHEAD && self.memory() > self.room;
         let heap = if note.form == PathForm::ARGUMENT && is_too_long {
-            (place.text, place.is_unnamed) = (self.unnamed_below(note.base, &path), true);
+            (resolved.text, resolved.is_unnamed) = (self.unnamed_below(note.base, &path), true);
             0
         } else {
-            place.text = path.as_slice().into();
-            place.heap()
+            resolved.text = path.as_slice().into();
+            resolved.heap()
         };
-        self.known.insert(note.id, place, heap);
+        self.known.insert(note.id, resolved, heap);
         self.buffer = path;
     }
 
@@ -167,6 +171,7 @@ impl Paths {
         self.given_up.get(&text).cloned().unwrap_or(text)
     }
 
+    /// A file whose directories the probe has walked, up to a root.
     fn walked(
         &mut self,
         note: &PathNote,
@@ -207,6 +212,7 @@ impl Paths {
         }
     }
 
+    /// A file that is in no directory, such as a pipe, a socket or a memfd.
     fn detached(&mut self, note: &PathNote, name: &[u8], path: &mut Vec<u8>) -> ResolvedPath {
         let (fstype, inode) = (until_zero(&note.fstype), note.inode);
         // A slash would make a directory of a part of the name.
@@ -224,6 +230,7 @@ impl Paths {
         ResolvedPath { filesystem, kind: kind_of(note), ..ResolvedPath::default() }
     }
 
+    /// A path as a program passed it to a syscall, relative to the directory `note.base`.
     fn argument(&mut self, note: &PathNote, text: &[u8], path: &mut Vec<u8>) -> ResolvedPath {
         let base = self.get(note.base);
         path.extend_from_slice(base.text.strip_suffix(b"/").unwrap_or(&base.text));

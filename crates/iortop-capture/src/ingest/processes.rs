@@ -8,45 +8,51 @@ use iortop_abi::{CMDLINE_MAX, TaskEvent, TaskNote, TaskSample};
 use iortop_profile::model::Builder;
 use iortop_profile::{Name, Nanos, Pid, Process, ProcessKey, Span, Timestamp};
 
-use super::{Settings, until_zero};
-use crate::clock::Clock;
-use crate::file_jobs::FileJobs;
+use super::decode::until_zero;
+use super::settings::Settings;
+use crate::machine::clock::Clock;
+use crate::worker::FileJobs;
 
-/// How many segments a process or thread is kept after the last sign of it.
-const PATIENCE: u64 = 3;
+/// For how many generations a process or thread is remembered after it was last seen.
+const GENERATIONS_KEPT: u64 = 3;
 /// A line of ancestors is cut here, so that a program that forks and exits forever holds no more.
 const ANCESTORS_MAX: u8 = 128;
 
 /// One process, for as long as anything refers to it.
 pub(super) struct ProcessState {
-    facts: RefCell<Process>,
-    /// The CPU time that has not been listed yet.
+    info: RefCell<Process>,
+    /// The CPU time that is in no segment yet.
     cpu: Cell<u64>,
     parent: OnceCell<Rc<ProcessState>>,
+    /// How many ancestors `parent` leads to.
     depth: Cell<u8>,
     has_called: Cell<bool>,
-    /// Whether there is something to tell of it even without a call.
+    /// Whether it has used CPU time or has exited, so that a segment should list it even without a call.
     has_news: Cell<bool>,
     has_tried_cmdline: Cell<bool>,
+    /// The generation in which it was last seen.
     seen: Cell<u64>,
+    /// The number of the last segment that lists it.
     listed: Cell<Option<u64>>,
 }
 
 impl ProcessState {
-    pub fn facts(&self) -> Ref<'_, Process> {
-        self.facts.borrow()
+    pub fn info(&self) -> Ref<'_, Process> {
+        self.info.borrow()
     }
 }
 
 struct Thread {
     process: Rc<ProcessState>,
+    /// Its CPU time since its birth, when it was last seen.
     cpu: u64,
     has_exited: bool,
     seen: u64,
 }
 
 pub(super) struct Processes {
-    lives: HashMap<ProcessKey, Rc<ProcessState>>,
+    states: HashMap<ProcessKey, Rc<ProcessState>>,
+    /// By the probe's id for a thread, which unlike its tid stays the same for life.
     threads: HashMap<u64, Thread>,
     /// Those that have rows in this segment.
     active: Vec<Rc<ProcessState>>,
@@ -54,9 +60,9 @@ pub(super) struct Processes {
     generation: u64,
     clock: Clock,
     measures_cpu: bool,
-    /// When the last census was taken, unless it failed.
+    /// When the task iterator last ran, unless that run failed.
     sampled_at: Option<Timestamp>,
-    /// Whether the one before it succeeded too, so that the CPU time between them is known.
+    /// Whether the run before it succeeded too, so that the CPU time between them is known.
     knows_cpu: bool,
     lists_idle: bool,
     /// `None` when command lines are not wanted, or `/proc` is that of another PID namespace.
@@ -68,7 +74,7 @@ impl Processes {
         let own = std::fs::read_link("/proc/self");
         let is_own_proc = own.is_ok_and(|own| own.as_os_str() == &*std::process::id().to_string());
         Self {
-            lives: HashMap::default(),
+            states: HashMap::default(),
             threads: HashMap::default(),
             active: Vec::new(),
             segment: 0,
@@ -78,48 +84,50 @@ impl Processes {
             sampled_at: None,
             knows_cpu: false,
             lists_idle: settings.lists_idle,
-            cmdline_jobs: (settings.cmdline && is_own_proc).then(FileJobs::default),
+            cmdline_jobs: (settings.cmdline && is_own_proc)
+                .then(|| FileJobs::reading("a command line")),
         }
     }
 
     /// Returns the process that the note is about.
-    pub fn note(&mut self, note: &TaskNote) -> Option<Rc<ProcessState>> {
+    pub fn read_note(&mut self, note: &TaskNote) -> Option<Rc<ProcessState>> {
         if note.event == TaskEvent::FREED {
             let thread = self.threads.remove(&note.thread)?;
-            spend(&thread.process, note.cpu.saturating_sub(thread.cpu));
-            outlive(&thread.process, note.cpu);
+            add_cpu(&thread.process, note.cpu.saturating_sub(thread.cpu));
+            extend_lifetime(&thread.process, note.cpu);
             return None;
         }
-        let life = self.life(key(note.pid, note.born), key(note.ppid, note.parent_born));
-        let mut facts = life.facts.borrow_mut();
-        rename(&mut facts, &note.comm);
+        let state = self.find_or_add(key(note.pid, note.born), key(note.ppid, note.parent_born));
+        let mut info = state.info.borrow_mut();
+        rename(&mut info, &note.comm);
         if note.cmdline_len > 0 {
             let text = &note.cmdline[..CMDLINE_MAX.min(note.cmdline_len as usize)];
-            facts.cmdline = Some(cmdline(without_environment(text, note.arguments_len.into())));
+            info.cmdline = Some(cmdline(without_environment(text, note.arguments_len.into())));
         } else if note.event == TaskEvent::EXECED {
-            facts.cmdline = None;
+            info.cmdline = None;
         }
         if note.event == TaskEvent::PROCESS_EXITED {
-            facts.exited = Some(self.clock.timestamp(note.at));
-            life.has_news.set(true);
+            info.exited = Some(self.clock.timestamp(note.at));
+            state.has_news.set(true);
         }
-        drop(facts);
+        drop(info);
         if matches!(note.event, TaskEvent::THREAD_EXITED | TaskEvent::PROCESS_EXITED) {
-            self.thread(note.thread, &life, note.cpu, true).has_exited = true;
-            outlive(&life, note.cpu);
+            self.update_thread(note.thread, &state, note.cpu, true).has_exited = true;
+            extend_lifetime(&state, note.cpu);
         }
-        Some(life)
+        Some(state)
     }
 
-    /// Takes a census. The first, and the first after a failure, only notes the CPU time so far.
+    /// Takes the result of a run of the task iterator. CPU time is the difference between two runs, so the
+    /// first, and the first after a failure, only sets the baseline.
     pub fn take_samples(&mut self, samples: Option<&[TaskSample]>, now: Timestamp) {
         let has_baseline = std::mem::replace(&mut self.sampled_at, samples.map(|_| now)).is_some();
         self.knows_cpu = self.measures_cpu && has_baseline && samples.is_some();
         for sample in samples.unwrap_or_default() {
-            let life =
-                self.life(key(sample.pid, sample.born), key(sample.ppid, sample.parent_born));
-            rename(&mut life.facts.borrow_mut(), &sample.comm);
-            self.thread(sample.thread, &life, sample.cpu, has_baseline);
+            let state = self
+                .find_or_add(key(sample.pid, sample.born), key(sample.ppid, sample.parent_born));
+            rename(&mut state.info.borrow_mut(), &sample.comm);
+            self.update_thread(sample.thread, &state, sample.cpu, has_baseline);
         }
     }
 
@@ -128,9 +136,9 @@ impl Processes {
         self.threads.values().any(|thread| thread.has_exited && thread.seen == self.generation)
     }
 
-    fn life(&mut self, key: ProcessKey, parent: ProcessKey) -> Rc<ProcessState> {
-        let life = self.lives.entry(key).or_insert_with(|| {
-            let facts = Process {
+    fn find_or_add(&mut self, key: ProcessKey, parent: ProcessKey) -> Rc<ProcessState> {
+        let state = self.states.entry(key).or_insert_with(|| {
+            let info = Process {
                 key,
                 // The first parent is kept: an orphan's next one says nothing of who started it.
                 parent: Some(parent).filter(|parent| parent.pid != Pid(0)),
@@ -138,7 +146,7 @@ impl Processes {
                 ..Process::default()
             };
             Rc::new(ProcessState {
-                facts: RefCell::new(facts),
+                info: RefCell::new(info),
                 cpu: Cell::new(0),
                 parent: OnceCell::new(),
                 depth: Cell::new(0),
@@ -149,71 +157,77 @@ impl Processes {
                 listed: Cell::new(None),
             })
         });
-        let life = Rc::clone(life);
-        life.seen.set(self.generation);
-        let parent = life.facts().parent.filter(|parent| parent.born < key.born);
-        if life.parent.get().is_none()
-            && let Some(parent) = parent.and_then(|parent| self.lives.get(&parent))
+        let state = Rc::clone(state);
+        state.seen.set(self.generation);
+        let parent = state.info().parent.filter(|parent| parent.born < key.born);
+        if state.parent.get().is_none()
+            && let Some(parent) = parent.and_then(|parent| self.states.get(&parent))
             && parent.depth.get() < ANCESTORS_MAX
         {
-            life.depth.set(parent.depth.get() + 1);
-            life.parent.get_or_init(|| Rc::clone(parent));
+            state.depth.set(parent.depth.get() + 1);
+            state.parent.get_or_init(|| Rc::clone(parent));
         }
-        life
+        state
     }
 
-    fn thread(&mut self, id: u64, life: &Rc<ProcessState>, cpu: u64, spends: bool) -> &mut Thread {
-        let new = || Thread { process: Rc::clone(life), cpu: 0, has_exited: false, seen: 0 };
+    fn update_thread(
+        &mut self,
+        id: u64,
+        state: &Rc<ProcessState>,
+        cpu: u64,
+        adds_cpu: bool,
+    ) -> &mut Thread {
+        let new = || Thread { process: Rc::clone(state), cpu: 0, has_exited: false, seen: 0 };
         let thread = self.threads.entry(id).or_insert_with(new);
-        if !Rc::ptr_eq(&thread.process, life) {
+        if !Rc::ptr_eq(&thread.process, state) {
             // The kernel has given a dead thread's memory to another, and the note of that was lost.
             *thread = new();
         }
-        if spends {
-            spend(life, cpu.saturating_sub(thread.cpu));
+        if adds_cpu {
+            add_cpu(state, cpu.saturating_sub(thread.cpu));
         }
         thread.cpu = thread.cpu.max(cpu);
         thread.seen = self.generation;
         thread
     }
 
-    /// Notes that a process has a row in this segment.
-    pub fn activate(&mut self, life: &Rc<ProcessState>) {
-        life.has_called.set(true);
-        self.active.push(Rc::clone(life));
+    /// Records that a process has a row in this segment.
+    pub fn activate(&mut self, state: &Rc<ProcessState>) {
+        state.has_called.set(true);
+        self.active.push(Rc::clone(state));
     }
 
     /// Lists the processes that have rows or news, with their ancestors, and ends the segment.
-    pub fn list(&mut self, builder: &mut Builder, span: Span) {
-        // After a stall, one census covers several segments.
+    pub fn add_to(&mut self, builder: &mut Builder, span: Span) {
+        // After a stall, one run of the task iterator covers several segments, which share its CPU time.
         let until =
             self.sampled_at.filter(|at| at.since(span.end) >= Nanos::SECOND).unwrap_or(span.end);
-        let is_wanted = |life: &&Rc<ProcessState>| {
-            life.has_news.get() && (self.lists_idle || life.has_called.get())
+        let is_wanted = |state: &&Rc<ProcessState>| {
+            state.has_news.get() && (self.lists_idle || state.has_called.get())
         };
-        for mut life in self.active.iter().chain(self.lives.values().filter(is_wanted)) {
-            while life.listed.replace(Some(self.segment)) != Some(self.segment) {
-                let mut facts = life.facts.borrow_mut();
-                if facts.cmdline.is_none()
-                    && facts.exited.is_none()
-                    && !life.has_tried_cmdline.replace(true)
+        for mut state in self.active.iter().chain(self.states.values().filter(is_wanted)) {
+            while state.listed.replace(Some(self.segment)) != Some(self.segment) {
+                let mut info = state.info.borrow_mut();
+                if info.cmdline.is_none()
+                    && info.exited.is_none()
+                    && !state.has_tried_cmdline.replace(true)
                 {
-                    facts.cmdline = self
+                    info.cmdline = self
                         .cmdline_jobs
                         .as_mut()
-                        .and_then(|jobs| read_cmdline(jobs, facts.key.pid));
+                        .and_then(|jobs| read_cmdline(jobs, info.key.pid));
                 }
-                let cpu = take_cpu(life, &facts, span, until);
-                builder.process(Process { cpu: self.knows_cpu.then_some(cpu), ..facts.clone() });
-                let Some(parent) = life.parent.get() else { break };
-                life = parent;
+                let cpu = take_cpu(state, &info, span, until);
+                builder.process(Process { cpu: self.knows_cpu.then_some(cpu), ..info.clone() });
+                let Some(parent) = state.parent.get() else { break };
+                state = parent;
             }
         }
-        for life in self.lives.values() {
-            if life.listed.get() != Some(self.segment) {
-                take_cpu(life, &life.facts(), span, until);
+        for state in self.states.values() {
+            if state.listed.get() != Some(self.segment) {
+                take_cpu(state, &state.info(), span, until);
             }
-            life.has_news.set(life.cpu.get() > 0);
+            state.has_news.set(state.cpu.get() > 0);
         }
         self.active.clear();
         self.segment += 1;
@@ -221,9 +235,9 @@ impl Processes {
 
     pub fn age(&mut self) {
         self.generation += 1;
-        let oldest = self.generation.saturating_sub(PATIENCE);
+        let oldest = self.generation.saturating_sub(GENERATIONS_KEPT);
         self.threads.retain(|_, thread| thread.seen >= oldest);
-        self.lives.retain(|_, life| life.seen.get() >= oldest);
+        self.states.retain(|_, state| state.seen.get() >= oldest);
     }
 }
 
@@ -238,39 +252,40 @@ fn key(pid: u32, born: u64) -> ProcessKey {
     ProcessKey { pid: Pid(pid), born: Nanos(born) }
 }
 
-fn rename(facts: &mut Process, comm: &[u8]) {
-    if *facts.comm != *until_zero(comm) {
-        facts.comm = until_zero(comm).into();
+fn rename(info: &mut Process, comm: &[u8]) {
+    if *info.comm != *until_zero(comm) {
+        info.comm = until_zero(comm).into();
     }
 }
 
-fn spend(life: &ProcessState, nanos: u64) {
-    life.cpu.update(|cpu| cpu.saturating_add(nanos));
-    life.has_news.update(|has_news| has_news || nanos > 0);
+fn add_cpu(state: &ProcessState, nanos: u64) {
+    state.cpu.update(|cpu| cpu.saturating_add(nanos));
+    state.has_news.update(|has_news| has_news || nanos > 0);
 }
 
-/// A process has lived at least as long as a thread of it has run. The scheduler charges a thread
-/// from a little before its fork until a little after its exit.
-fn outlive(life: &ProcessState, cpu: u64) {
-    let mut facts = life.facts.borrow_mut();
-    let least = facts.started.map(|started| started + Nanos(cpu));
-    facts.exited = facts.exited.and(facts.exited.max(least));
+/// Moves a process's exit later if a thread of it has used more CPU time than it has lived, which would
+/// show as over 100 %. The scheduler charges a thread from just before its fork until just after its exit.
+fn extend_lifetime(state: &ProcessState, cpu: u64) {
+    let mut info = state.info.borrow_mut();
+    let least = info.started.map(|started| started + Nanos(cpu));
+    info.exited = info.exited.and(info.exited.max(least));
 }
 
-/// The part of a process's unlisted CPU time that falls to `span`, if it was used evenly `until` then.
-fn take_cpu(life: &ProcessState, facts: &Process, span: Span, until: Timestamp) -> Nanos {
-    let lived =
-        Span { start: facts.started.unwrap_or_default(), end: facts.exited.unwrap_or(until) };
+/// Takes the part of a process's unlisted CPU time that belongs to `span`. That time is taken to have been
+/// used evenly, from the start of `span` up to `until`.
+fn take_cpu(state: &ProcessState, info: &Process, span: Span, until: Timestamp) -> Nanos {
+    let lived = Span { start: info.started.unwrap_or_default(), end: info.exited.unwrap_or(until) };
     let [part, whole] = [span.end, until].map(|end| Span { end, ..span }.overlap(lived).0);
-    let cpu = life.cpu.get();
+    let cpu = state.cpu.get();
     let taken =
         (u128::from(cpu) * u128::from(part)).checked_div(whole.into()).map_or(cpu, |it| it as u64);
-    life.cpu.set(cpu - taken);
+    state.cpu.set(cpu - taken);
     Nanos(taken)
 }
 
-/// A title that is longer than the arguments were goes on over the environment, up to its zero. If
-/// a program forgets that zero, what follows is a variable, which may be a secret.
+/// A program that sets its own title may overwrite its environment, which follows its arguments, so the
+/// probe reads on up to a zero. If the program wrote no zero, that text is an environment variable, which
+/// may be a secret, and is cut off here.
 fn without_environment(text: &[u8], arguments_len: usize) -> &[u8] {
     let (arguments, rest) = text.split_at(arguments_len.min(text.len()));
     let name_len =

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -11,9 +10,9 @@ use iortop_abi::{Call, CallIndex, Lost, Total, TotalKey};
 use iortop_profile::Nanos;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 
-use super::Ingest;
-use super::losses::{Cause, Pace, Usage};
-use crate::Event;
+use super::losses::{LagDetector, LossCause, Usage};
+use super::{Ingest, SealReason};
+use crate::event::Event;
 use crate::probe::Probe;
 use crate::table::Channel;
 
@@ -23,8 +22,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const POLL_INTERVAL_FOR_LINES: Duration = Duration::from_millis(40);
 /// After the end of a second, the time for its last calls to reach their rings.
 const GRACE: u64 = 1_000_000;
-/// The longest wait for something that the kernel is about to send.
-const PATIENCE: Duration = Duration::from_millis(50);
+/// How long the end of a capture waits for the last CPU time of the threads that have just exited.
+const CPU_PATIENCE: Duration = Duration::from_millis(50);
 const LINES_PER_EVENT: usize = 4096;
 const LOST_EVENTS: &str = "some processes or threads came and went while iortop was behind, so their lifetimes and CPU time are incomplete";
 
@@ -58,17 +57,6 @@ impl PumpControl {
     }
 }
 
-/// Why segments are sealed, which decides where the last one ends.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum SealReason {
-    /// A second has passed. The last segment ends with the last whole second.
-    OnTime,
-    /// Somebody has asked, or the interval is large. It ends at this moment.
-    Early,
-    /// The capture stops.
-    Last,
-}
-
 pub(crate) struct Pump<S> {
     probe: Probe,
     ingest: Ingest,
@@ -77,14 +65,14 @@ pub(crate) struct Pump<S> {
     second: u32,
     /// The calls lost so far, for each cause that `count_losses` tells apart.
     lost: [u64; 3],
-    pace: Pace,
+    lag_detector: LagDetector,
 }
 
 impl<S: FnMut(Event)> Pump<S> {
     pub fn new(mut probe: Probe, mut ingest: Ingest, sink: S) -> Self {
-        ingest.take_samples(probe.census().as_deref(), ingest.since);
-        let pace = Pace::new(Usage::now(), Instant::now(), POLL_INTERVAL);
-        Self { probe, ingest, sink, second: 0, lost: [0; 3], pace }
+        ingest.take_samples(probe.sample_tasks().as_deref(), ingest.since);
+        let lag_detector = LagDetector::new(Usage::now(), Instant::now(), POLL_INTERVAL);
+        Self { probe, ingest, sink, second: 0, lost: [0; 3], lag_detector }
     }
 
     pub fn run(mut self, control: &PumpControl) {
@@ -101,18 +89,20 @@ impl<S: FnMut(Event)> Pump<S> {
             ) {
                 let _ = rustix::io::read(&control.wakeup, &mut [0; 8]);
             }
-            self.pace.note_progress(Instant::now());
+            self.lag_detector.mark_progress(Instant::now());
             self.ingest.names.paths.mounts.refresh();
 
             let flushes = control.flushes.swap(0, Ordering::SeqCst);
             let now = self.now();
             read_notes_until(&mut self.probe.notes, &mut self.ingest, Ingest::is_full);
-            if flushes > 0 || self.ingest.is_full() {
-                self.seal_due(SealReason::Early);
+            if flushes > 0 {
+                self.seal_due(SealReason::Flush);
+            } else if self.ingest.is_full() {
+                self.seal_due(SealReason::Full);
             } else if self.now() >= self.boundary() + GRACE {
                 self.seal_due(SealReason::OnTime);
             } else {
-                // The names of later calls have not been read, and might find no room.
+                // Only up to `now`: the notes that define the ids of later calls have not been read.
                 self.drain(self.boundary().min(now));
             }
             (0..flushes).for_each(|_| (self.sink)(Event::Flushed));
@@ -130,13 +120,14 @@ impl<S: FnMut(Event)> Pump<S> {
         self.ingest.names.settings.start + (u64::from(self.second) + 1) * SECOND
     }
 
-    /// Starts a generation, and seals all that is due. After a stall, that can be many seconds.
+    /// Starts a generation, and seals a segment for each second that is over. After a stall there are
+    /// many. Unless `reason` is `OnTime`, the part of the current second so far is sealed too.
     fn seal_due(&mut self, reason: SealReason) {
         let mut totals = self.probe.advance();
         totals.sort_by_key(|(key, _)| std::cmp::Reverse(key.second));
         let now = self.now();
-        self.ingest.lag = self.pace.cause(Usage::now(), Instant::now());
-        let samples = self.probe.census();
+        self.ingest.lag = self.lag_detector.cause(Usage::now(), Instant::now());
+        let samples = self.probe.sample_tasks();
         self.ingest.take_samples(samples.as_deref(), now);
         read_notes(&mut self.probe.notes, &mut self.ingest);
         if reason == SealReason::Last {
@@ -147,17 +138,18 @@ impl<S: FnMut(Event)> Pump<S> {
             samples
                 .iter()
                 .flatten()
-                .map(|seen| seen.call)
+                .map(|sample| sample.call)
                 .filter(|call| call.index != CallIndex::NONE),
         );
         for call in &unfinished {
             self.ingest.retain(call);
         }
 
-        // Totals that have lost their second are right only in a segment that has all of them.
+        // A total that does not say in which second its calls ended may span all the seconds that are
+        // due. If there is one, those seconds become a single segment.
         let undated = totals.partition_point(|(key, _)| key.second == TotalKey::ANY_SECOND);
         self.count_totals(&mut totals.drain(..undated).collect(), u32::MAX);
-        // The losses belong to the last segment that is sealed now.
+        // Each round counts one second. The last is sealed after the loop, because it gets the losses.
         let end_of_last = loop {
             let boundary = self.boundary();
             let end = boundary.min(now).max(self.ingest.since + 1);
@@ -170,16 +162,17 @@ impl<S: FnMut(Event)> Pump<S> {
                 break end;
             }
             if undated == 0 {
-                self.seal(end, &unfinished);
+                self.seal(end, &unfinished, SealReason::OnTime);
             }
         };
         if reason == SealReason::Last {
             self.count_totals(&mut totals, u32::MAX);
         }
         self.count_losses();
-        self.seal(end_of_last, &unfinished);
+        self.seal(end_of_last, &unfinished, reason);
+        // What is left belongs to the second that has just begun.
         self.count_totals(&mut totals, u32::MAX);
-        self.ingest.forget();
+        self.ingest.end_generation();
     }
 
     fn count_losses(&mut self) {
@@ -200,10 +193,10 @@ impl<S: FnMut(Event)> Pump<S> {
             self.ingest.names.settings.add_note(LOST_EVENTS);
         }
         let counts = [
-            (Cause::NoMemory, lost(Lost::NoMemory)),
-            (Cause::Flood, lost(Lost::NoRoom)),
-            // A call is unpaired only after skipped runs, which not every kernel counts.
-            (Cause::Skipped, lost(Lost::Unpaired).max(skipped)),
+            (LossCause::NoMemory, lost(Lost::NoMemory)),
+            (LossCause::Flood, lost(Lost::NoRoom)),
+            // An exit without its entry means a skipped run too, and not every kernel counts those.
+            (LossCause::Skipped, lost(Lost::Unpaired).max(skipped)),
         ];
         for ((cause, count), known) in counts.into_iter().zip(&mut self.lost) {
             self.ingest.interval.lose(count.saturating_sub(*known), cause);
@@ -211,10 +204,9 @@ impl<S: FnMut(Event)> Pump<S> {
         }
     }
 
-    fn seal(&mut self, end: u64, unfinished: &[Call]) {
+    fn seal(&mut self, end: u64, unfinished: &[Call], reason: SealReason) {
         self.send_lines();
-        let segment = self.ingest.seal(end, unfinished);
-        (self.sink)(Event::Segment(Arc::new(segment)));
+        self.ingest.send_segment(end, unfinished, reason, &mut self.sink);
     }
 
     /// Counts the totals up to and including `second`. They are sorted, the latest first.
@@ -234,15 +226,15 @@ impl<S: FnMut(Event)> Pump<S> {
                 ingest.call(call, |ingest| await_notes(notes, ingest, call));
                 if ingest.interval.lines.len() >= LINES_PER_EVENT {
                     sink(Event::Calls {
-                        calls: std::mem::take(&mut ingest.interval.lines),
+                        calls: std::mem::take(&mut ingest.interval.lines).into(),
                         dropped: 0,
                     });
                 }
             });
-            ingest.interval.end_run();
+            ingest.interval.end_ring();
         }
         ingest.count_unwound(limit, sink);
-        ingest.interval.end_run();
+        ingest.interval.end_ring();
         self.send_lines();
     }
 
@@ -251,7 +243,7 @@ impl<S: FnMut(Event)> Pump<S> {
         let (calls, dropped) =
             (std::mem::take(&mut interval.lines), std::mem::take(&mut interval.lineless));
         if self.ingest.names.settings.each_call && (!calls.is_empty() || dropped > 0) {
-            (self.sink)(Event::Calls { calls, dropped });
+            (self.sink)(Event::Calls { calls: calls.into(), dropped });
         }
     }
 
@@ -261,8 +253,8 @@ impl<S: FnMut(Event)> Pump<S> {
         for (key, request) in self.probe.requests() {
             let (names, call) = (&mut self.ingest.names, request.call);
             let is_aio = names.settings.kinds.get(call.index).channel == Channel::Aio;
-            let who = names.actors.get(call.actor);
-            let is_orphan = who.is_some_and(|who| who.process.facts().exited.is_some());
+            let actor = names.actors.get(call.actor);
+            let is_orphan = actor.is_some_and(|actor| actor.process.info().exited.is_some());
             if request.silent != 0 || is_orphan || is_aio && reason == SealReason::Last {
                 if let Some(request) = self.probe.take_request(key) {
                     self.ingest.call(&request.call, |_| {});
@@ -279,7 +271,7 @@ impl<S: FnMut(Event)> Pump<S> {
 
     /// The kernel frees a task, and with that gives its last CPU time, some milliseconds after its end.
     fn await_cpu(&mut self) {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + CPU_PATIENCE;
         while self.ingest.names.processes.awaits_cpu() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(2));
             read_notes(&mut self.probe.notes, &mut self.ingest);
@@ -304,13 +296,16 @@ fn read_notes_until(
         && let Some(note) = notes.next()
     {
         read += note.len();
-        ingest.note(&note);
+        ingest.read_note(&note);
     }
     read
 }
 
-/// A call's names are committed before it is, but may be behind a note that is still being written,
-/// perhaps on a virtual CPU that its host has paused. They are never more than one ring away.
+/// Reads notes until the ids of `call` are defined.
+///
+/// The probe sends those notes before the call. But the ring gives notes in order, so they can be stuck
+/// behind one that another CPU is still writing, perhaps a virtual CPU that its host has paused. Once a
+/// whole ringful has been read without them, they were lost.
 fn await_notes(notes: &mut RingBuf<MapData>, ingest: &mut Ingest, call: &Call) {
     let (began, mut read) = (Instant::now(), 0);
     while !ingest.retain(call) && wait([notes.as_fd()], Duration::ZERO) {

@@ -1,12 +1,12 @@
-//! What a call's bytes mean on a row: read or written, and from the disk, the cache, or who knows.
+//! What a call's bytes mean on a row: read or written, and and how many of them reached the disk.
 
 use iortop_abi::{Marks, Total};
 use iortop_profile::model::{Builder, Figures, RowKey, Sample};
 use iortop_profile::{Bytes, FileKind, Nanos, OpenFlags, RowId, build};
 
-use super::Abilities;
 use super::mounts::Disk;
 use super::paths::ResolvedPath;
+use super::settings::Abilities;
 use crate::table::Channel;
 
 /// A row, and how a call's bytes count on it.
@@ -19,22 +19,22 @@ pub(super) struct Target {
     /// Whether the disk bytes that the probe measured belong here, and to which side.
     pub takes_disk_read: bool,
     pub takes_disk_write: bool,
-    /// The task's own counter does not see what an asynchronous call fetches.
+    /// The kernel's count of a task's disk reads misses those of asynchronous calls.
     pub is_asynchronous: bool,
     pub disk_reads: Disk,
     pub disk_writes: Disk,
 }
 
 impl Target {
-    /// The row of `place`, on which no bytes count yet.
+    /// The row of `file`, on which no bytes count yet.
     pub fn new(
         builder: &mut Builder,
-        place: &ResolvedPath,
+        file: &ResolvedPath,
         row: RowKey,
         channel: Channel,
         abilities: Abilities,
     ) -> Self {
-        let (reads, writes) = match (&place.filesystem, place.kind) {
+        let (reads, writes) = match (&file.filesystem, file.kind) {
             (_, FileKind::BlockDevice) => (Disk::Measured, Disk::Measured),
             (_, FileKind::NotStorage) => (Disk::Unknown, Disk::Unknown),
             (Some(filesystem), _) => (filesystem.reads, filesystem.writes),
@@ -43,10 +43,10 @@ impl Target {
         let if_able = |able: bool, disk| if able { disk } else { Disk::Unknown };
         let is_asynchronous = channel != Channel::Syscall;
         let row = build!(RowKey {
-            path: builder.path(&place.text),
-            mount: place.filesystem.as_ref().map(|filesystem| builder.mount(&filesystem.mount)),
-            kind: place.kind,
-            deleted: place.deleted,
+            path: builder.path(&file.text),
+            mount: file.filesystem.as_ref().map(|filesystem| builder.mount(&filesystem.mount)),
+            kind: file.kind,
+            deleted: file.deleted,
             ..row
         });
         Self {
@@ -75,6 +75,8 @@ impl Target {
             Disk::Unknown => None,
         };
         let (read, write) = (only(self.reads, sums.moved), only(self.writes, sums.moved));
+        // The probe does not measure these bytes, but direct I/O always goes to the disk. A direct write
+        // that dirtied pages has fallen back to the page cache, and is counted at writeback.
         let direct_read = only(self.is_direct && self.is_asynchronous, read);
         let direct_write = only(self.is_direct && !marks.has(Marks::DIRTIED), write);
         build!(Sample {

@@ -7,7 +7,9 @@ use iortop_profile::query::Query;
 use iortop_profile::{Bytes, Cancel};
 
 use super::*;
-use crate::table::Channel;
+use crate::machine::clock::Clock;
+use crate::probe::Sizes;
+use crate::table::{Architecture, Channel, Kinds};
 
 const SECOND: u64 = Nanos::SECOND.0;
 const START: u64 = 100 * SECOND;
@@ -56,7 +58,7 @@ impl Bench {
             each_call: false,
         });
         let mut bench = Self { ingest, profile: Profile::default() };
-        bench.census(Some(0), START);
+        bench.sample_tasks(Some(0), START);
         bench.task(task(TaskEvent::CALLED));
         bench.path(walked(DATA), "data\0");
         bench.path(walked(FILE), "f\0data\0");
@@ -64,15 +66,15 @@ impl Bench {
     }
 
     fn path(&mut self, note: PathNote, text: &str) {
-        self.ingest.note(&[bytes_of(&note), text.as_bytes()].concat());
+        self.ingest.read_note(&[bytes_of(&note), text.as_bytes()].concat());
     }
 
     fn task(&mut self, note: TaskNote) {
-        self.ingest.note(bytes_of(&note));
+        self.ingest.read_note(bytes_of(&note));
     }
 
     /// Finds the process with so much CPU time, or fails.
-    fn census(&mut self, cpu: Option<u64>, now: u64) {
+    fn sample_tasks(&mut self, cpu: Option<u64>, now: u64) {
         let TaskNote { thread, born, pid, comm, .. } = task(TaskEvent::CALLED);
         let seen =
             cpu.map(|cpu| [TaskSample { thread, cpu, born, pid, comm, ..TaskSample::default() }]);
@@ -85,7 +87,7 @@ impl Bench {
 
     fn seal(&mut self, end: u64) -> Arc<Segment> {
         let segment = Arc::new(self.ingest.seal(end, &[]));
-        self.ingest.forget();
+        self.ingest.end_generation();
         self.profile.push(Arc::clone(&segment));
         segment
     }
@@ -173,7 +175,9 @@ fn a_call_that_is_read_before_its_name_waits_for_it() {
     let (mut bench, id) = (Bench::new(), PathId(0x38));
     let argument = PathNote { form: PathForm::ARGUMENT, base: DATA, ..walked(id) };
     let note = [bytes_of(&argument), b"./logs//g"].concat();
-    bench.ingest.call(&abi::Call { path: id, index: STAT, ..write(1, 0) }, |it| it.note(&note));
+    bench
+        .ingest
+        .call(&abi::Call { path: id, index: STAT, ..write(1, 0) }, |it| it.read_note(&note));
     bench.seal(START + SECOND);
     assert_eq!(bench.counts(Field::Path), "/data/logs/g=1");
 }
@@ -194,7 +198,7 @@ fn each_loss_is_told_with_its_share_and_cause() {
     ] {
         (0..count).for_each(|_| bench.call(call));
     }
-    bench.ingest.lag = Cause::Starved;
+    bench.ingest.lag = LossCause::Starved;
     let segment = bench.seal(START + SECOND);
     assert_eq!(bench.counts(Field::Path), "/data/[unnamed]=3 /data/f=16 [unnamed]=1");
     let shares = [
@@ -208,7 +212,7 @@ fn each_loss_is_told_with_its_share_and_cause() {
         "20% of the calls lost their name, 5% their process, 20% their thread, 10% their time";
     assert_eq!(
         bench.notes(),
-        [sentence, &Cause::Starved.note(), &Cause::TooManyRequests.note()].join("\n")
+        [sentence, &LossCause::Starved.note(), &LossCause::TooManyRequests.note()].join("\n")
     );
     assert_eq!(segment.detail(), iortop_profile::Detail::Whole);
     assert_eq!(Vec::from_iter(bench.profile.compact(Bytes(0)).losses(None).shares()), shares);
@@ -226,22 +230,22 @@ fn a_name_that_the_probe_no_longer_uses_is_forgotten() {
 }
 
 #[test]
-fn cpu_time_is_unknown_until_two_censuses_in_a_row_succeed() {
+fn cpu_time_is_unknown_until_two_runs_of_the_task_iterator_in_a_row_succeed() {
     let mut bench = Bench::new();
     let mut cpu = Vec::new();
     for (second, used) in (1..).zip([Some(10), None, Some(50), Some(55)]) {
         bench.call(write(1, 1));
-        bench.census(used, START + second * SECOND);
+        bench.sample_tasks(used, START + second * SECOND);
         cpu.push(bench.seal(START + second * SECOND).processes()[0].cpu.map(|cpu| cpu.0));
     }
     assert_eq!(cpu, [Some(10), None, None, Some(5)]);
-    assert_eq!(bench.notes(), NO_CENSUS);
+    assert_eq!(bench.notes(), NO_TASK_SAMPLES);
 }
 
 #[test]
 fn the_cpu_time_of_a_stall_is_spread_over_its_seconds() {
     let mut bench = Bench::new();
-    bench.census(Some(2 * SECOND), START + 4 * SECOND);
+    bench.sample_tasks(Some(2 * SECOND), START + 4 * SECOND);
     for second in 1..=4 {
         assert_eq!(bench.seal(START + second * SECOND).processes()[0].cpu, Some(Nanos(SECOND / 2)));
     }
@@ -285,7 +289,7 @@ fn a_note_that_is_cut_short_anywhere_is_harmless() {
     ];
     let mut bench = Bench::new();
     for note in &notes {
-        (0..note.len()).for_each(|len| bench.ingest.note(&note[..len]));
+        (0..note.len()).for_each(|len| bench.ingest.read_note(&note[..len]));
     }
     bench.call(write(1, 1));
     bench.seal(START + SECOND);

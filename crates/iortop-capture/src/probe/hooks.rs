@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 
 use aya::programs::{BtfTracePoint, Iter, KProbe, ProgramError, RawTracePoint, TracePoint};
 use aya::{Btf, Ebpf};
+use iortop_profile::error::Failure;
 use perf_event_open_sys::bindings::{PERF_FLAG_FD_CLOEXEC, PERF_TYPE_TRACEPOINT, perf_event_attr};
 use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags};
 
+use super::causes::with_causes;
 use super::preemption::Preemption;
-use super::{KernelTypes, with_causes};
-use crate::Error;
+use crate::machine::btf::KernelTypes;
 
 /// `btf`, `perf` or `kprobe`: the hook to try first, whatever the kernel.
 const HOOKS: &str = "IORTOP_HOOKS";
@@ -70,13 +71,13 @@ pub(super) struct Hooks {
 }
 
 impl Hooks {
-    pub fn new(types: &KernelTypes) -> Result<Self, Error> {
+    pub fn new(types: &KernelTypes) -> Result<Self, Failure> {
         let forced = match std::env::var_os(HOOKS).unwrap_or_default().to_str() {
             Some("") => None,
             Some("btf") => Some(Choice::Btf),
             Some("perf") => Some(Choice::Perf),
             Some("kprobe") => Some(Choice::Kprobe),
-            _ => return Err(Error::new(format!("{HOOKS} names no hook"), "btf, perf or kprobe")),
+            _ => return Err(Failure::new(format!("{HOOKS} names no hook"), "btf, perf or kprobe")),
         };
         let mut hooks =
             Self { preemption: Preemption::of_this_kernel(types), forced, tracefs: None };

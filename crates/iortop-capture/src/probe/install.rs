@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::time::{Duration, Instant};
 
 use aya::programs::ProgramError;
 use aya::{Btf, Ebpf};
 use iortop_abi::Need;
+use tracing::{debug, info};
 
+use super::causes::with_causes;
 use super::hooks::{Hook, Hooks, form_of};
 use super::programs::{Program, Trigger};
-use super::{KernelTypes, with_causes};
+use crate::machine::btf::KernelTypes;
 
 /// Names programs, or members of the kernel's structs, that iortop is to do without, with commas
 /// between them. `optional` is all programs that see beyond syscalls and processes.
@@ -37,6 +40,7 @@ pub(crate) struct Verified {
     pub hook: Hook,
     /// How many the verifier went through.
     pub instructions: u32,
+    pub took: Duration,
 }
 
 impl Installed {
@@ -73,10 +77,10 @@ impl Installed {
     /// Goes through the untried hooks until `load` succeeds with one. Returns whether it has.
     fn load_next(&mut self, mut load: impl FnMut(Hook) -> Result<Verified, String>) -> bool {
         while !self.untried.is_empty() {
-            self.outcome = load(self.untried.remove(0));
-            if self.outcome.is_ok() {
-                return true;
-            }
+            let hook = self.untried.remove(0);
+            self.outcome = load(hook);
+            let Err(why) = &self.outcome else { return true };
+            debug!(%hook, %why, "the kernel refused a form of {}", self.program.name);
         }
         false
     }
@@ -90,6 +94,16 @@ impl Installed {
                 Err(why) => self.outcome = Err(why),
             }
             self.load_next(|hook| verify(hook, form_of(ebpf, &hook.form(name))?, btf));
+        }
+    }
+
+    pub(super) fn log(&self) {
+        let name = self.program.name;
+        match &self.outcome {
+            Ok(Verified { hook, instructions, took }) => {
+                info!(%hook, instructions, ?took, "loaded the program {name}");
+            }
+            Err(why) => info!(%why, "did not load the program {name}"),
         }
     }
 
@@ -145,9 +159,10 @@ pub(super) fn load_all(programs: &mut [Installed], ebpf: &mut Ebpf, btf: &Btf) {
 }
 
 fn verify(hook: Hook, form: &mut aya::programs::Program, btf: &Btf) -> Result<Verified, String> {
+    let began = Instant::now();
     hook.load(form, btf).map_err(explain)?;
     let instructions = form.info().map_err(explain)?.verified_instruction_count();
-    Ok(Verified { hook, instructions: instructions.unwrap_or_default() })
+    Ok(Verified { hook, instructions: instructions.unwrap_or_default(), took: began.elapsed() })
 }
 
 /// Of the verifier's long log, only the lines that give its reason.

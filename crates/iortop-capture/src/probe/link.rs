@@ -5,7 +5,7 @@ use iortop_abi::{CAST_PLACEHOLDER, Config, OFFSET_PLACEHOLDER, SETTING_PLACEHOLD
 use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, SectionKind};
 
-use super::KernelTypes;
+use crate::machine::btf::KernelTypes;
 
 static OBJECT: &[u8] = include_bytes!("../../probe.bpf.o");
 

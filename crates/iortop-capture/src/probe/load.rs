@@ -9,16 +9,22 @@ use aya::{Btf, Ebpf, EbpfLoader, Endianness};
 use bytemuck::Zeroable;
 use iortop_abi::{ABSENT, Config, Layout, Need};
 use iortop_profile::Bytes;
+use iortop_profile::error::Failure;
+use tracing::info;
 
+use super::causes::with_causes;
+use super::hash_keys::HashKeys;
 use super::hooks::Hooks;
 use super::install::{Installed, has_loaded, is_withheld, load_all, require_partner};
 use super::link::{CAST, link};
-use super::programs::{CENSUS, CODE_MAPPED, PROGRAMS};
-use super::table::Table;
-use super::{KernelTypes, Probe, Rings, Sizes, with_causes};
-use crate::scope::Resolved;
+use super::programs::{CODE_MAPPED, PROGRAMS, TASK_ITER};
+use super::{Probe, Rings, Sizes};
+use crate::machine::btf::KernelTypes;
+use crate::machine::preflight;
+use crate::machine::priority;
+use crate::options::Options;
+use crate::scope::ResolvedScope;
 use crate::table::{Architecture, Kinds};
-use crate::{Error, Options, Scope, preflight, priority};
 
 const KERNEL_BTF: &str = "/sys/kernel/btf/vmlinux";
 
@@ -40,44 +46,34 @@ pub(crate) struct Loaded {
     pub blind_spots: Vec<(&'static str, &'static str)>,
 }
 
-fn failure(why: impl std::fmt::Display) -> Error {
-    Error::new(format!("cannot load the probe: {why}"), "iortop doctor")
+fn failure(why: impl std::fmt::Display) -> Failure {
+    Failure::new(format!("cannot load the probe: {why}"), "iortop doctor")
 }
 
 /// The kernel has refused what no capture can do without.
-fn refusal(why: impl std::fmt::Display) -> Error {
+fn refusal(why: impl std::fmt::Display) -> Failure {
     let btf = std::fs::read(KERNEL_BTF).unwrap_or_default();
     let types = KernelTypes::parse(&btf);
     let has = |name: &str| types.as_ref().is_none_or(|types| types.has_name(name));
-    match preflight::Machine::observe().obstacle(has) {
-        Some(Error { cause, remedy }) => {
-            Error::new(format!("cannot load the probe: {cause}"), remedy)
-        }
-        None => failure(why),
-    }
+    let obstacle = preflight::Machine::observe().obstacle(has);
+    obstacle.map_or_else(|| failure(why), |obstacle| obstacle.context("cannot load the probe"))
 }
 
-fn failed(error: impl std::error::Error + 'static) -> Error {
+fn failed(error: impl std::error::Error + 'static) -> Failure {
     failure(with_causes(&error))
 }
 
 /// Loads every program, and attaches none.
-pub(crate) fn survey() -> Result<Loaded, Error> {
-    let options = Options {
-        scope: Scope::default(),
-        scope_text: Default::default(),
-        stacks: true,
-        no_cmdline: false,
-        each_call: false,
-        memory: Bytes(0),
-    };
-    Loaded::new(&options, &Resolved::new(&options.scope)?)
+pub(crate) fn survey() -> Result<Loaded, Failure> {
+    let options = Options { stacks: true, ..Options::default() };
+    Loaded::new(&options, &ResolvedScope::new(&options.scope)?)
 }
 
 impl Loaded {
-    pub fn new(options: &Options, scope: &Resolved) -> Result<Self, Error> {
+    pub fn new(options: &Options, scope: &ResolvedScope) -> Result<Self, Failure> {
+        let began = Instant::now();
         let architecture = Architecture::native().ok_or_else(|| {
-            Error::new(
+            Failure::new(
                 "iortop traces only on x86-64 and arm64",
                 "iortop --replay FILE, which works anywhere",
             )
@@ -85,6 +81,7 @@ impl Loaded {
         let cpus = aya::util::nr_cpus().map_err(|(_, error)| failed(error))?;
         let online = aya::util::online_cpus().map_or(cpus, |online| online.len());
         let sizes = Sizes::new(options.memory, options.stacks, cpus as u32, online as u32);
+        info!(cpus, rings = sizes.rings, calls_in_each = sizes.ring_slots, notes = %Bytes(sizes.note_bytes.into()), totals = sizes.totals, requests = sizes.requests, "sized the rings and tables");
 
         let bytes =
             std::fs::read(KERNEL_BTF).map_err(|error| failure(format!("{KERNEL_BTF}: {error}")))?;
@@ -135,6 +132,7 @@ impl Loaded {
             let plan = |program| Installed::plan(program, &hooks, &missing, &types);
             let mut programs: Vec<_> = wanted.map(plan).collect();
             load_all(&mut programs, &mut ebpf, &btf);
+            info!(took = ?began.elapsed(), "loaded the probe");
             let blind_spot = |&(need, member)| match need {
                 Need::Detail(what) => Some((what, member)),
                 _ => None,
@@ -143,7 +141,8 @@ impl Loaded {
             blind_spots.dedup_by_key(|(what, _)| *what);
             Ok(Self {
                 counts_disk_reads: config.layout.task_disk_read != ABSENT,
-                counts_cpu: config.layout.task_runtime != ABSENT && has_loaded(&programs, CENSUS),
+                counts_cpu: config.layout.task_runtime != ABSENT
+                    && has_loaded(&programs, TASK_ITER),
                 knows_btrfs: config.layout.btrfs_bio != ABSENT,
                 ebpf,
                 btf,
@@ -162,7 +161,7 @@ impl Loaded {
     }
 
     /// Fails unless the programs that every capture needs are there.
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<(), Failure> {
         let mut required = self.programs.iter().filter(|it| it.program.is_required());
         required.try_for_each(|Installed { program, outcome, .. }| {
             outcome.as_ref().map(drop).map_err(|why| refusal(format!("{}: {why}", program.name)))
@@ -170,20 +169,21 @@ impl Loaded {
     }
 
     /// Attaches what has loaded. An optional program that fails here gets the reason as its outcome.
-    pub fn attach(&mut self) -> Result<(), Error> {
+    pub fn attach(&mut self) -> Result<(), Failure> {
         self.check()?;
         for index in 0..self.programs.len() {
             require_partner(&mut self.programs, index);
             self.programs[index].attach(&mut self.ebpf, &self.btf);
+            self.programs[index].log();
         }
         self.check()
     }
 
     /// Returns once the probe counts. `start` is when the first second began, on its clock.
-    pub fn into_probe(self, start: u64) -> Result<Probe, Error> {
+    pub fn into_probe(self, start: u64) -> Result<Probe, Failure> {
         let Self { mut ebpf, sizes, programs, may_skip, .. } = self;
         let notes = RingBuf::try_from(take(&mut ebpf, "NOTES")?).map_err(failed)?;
-        let mut fd = |name| -> Result<OwnedFd, Error> {
+        let mut fd = |name| -> Result<OwnedFd, Failure> {
             let (Map::Array(map) | Map::HashMap(map)) = take(&mut ebpf, name)? else {
                 return Err(failure(format!("{name} is another kind of map")));
             };
@@ -193,7 +193,10 @@ impl Loaded {
         let rings = Rings::map(shared.each_ref().map(AsFd::as_fd), &sizes).map_err(failed)?;
         // SAFETY: the probe declares both maps with these same keys.
         let (totals, requests) = unsafe {
-            (Table::new(fd("TOTALS")?, sizes.totals), Table::new(fd("REQUESTS")?, sizes.requests))
+            (
+                HashKeys::new(fd("TOTALS")?, sizes.totals),
+                HashKeys::new(fd("REQUESTS")?, sizes.requests),
+            )
         };
 
         rings.begin(start);
@@ -209,7 +212,7 @@ impl Loaded {
     }
 }
 
-fn take(ebpf: &mut Ebpf, name: &str) -> Result<Map, Error> {
+fn take(ebpf: &mut Ebpf, name: &str) -> Result<Map, Failure> {
     ebpf.take_map(name).ok_or_else(|| failure(format!("it has no map {name}")))
 }
 
@@ -218,7 +221,7 @@ fn describe_kernel(
     config: &mut Config,
     architecture: &Architecture,
     types: &KernelTypes,
-) -> Result<Vec<(Need, &'static str)>, Error> {
+) -> Result<Vec<(Need, &'static str)>, Failure> {
     let mut missing = Vec::new();
     config.layout = Layout::from_fn(|member| {
         types.offset(member.paths).filter(|_| !is_withheld(member.paths)).unwrap_or_else(|| {
@@ -227,7 +230,7 @@ fn describe_kernel(
         })
     });
     let unfamiliar = |what: &str| {
-        Error::new(
+        Failure::new(
             format!("this kernel differs from those that iortop knows, in {what}"),
             "a newer release of iortop",
         )
@@ -244,9 +247,9 @@ fn describe_kernel(
     Ok(missing)
 }
 
-fn describe_capture(config: &mut Config, options: &Options, sizes: &Sizes) -> Result<(), Error> {
+fn describe_capture(config: &mut Config, options: &Options, sizes: &Sizes) -> Result<(), Failure> {
     let namespace = rustix::fs::stat("/proc/self/ns/pid").map_err(|error| {
-        Error::new(
+        Failure::new(
             format!("cannot tell iortop's PID namespace: /proc/self/ns/pid: {error}"),
             "mount -t proc proc /proc",
         )
@@ -265,7 +268,7 @@ fn describe_capture(config: &mut Config, options: &Options, sizes: &Sizes) -> Re
 }
 
 /// The maps must stay in `ebpf`, whose programs refer to them by fd until they are loaded.
-fn fill_scope(ebpf: &mut Ebpf, scope: &Resolved) -> Result<(), Error> {
+fn fill_scope(ebpf: &mut Ebpf, scope: &ResolvedScope) -> Result<(), Failure> {
     let missing = || failure("it has no maps for the scope");
     let mut roots = HashMap::<_, u32, u8>::try_from(ebpf.map_mut("ROOTS").ok_or_else(missing)?)
         .map_err(failed)?;

@@ -1,6 +1,8 @@
 //! Loading the probe into the kernel, and reading what it gives.
 
-mod btf;
+mod attached;
+mod causes;
+mod hash_keys;
 mod hooks;
 mod install;
 mod link;
@@ -10,100 +12,10 @@ mod preemption;
 mod programs;
 mod rings;
 mod sizes;
-mod table;
 
-use std::io::Read;
-use std::sync::atomic::Ordering;
-
-use aya::Ebpf;
-use aya::maps::{MapData, RingBuf};
-use aya::programs::{Iter, RawTracePoint, RawTracePointRunOptions, TestRun};
-use bytemuck::Pod;
-use iortop_abi::{Request, RequestKey, TableOp, TaskSample, Total, TotalKey};
-
-pub(crate) use self::btf::KernelTypes;
+pub(crate) use self::attached::Probe;
 pub(crate) use self::install::{Installed, Verified};
 pub(crate) use self::load::{Loaded, survey};
-pub(crate) use self::programs::{BIO_QUEUED, CENSUS, FOLIO_DIRTIED};
+pub(crate) use self::programs::{BIO_QUEUED, FOLIO_DIRTIED};
 pub(crate) use self::rings::Rings;
 pub(crate) use self::sizes::Sizes;
-use self::table::Table;
-
-/// The probe, attached for as long as this lives.
-pub(crate) struct Probe {
-    ebpf: Ebpf,
-    programs: Vec<Installed>,
-    may_skip: bool,
-    pub rings: Rings,
-    pub notes: RingBuf<MapData>,
-    requests: Table<RequestKey>,
-    totals: Table<TotalKey>,
-}
-
-impl Probe {
-    /// Starts a generation, and takes the totals of those before it.
-    pub fn advance(&self) -> Vec<(TotalKey, Total)> {
-        let generation = self.rings.advance_generation();
-        if self.rings.totals().load(Ordering::SeqCst) == 0 {
-            return Vec::new();
-        }
-        let past = self.totals.keys().into_iter().filter(|key| key.generation != generation);
-        let take =
-            |key| self.run(TableOp::TAKE_TOTAL, key).map(|()| (key, self.rings.found_total()));
-        let taken: Vec<_> = past.filter_map(take).collect();
-        self.rings.totals().fetch_sub(taken.len() as u64, Ordering::SeqCst);
-        taken
-    }
-
-    /// The asynchronous requests that are under way.
-    pub fn requests(&self) -> impl Iterator<Item = (RequestKey, Request)> {
-        let read =
-            |key| self.run(TableOp::READ_REQUEST, key).map(|()| (key, self.rings.found_request()));
-        self.requests.keys().into_iter().filter_map(read)
-    }
-
-    /// `None` if the probe has taken it first.
-    pub fn take_request(&self, key: RequestKey) -> Option<Request> {
-        self.run(TableOp::TAKE_REQUEST, key).map(|()| self.rings.found_request())
-    }
-
-    /// `None` if the table has no such key.
-    fn run<K: Pod>(&self, operation: TableOp, key: K) -> Option<()> {
-        let mut options = RawTracePointRunOptions::new();
-        options.args[0] = operation.0;
-        let rest = bytemuck::cast_slice_mut(&mut options.args[1..]);
-        rest[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));
-        let program =
-            <&RawTracePoint>::try_from(self.ebpf.program(programs::TABLE_ACCESS)?).ok()?;
-        (program.test_run(options).ok()?.return_value != 0).then_some(())
-    }
-
-    /// Every thread in scope; `None` if the iterator is missing, or has failed.
-    pub fn census(&mut self) -> Option<Vec<TaskSample>> {
-        let iterator = <&mut Iter>::try_from(self.ebpf.program_mut(CENSUS)?).ok()?;
-        let link = iterator.attach().ok()?;
-        let mut file = iterator.take_link(link).ok()?.into_file().ok()?;
-        let mut bytes = Vec::new();
-        // The kernel gives up after a million tasks that the iterator passes over, to be asked again.
-        while let Err(error) = file.read_to_end(&mut bytes) {
-            if error.kind() != std::io::ErrorKind::WouldBlock {
-                return None;
-            }
-        }
-        Some(
-            bytes.chunks_exact(size_of::<TaskSample>()).map(bytemuck::pod_read_unaligned).collect(),
-        )
-    }
-
-    /// The programs that the kernel has skipped, and how often since the start.
-    pub fn skipped(&self) -> impl Iterator<Item = (&Installed, u64)> {
-        let watched = self.programs.iter().filter(|it| self.may_skip || it.program.counts_calls());
-        watched.filter_map(|it| Some((it, it.skipped(&self.ebpf).filter(|runs| *runs > 0)?)))
-    }
-}
-
-/// An error's text, followed by that of its causes.
-fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
-}

@@ -1,6 +1,6 @@
 //! Whether this kernel preempts a program on a BTF tracepoint, and so skips it for other tasks.
 
-use super::KernelTypes;
+use crate::machine::btf::KernelTypes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Preemption {

@@ -60,7 +60,7 @@ const fn in_rcu_callback(names: &'static [&'static str]) -> Trigger {
     Trigger::At(Tracepoint { names, group: None, preempted_by: None })
 }
 
-pub const CENSUS: &str = "census";
+pub const TASK_ITER: &str = "census";
 pub const TABLE_ACCESS: &str = "table_access";
 pub const CODE_MAPPED: &str = "code_mapped";
 pub const BIO_QUEUED: &str = "bio_queued";
@@ -98,7 +98,7 @@ pub static PROGRAMS: &[Program] = &[
         "which interrupted calls fail with EINTR",
     )
     .needs(Need::Signals),
-    program(CENSUS, Trigger::EachTask, "calls in flight and CPU time"),
+    program(TASK_ITER, Trigger::EachTask, "calls in flight and CPU time"),
     program(TABLE_ACCESS, Trigger::Request, "calls that found their ring full"),
     program(CALL_RETURNED, at(SYSCALLS, &["sys_exit"]), "the results of calls"),
     program(CALL_ENTERED, at(SYSCALLS, &["sys_enter"]), "calls"),

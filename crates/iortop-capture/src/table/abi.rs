@@ -6,8 +6,8 @@ use iortop_abi::Registers;
 use iortop_profile::OpenFlags;
 use syscalls::{aarch64, x86, x86_64};
 
-use super::Spec;
-use crate::probe::KernelTypes;
+use super::spec::Spec;
+use crate::machine::btf::KernelTypes;
 
 /// Syscalls that the crate does not know yet. New ones have the same number in every ABI.
 pub(super) const NEWER: [(&str, usize); 3] =

@@ -3,15 +3,16 @@
 
 mod abi;
 mod rows;
+mod spec;
 #[cfg(test)]
 mod tests;
 
-use iortop_abi::{CallIndex, Config, NO_ARG, Row, SYSCALLS, Shape, Traits};
+use iortop_abi::{CallIndex, Config, NO_ARG, Row, SYSCALLS};
 use iortop_profile::model::Meaning;
 use iortop_profile::{Name, Op};
 
 pub(crate) use self::abi::Architecture;
-use crate::probe::KernelTypes;
+use crate::machine::btf::KernelTypes;
 
 /// How a kind of call is seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,51 +92,4 @@ fn place_members(mut row: Row, members: &[&str], types: &KernelTypes) -> Option<
         }
     }
     Some(row)
-}
-
-/// A row of the table as it is written.
-#[derive(Clone, Copy, Debug)]
-struct Spec {
-    /// The name in the man pages.
-    name: &'static str,
-    /// What it is called in the tables of other ABIs, where it takes the same arguments.
-    aliases: &'static [&'static str],
-    row: Row,
-}
-
-impl Spec {
-    const fn new(name: &'static str, shape: Shape, fd: u8, path: u8) -> Self {
-        let row = Row {
-            index: CallIndex::NONE,
-            traits: Traits::NONE,
-            shape,
-            fd,
-            name: path,
-            fd2: NO_ARG,
-            name2: NO_ARG,
-            extra: NO_ARG,
-            padding: [0; 6],
-        };
-        Self { name, aliases: &[], row }
-    }
-
-    const fn also(mut self, aliases: &'static [&'static str]) -> Self {
-        self.aliases = aliases;
-        self
-    }
-
-    const fn with(mut self, traits: Traits) -> Self {
-        self.row.traits = self.row.traits.union(traits);
-        self
-    }
-
-    const fn extra(mut self, position: u8) -> Self {
-        self.row.extra = position;
-        self
-    }
-
-    const fn second(mut self, fd: u8, name: u8) -> Self {
-        (self.row.fd2, self.row.name2) = (fd, name);
-        self
-    }
 }

@@ -2,7 +2,7 @@
 
 use iortop_abi::{NO_ARG, Shape, Traits};
 
-use super::Spec;
+use super::spec::Spec;
 
 const CWD: u8 = NO_ARG;
 const MOVES: Traits = Traits::MOVES_PATHS;

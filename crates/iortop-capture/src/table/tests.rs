@@ -6,7 +6,8 @@ use iortop_profile::{Histogram, Nanos, OpenFlags};
 use syscalls::{aarch64, x86, x86_64};
 
 use super::abi::{Abi, NEWER};
-use super::{Architecture, Spec, rows};
+use super::spec::Spec;
+use super::{Architecture, rows};
 
 /// The syscalls that have no row, under the reason.
 const LEFT_OUT: &str = "

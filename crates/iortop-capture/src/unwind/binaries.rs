@@ -1,22 +1,22 @@
 //! Finding the file behind a mapping, and remembering what it says.
 
 use std::ffi::OsStr;
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
 use iortop_profile::Name;
 
-use super::Frame;
 use super::cfi::CallFrames;
 use super::elf::{CodeSegment, Elf};
-use super::maps::Place;
+use super::maps::{FileId, Location};
+use super::step::Rule;
 use super::symbols::{self, Symbols};
-use crate::file_jobs::FileJobs;
-use crate::foreign::{self, TimeoutRunner};
+use crate::machine::untrusted;
+use crate::worker::FileJobs;
+use crate::worker::TimeoutRunner;
 
 /// Where the files in use outgrow the budget, one is read again at most this often.
 const RELOAD_AFTER: Duration = Duration::from_secs(2);
@@ -24,24 +24,13 @@ const MOST_FILES: usize = 4096;
 /// overlayfs can put the number of the layer above these bits of an inode number.
 const INODE_BITS: u64 = (1 << 48) - 1;
 
-/// One version of one file. A rebuilt program often has both the path and the inode of the last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct FileId {
-    device: u64,
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
-
-impl From<Metadata> for FileId {
-    fn from(it: Metadata) -> Self {
-        Self {
-            device: it.dev(),
-            inode: it.ino(),
-            size: it.size(),
-            changed: (it.ctime(), it.ctime_nsec()),
-        }
-    }
+/// All that is known of one code address.
+#[derive(Clone, Debug)]
+pub(super) struct CodeInfo {
+    pub name: Name,
+    /// Else the name is that of the file, in brackets.
+    pub has_symbol: bool,
+    pub rule: Rule,
 }
 
 #[derive(Debug)]
@@ -52,7 +41,7 @@ struct Tables {
 }
 
 #[derive(Debug)]
-struct Loaded {
+struct CachedFile {
     /// `None` if the file is no program, or was dropped to make room.
     tables: Option<Tables>,
     at: Instant,
@@ -62,10 +51,10 @@ struct Loaded {
 /// Frames are kept by file and offset, so processes share them and they outlast the large tables.
 #[derive(Debug)]
 pub(super) struct Binaries {
-    frames: HashMap<(FileId, u64), Frame>,
+    frames: HashMap<(FileId, u64), CodeInfo>,
     frame_bytes: usize,
     frame_budget: usize,
-    files: HashMap<FileId, Loaded>,
+    files: HashMap<FileId, CachedFile>,
     table_budget: usize,
     /// By the path and inode of a mapping.
     jobs: FileJobs<(Name, u64)>,
@@ -74,7 +63,8 @@ pub(super) struct Binaries {
 impl Binaries {
     pub fn new(budget: usize) -> Self {
         let frame_budget = budget / 6;
-        let (frames, files, jobs) = Default::default();
+        let (frames, files) = Default::default();
+        let jobs = FileJobs::reading("a binary");
         Self {
             frames,
             frame_bytes: 0,
@@ -86,10 +76,15 @@ impl Binaries {
     }
 
     /// `None` if the file cannot be found or is no program.
-    pub fn frame(&mut self, place: &Place, address: u64, runner: &TimeoutRunner) -> Option<Frame> {
-        let region = place.region;
+    pub fn frame(
+        &mut self,
+        location: &Location,
+        address: u64,
+        runner: &TimeoutRunner,
+    ) -> Option<CodeInfo> {
+        let region = location.region;
         if region.file.get().is_none() {
-            let id = self.search(place, |search| Some(search.open()?.1))?;
+            let id = self.search(location, |search| Some(search.open()?.1))?;
             region.file.get_or_init(|| id);
         }
         let id = (*region.file.get()?)?;
@@ -98,18 +93,18 @@ impl Binaries {
             return Some(frame.clone());
         }
 
-        let tables = self.tables(id, place)?;
+        let tables = self.tables(id, location)?;
         let segment = tables.segments.iter().find(|segment| segment.offsets.contains(&offset))?;
         let linked = (offset - segment.offsets.start).checked_add(segment.address)?;
         let symbol = tables.symbols.covering(linked).map(|it| symbols::readable(it, runner));
-        let frame = Frame {
+        let frame = CodeInfo {
             has_symbol: symbol.is_some(),
             name: symbol.unwrap_or_else(|| region.label.clone()),
             rule: tables.call_frames.rule(linked),
         };
 
         // A hash table can be twice the size of its entries.
-        self.frame_bytes += 2 * size_of::<((FileId, u64), Frame)>() + frame.name.len();
+        self.frame_bytes += 2 * size_of::<((FileId, u64), CodeInfo)>() + frame.name.len();
         if self.frame_bytes > self.frame_budget {
             self.frames.clear();
             self.frame_bytes = 0;
@@ -121,22 +116,22 @@ impl Binaries {
     /// `None` while the file's mount does not answer.
     fn search<T: Send + 'static>(
         &mut self,
-        place: &Place,
+        location: &Location,
         work: impl FnOnce(Search) -> T + Send + 'static,
     ) -> Option<T> {
-        let subject = (place.region.mapping.path.clone(), place.region.mapping.inode);
-        let search = self.jobs.accepts(&subject).then(|| Search::new(place))?;
+        let subject = (location.region.mapping.path.clone(), location.region.mapping.inode);
+        let search = self.jobs.accepts(&subject).then(|| Search::new(location))?;
         self.jobs.run(subject, move || work(search)).ok()
     }
 
-    fn tables(&mut self, id: FileId, place: &Place) -> Option<&Tables> {
-        let is_due = |file: &Loaded| file.tables.is_none() && file.at.elapsed() >= RELOAD_AFTER;
+    fn tables(&mut self, id: FileId, location: &Location) -> Option<&Tables> {
+        let is_due = |file: &CachedFile| file.tables.is_none() && file.at.elapsed() >= RELOAD_AFTER;
         if self.files.get(&id).is_none_or(is_due) {
             let allowance = self.table_budget;
-            let tables = self.search(place, move |search| search.load(id, allowance))?;
+            let tables = self.search(location, move |search| search.load(id, allowance))?;
             self.make_room(tables.as_ref().map_or(0, Tables::bytes));
             let now = Instant::now();
-            self.files.insert(id, Loaded { tables, at: now, last_used: now });
+            self.files.insert(id, CachedFile { tables, at: now, last_used: now });
         }
         let file = self.files.get_mut(&id)?;
         file.last_used = Instant::now();
@@ -147,7 +142,7 @@ impl Binaries {
         if self.files.len() >= MOST_FILES {
             self.files.clear();
         }
-        let mut files: Vec<&mut Loaded> = self.files.values_mut().collect();
+        let mut files: Vec<&mut CachedFile> = self.files.values_mut().collect();
         files.sort_unstable_by_key(|file| file.last_used);
         let mut held = wanted;
         for file in files.into_iter().rev() {
@@ -178,7 +173,7 @@ struct Search {
 }
 
 impl Search {
-    fn new(&Place { region, pid, parent }: &Place) -> Self {
+    fn new(&Location { region, pid, parent }: &Location) -> Self {
         let mapping = &region.mapping;
         let roots = [pid].into_iter().chain(parent).map(|pid| format!("/proc/{pid}/root").into());
         Self {
@@ -193,16 +188,14 @@ impl Search {
     fn open(&self) -> Option<(File, FileId)> {
         let by_path = self.roots.iter().map(|root| root.join(&self.path));
         [self.map_file.clone()].into_iter().chain(by_path).find_map(|path| {
-            let file = foreign::open(&path)?;
+            let file = untrusted::open(&path)?;
             let id = FileId::from(file.metadata().ok()?);
             ((id.inode ^ self.inode) & INODE_BITS == 0).then_some((file, id))
         })
     }
 
     fn load(&self, id: FileId, allowance: usize) -> Option<Tables> {
-        // Deleting a file moves its time of change and leaves its content.
-        let same = |found: &FileId| *found == FileId { changed: found.changed, ..id };
-        let (file, _) = self.open().filter(|(_, found)| same(found))?;
+        let (file, _) = self.open().filter(|(_, found)| found.differs_only_in_time(id))?;
         let mut elf = Elf::open(file, allowance)?;
         let segments = elf.code_segments();
         let call_frames = elf.call_frames().unwrap_or_default();
@@ -219,7 +212,7 @@ impl Search {
         let hex: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
         let path = format!("usr/lib/debug/.build-id/{}/{}.debug", &hex[..2], &hex[2..]);
         self.roots.iter().find_map(|root| {
-            let mut debug = Elf::open(foreign::open(&root.join(&path))?, allowance)?;
+            let mut debug = Elf::open(untrusted::open(&root.join(&path))?, allowance)?;
             (debug.build_id()? == build_id).then(|| debug.all_symbols())?
         })
     }
@@ -227,6 +220,8 @@ impl Search {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
+
     use std::fs;
 
     use super::*;

@@ -11,8 +11,8 @@ use iortop_profile::{Name, Pid};
 use rustix::fs::{Mode, OFlags};
 
 use super::symbols::LONGEST_NAME;
-use crate::file_jobs::FileJobs;
-use crate::foreign;
+use crate::machine::untrusted;
+use crate::worker::FileJobs;
 
 /// Runtimes append to the file as they compile.
 const REREAD_AFTER: Duration = Duration::from_millis(50);
@@ -38,7 +38,7 @@ struct JitMap {
 
 impl JitMaps {
     pub fn new(budget: usize) -> Self {
-        Self { maps: HashMap::new(), budget, jobs: FileJobs::default() }
+        Self { maps: HashMap::new(), budget, jobs: FileJobs::reading("a perf map") }
     }
 
     pub fn forget(&mut self, pid: Pid) {
@@ -131,7 +131,7 @@ fn open(pid: Pid) -> Option<File> {
     paths.into_iter().find_map(|path| {
         // Anyone can plant a file or a link in `/tmp`.
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let file = foreign::reopen(rustix::fs::open(path, flags, Mode::empty()).ok()?)?;
+        let file = untrusted::reopen(rustix::fs::open(path, flags, Mode::empty()).ok()?)?;
         let owner = file.metadata().ok()?.uid();
         (owner == 0 || last_of("Uid:").is_none_or(|uid| uid == owner)).then_some(file)
     })

@@ -1,15 +1,15 @@
 //! Which file each process has mapped where.
 
 use std::collections::VecDeque;
-use std::fs;
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
 use iortop_profile::{Name, Pid};
 
-use super::binaries::FileId;
-use crate::file_jobs::FileJobs;
+use crate::worker::FileJobs;
 
 /// How often `/proc/PID/maps` is read for an address that nothing known covers.
 const REREAD_AFTER: Duration = Duration::from_secs(1);
@@ -28,6 +28,33 @@ pub(crate) struct Mapping {
     pub inode: u64,
 }
 
+/// One version of one file. A rebuilt program often has both the path and the inode of the last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct FileId {
+    device: u64,
+    pub inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl FileId {
+    /// Deleting a file moves its time of change, and leaves its content.
+    pub fn differs_only_in_time(self, other: Self) -> bool {
+        self == Self { changed: self.changed, ..other }
+    }
+}
+
+impl From<Metadata> for FileId {
+    fn from(it: Metadata) -> Self {
+        Self {
+            device: it.dev(),
+            inode: it.ino(),
+            size: it.size(),
+            changed: (it.ctime(), it.ctime_nsec()),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Region {
     pub mapping: Mapping,
@@ -38,7 +65,7 @@ pub(super) struct Region {
 }
 
 /// A region, and the processes through whose roots its file may be reached.
-pub(super) struct Place<'a> {
+pub(super) struct Location<'a> {
     pub region: &'a Region,
     pub pid: Pid,
     pub parent: Option<Pid>,
@@ -70,7 +97,8 @@ pub(super) struct Processes {
 
 impl Processes {
     pub fn new(budget: usize) -> Self {
-        let (all, exited, jobs) = Default::default();
+        let (all, exited) = Default::default();
+        let jobs = FileJobs::reading("/proc/PID/maps");
         Self { all, exited, budget, held: 0, clock: 0, jobs }
     }
 
@@ -108,7 +136,7 @@ impl Processes {
         }
     }
 
-    pub fn locate(&mut self, pid: Pid, address: u64) -> Option<Place<'_>> {
+    pub fn locate(&mut self, pid: Pid, address: u64) -> Option<Location<'_>> {
         let process = self.get(pid);
         if process.region(address).is_none()
             && !process.exited
@@ -117,7 +145,7 @@ impl Processes {
             self.read(pid);
         }
         let process = self.all.get(&pid)?;
-        Some(Place { region: process.region(address)?, pid, parent: process.parent })
+        Some(Location { region: process.region(address)?, pid, parent: process.parent })
     }
 
     /// Adds what `/proc` knows. The probe's word stands, as `/proc` shows a later moment.

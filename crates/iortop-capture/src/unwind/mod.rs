@@ -22,13 +22,13 @@ use std::sync::Arc;
 
 use iortop_profile::{Bytes, Name, Pid};
 
-use self::binaries::Binaries;
+use self::binaries::{Binaries, CodeInfo};
 use self::jit::JitMaps;
 pub(crate) use self::maps::Mapping;
 use self::maps::Processes;
 pub(crate) use self::step::Registers;
 use self::step::{Cursor, Rule, Step};
-use crate::foreign::TimeoutRunner;
+use crate::worker::TimeoutRunner;
 
 const DEEPEST: usize = 256;
 
@@ -41,15 +41,6 @@ pub(crate) struct Unwinder {
     runner: TimeoutRunner,
     truncated: Name,
     unknown: Name,
-}
-
-/// All that is known of one code address.
-#[derive(Clone, Debug)]
-struct Frame {
-    name: Name,
-    /// Else the name is that of the file, in brackets.
-    has_symbol: bool,
-    rule: Rule,
 }
 
 impl Unwinder {
@@ -95,7 +86,7 @@ impl Unwinder {
         let mut cursor = Cursor::new(registers, stack);
         let mut whole = false;
         for _ in 0..DEEPEST {
-            let Frame { name, has_symbol, rule } = self.frame(pid, cursor.code_address());
+            let CodeInfo { name, has_symbol, rule } = self.frame(pid, cursor.code_address());
             if has_symbol || names.last() != Some(&name) {
                 names.push(name);
             }
@@ -114,17 +105,17 @@ impl Unwinder {
         names.into_iter().rev().collect()
     }
 
-    fn frame(&mut self, pid: Pid, address: u64) -> Frame {
+    fn frame(&mut self, pid: Pid, address: u64) -> CodeInfo {
         let mut label = &self.unknown;
-        if let Some(place) = self.processes.locate(pid, address) {
-            if let Some(frame) = self.binaries.frame(&place, address, &self.runner) {
+        if let Some(location) = self.processes.locate(pid, address) {
+            if let Some(frame) = self.binaries.frame(&location, address, &self.runner) {
                 return frame;
             }
-            label = &place.region.label;
+            label = &location.region.label;
         }
         let symbol = self.jit.name(pid, address);
         let has_symbol = symbol.is_some();
-        Frame {
+        CodeInfo {
             name: symbol.unwrap_or_else(|| label.clone()),
             has_symbol,
             rule: Rule::FramePointer,

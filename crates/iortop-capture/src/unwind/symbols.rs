@@ -6,7 +6,7 @@ use iortop_profile::Name;
 use object::NativeEndian;
 use object::elf::{self, Sym64};
 
-use crate::foreign::TimeoutRunner;
+use crate::worker::TimeoutRunner;
 
 const LONGEST_SYMBOL: usize = 4096;
 pub(super) const LONGEST_NAME: usize = 512;

@@ -4,8 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use iortop_capture::Options;
-use iortop_profile::Pid;
+use iortop_capture::capture::{self, Options};
+use iortop_profile::{Pid, build};
 
 use super::{Common, values};
 use crate::message::quoted;
@@ -68,10 +68,9 @@ pub struct Scope {
 
 impl Scope {
     pub fn plan(&self, common: Common) -> Plan {
-        let scope = iortop_capture::Scope {
+        let scope = build!(capture::Scope {
             pids: self.pid.clone(),
             tids: self.tid.clone(),
-            command: None,
             comm: self.comm.clone(),
             user: self.user.clone(),
             cgroup: self.cgroup.clone(),
@@ -79,15 +78,14 @@ impl Scope {
             path: self.path.clone(),
             no_follow: self.no_follow,
             all: self.all,
-        };
-        let options = Options {
+        });
+        let options = build!(Options {
             scope,
             scope_text: self.text().as_str().into(),
             stacks: self.stacks,
             no_cmdline: self.no_cmdline,
-            each_call: false,
             memory: common.capture_memory(),
-        };
+        });
         Plan { options, command: self.command.clone() }
     }
 

@@ -10,7 +10,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use iortop_capture::Event;
+use iortop_capture::capture::Event;
 use iortop_formats::{TraceFormat, TraceWriter};
 use iortop_profile::model::{Call, Source};
 use iortop_profile::query::Filter;
@@ -93,7 +93,8 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
         queue: queue.clone(),
     };
     let sink = move |event| match event {
-        Event::Calls { mut calls, dropped } => {
+        Event::Calls { calls, dropped, .. } => {
+            let mut calls = calls.to_vec();
             queue.admit(&mut calls);
             queue.dropped.fetch_add(dropped, Relaxed);
             if !calls.is_empty() {
@@ -101,7 +102,7 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
             }
         }
         Event::Segment(segment) => _ = queue.dropped.fetch_add(segment.lost(), Relaxed),
-        Event::Flushed => {}
+        _ => {}
     };
     run_unattended(&plan, args.duration, sink, printer)
 }

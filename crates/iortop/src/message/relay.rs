@@ -27,7 +27,9 @@ pub fn start() {
         thread::spawn(move || {
             for line in lines {
                 match mode {
-                    Ok(FileType::RegularFile) => iortop_capture::in_worker_process(|| write(&line)),
+                    Ok(FileType::RegularFile) => {
+                        iortop_capture::worker::in_worker_process(|| write(&line))
+                    }
                     _ => write(&line),
                 }
                 *WAITING.lock().unwrap_or_else(PoisonError::into_inner) -= 1;

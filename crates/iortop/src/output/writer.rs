@@ -86,7 +86,7 @@ pub fn step<T>(medium: Medium, path: &Path, work: impl FnOnce() -> T) -> T {
     let set = |step| *current.lock().unwrap_or_else(PoisonError::into_inner) = step;
     set(Some(Step { medium, path: path.to_owned(), began: Instant::now() }));
     let result = match medium {
-        Medium::Filesystem => iortop_capture::in_worker_process(work),
+        Medium::Filesystem => iortop_capture::worker::in_worker_process(work),
         Medium::Stream => work(),
     };
     set(None);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::thread;
 
 use anyhow::Result;
-use iortop_capture::Event;
+use iortop_capture::capture::Event;
 use iortop_profile::model::{Profile, Segment};
 use iortop_profile::{Bytes, Timestamp};
 use iortop_tui::{App, Keep};
@@ -129,7 +129,7 @@ impl Feed {
                     app.end(words(ended));
                 }
             },
-            News::Capture(Some(Event::Calls { .. })) => return None,
+            News::Capture(Some(_)) => return None,
             News::Capture(None) => {
                 self.stage = Stage::Broken;
                 app.end("capture failed".to_owned());

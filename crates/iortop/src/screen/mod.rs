@@ -12,7 +12,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use iortop_capture::Event;
+use iortop_capture::capture::Event;
 use iortop_profile::model::{Field, Metric, Profile};
 use iortop_profile::{Bytes, Span};
 use iortop_tui::{Mode, Options, Palette};

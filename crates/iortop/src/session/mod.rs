@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use iortop_capture::{Capture, Event, Options};
+use iortop_capture::capture::{Capture, Event, Options};
 use iortop_profile::model::Source;
 use rustix::process::{Resource, Rlimit};
 
@@ -113,7 +113,7 @@ impl Attached {
         log: Option<std::fs::File>,
         sink: impl FnMut(Event) + Send + 'static,
     ) -> Result<Self> {
-        iortop_capture::reserve_cpu();
+        iortop_capture::capture::reserve_cpu();
         let mut options = plan.options.clone();
         let held = plan.command.split_first();
         let held = held.map(|(name, arguments)| Held::fork(name, arguments, log)).transpose()?;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use iortop_capture::Event;
+use iortop_capture::capture::Event;
 use iortop_formats::{SavedView, SnapshotWriter};
 use iortop_profile::Bytes;
 use iortop_profile::model::Source;

@@ -5,11 +5,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use iortop_profile::Name;
+use iortop_profile::error::Failure;
 
-use crate::{Error, mountinfo};
+use crate::machine::mountinfo;
 
 /// The directory of a cgroup, given as `/proc/PID/cgroup` shows it or by its full path.
-pub(crate) fn directory(path: &Path) -> Result<PathBuf, Error> {
+pub(crate) fn directory(path: &Path) -> Result<PathBuf, Failure> {
     Hierarchy::mounted()?.directory(path)
 }
 
@@ -21,10 +22,10 @@ pub(crate) struct Hierarchy {
 }
 
 impl Hierarchy {
-    pub fn mounted() -> Result<Self, Error> {
+    pub fn mounted() -> Result<Self, Failure> {
         let mounts = fs::read(mountinfo::OWN).unwrap_or_default();
         Self::from_mountinfo(&mounts).ok_or_else(|| {
-            Error::new(
+            Failure::new(
                 "cannot look for cgroups: no cgroup2 file system is mounted",
                 "--pid, or boot with systemd.unified_cgroup_hierarchy=1",
             )
@@ -37,7 +38,7 @@ impl Hierarchy {
         all.min_by_key(|hierarchy| hierarchy.root.as_os_str().len())
     }
 
-    fn directory(&self, path: &Path) -> Result<PathBuf, Error> {
+    fn directory(&self, path: &Path) -> Result<PathBuf, Failure> {
         let below = [&self.mount, &self.root, Path::new("/")]
             .into_iter()
             .find_map(|prefix| path.strip_prefix(prefix).ok())
@@ -46,7 +47,7 @@ impl Hierarchy {
             Ok(directory) if directory.is_dir() && directory.starts_with(&self.mount) => {
                 Ok(directory)
             }
-            _ => Err(Error::new(
+            _ => Err(Failure::new(
                 format!("there is no cgroup {} under {}", shown(path), shown(&self.mount)),
                 "the path after 0:: in /proc/PID/cgroup (cgroup v1 paths cannot be traced)",
             )),

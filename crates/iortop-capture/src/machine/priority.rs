@@ -12,16 +12,17 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, getpid};
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::cgroup::Hierarchy;
+use crate::machine::cgroup::Hierarchy;
 use crate::worker;
 
 pub(crate) const INGEST_THREAD: &str = "iortop-ingest";
 
 const PERIOD: Duration = Duration::from_millis(100);
 const ALLOWANCE: Duration = Duration::from_millis(50);
-/// How often the governor looks at what has been used, and at a machine that is not crowded.
-const GLANCE: Duration = Duration::from_millis(10);
-const NAP: Duration = Duration::from_millis(250);
+/// How often the governor checks what has been used of the allowance.
+const USAGE_POLL: Duration = Duration::from_millis(10);
+/// How often it checks whether the machine has become crowded.
+const CROWD_POLL: Duration = Duration::from_millis(250);
 /// A machine is crowded with more runnable threads than this for each CPU.
 const CROWD: usize = 4;
 
@@ -51,18 +52,18 @@ pub fn reserve_cpu() {
 fn govern(usual: Policy, rank: fn(u32) -> Policy) {
     loop {
         if !is_crowded() {
-            std::thread::sleep(NAP);
+            std::thread::sleep(CROWD_POLL);
             continue;
         }
         while is_crowded() {
             let (began, before) = (Instant::now(), cpu_time());
             set_all(|is_ingest| rank(1 + u32::from(is_ingest)));
             while began.elapsed() < PERIOD && cpu_time() - before < ALLOWANCE {
-                std::thread::sleep(GLANCE);
+                std::thread::sleep(USAGE_POLL);
                 // Each write has a new one, and they start as ordinary processes.
                 set_workers(rank(1));
             }
-            // Several threads can overdraw the allowance between two glances, and then wait longer.
+            // Several threads can overdraw the allowance between two checks, and then wait longer.
             let used = cpu_time() - before;
             if used >= ALLOWANCE {
                 set_all(|_| usual);

@@ -1,5 +1,7 @@
 //! Checks a [`Scope`] against the machine, and puts it in the probe's terms.
 
+mod path;
+
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
@@ -7,20 +9,23 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use iortop_abi::{CGROUPS_MAX, Config, Verdict, root_key};
+use iortop_profile::error::Failure;
 use iortop_profile::{Name, Pid};
 use nix::unistd::User;
 use rustix::io::Errno;
 use rustix::process::PidfdFlags;
 
-use crate::file_jobs::PathResolver;
-use crate::path_scope::PathScope;
-use crate::{Error, Scope, cgroup, container};
+pub(crate) use self::path::PathScope;
+use crate::container;
+use crate::machine::cgroup;
+use crate::options::Scope;
+use crate::worker::PathResolver;
 
 /// The kernel keeps this much of a process's name.
 const COMM_MAX: usize = 15;
 
 #[derive(Debug)]
-pub(crate) struct Resolved {
+pub(crate) struct ResolvedScope {
     pub roots: Vec<(u32, Verdict)>,
     pub cgroups: Vec<File>,
     /// Never `/`.
@@ -33,8 +38,8 @@ pub(crate) struct Resolved {
     comm: Option<[u8; 16]>,
 }
 
-impl Resolved {
-    pub fn new(scope: &Scope) -> Result<Self, Error> {
+impl ResolvedScope {
+    pub fn new(scope: &Scope) -> Result<Self, Failure> {
         let mut roots = Vec::new();
         for &pid in &scope.pids {
             check_process(pid)?;
@@ -42,7 +47,7 @@ impl Resolved {
         }
         for &tid in &scope.tids {
             if !exists(tid) {
-                return Err(Error::new(
+                return Err(Failure::new(
                     format!("there is no thread {}", tid.0),
                     "ps -eLo tid,comm",
                 ));
@@ -107,15 +112,15 @@ fn exists(tid: Pid) -> bool {
     kernel_pid(tid).is_some_and(|tid| unsafe { libc::sched_getscheduler(tid.as_raw_pid()) } >= 0)
 }
 
-fn check_process(pid: Pid) -> Result<(), Error> {
+fn check_process(pid: Pid) -> Result<(), Failure> {
     let Some(found) = kernel_pid(pid).filter(|_| exists(pid)) else {
-        return Err(Error::new(
+        return Err(Failure::new(
             format!("there is no process {}", pid.0),
             "pgrep -a NAME, in the same container as iortop",
         ));
     };
     match rustix::process::pidfd_open(found, PidfdFlags::empty()) {
-        Err(Errno::INVAL | Errno::NOENT) => Err(Error::new(
+        Err(Errno::INVAL | Errno::NOENT) => Err(Failure::new(
             format!("{} is a thread, not a process", pid.0),
             format!("--tid {}", pid.0),
         )),
@@ -123,21 +128,21 @@ fn check_process(pid: Pid) -> Result<(), Error> {
     }
 }
 
-fn find_user(user: &OsStr) -> Result<u32, Error> {
+fn find_user(user: &OsStr) -> Result<u32, Failure> {
     let named = |name| Some(User::from_name(name).ok()??.uid.as_raw());
     user.to_str().and_then(|name| named(name).or_else(|| name.parse().ok())).ok_or_else(|| {
-        Error::new(
+        Failure::new(
             format!("there is no user {}", Name::from(user.as_bytes())),
             "a name that `id` knows, or a uid",
         )
     })
 }
 
-fn find_path(path: &Path) -> Result<PathScope, Error> {
+fn find_path(path: &Path) -> Result<PathScope, Failure> {
     let name = |path: &Path| Name::from(path.as_os_str().as_bytes());
     let mut resolver = PathResolver::default();
     PathScope::new(path, |path| resolver.real_path(path)).map_err(|error| {
-        Error::new(
+        Failure::new(
             format!("cannot find the path {}: {error}", name(path)),
             "the directory in which it will be made",
         )
@@ -145,7 +150,7 @@ fn find_path(path: &Path) -> Result<PathScope, Error> {
 }
 
 /// The cgroups below which a task must be.
-fn open_cgroups(scope: &Scope) -> Result<Vec<File>, Error> {
+fn open_cgroups(scope: &Scope) -> Result<Vec<File>, Failure> {
     let cgroup = scope.cgroup.as_deref().map(cgroup::directory).transpose()?;
     let container = scope.container.as_deref().map(container::find).transpose()?;
     let directories: Vec<PathBuf> = match (cgroup, container) {
@@ -159,7 +164,7 @@ fn open_cgroups(scope: &Scope) -> Result<Vec<File>, Error> {
             };
             let shared: Vec<_> = container.into_iter().filter_map(both).collect();
             if shared.is_empty() {
-                return Err(Error::new(
+                return Err(Failure::new(
                     "that container is not in that cgroup",
                     "only one of --container and --cgroup",
                 ));
@@ -173,12 +178,13 @@ fn open_cgroups(scope: &Scope) -> Result<Vec<File>, Error> {
             "that container has {} cgroups, and a scope at most {CGROUPS_MAX}",
             directories.len()
         );
-        return Err(Error::new(cause, "--cgroup, with one that is above them all"));
+        return Err(Failure::new(cause, "--cgroup, with one that is above them all"));
     }
     let open = |directory: &PathBuf| {
         let shown = Name::from(directory.as_os_str().as_bytes());
-        File::open(directory)
-            .map_err(|error| Error::new(format!("cannot open the cgroup {shown}: {error}"), "sudo"))
+        File::open(directory).map_err(|error| {
+            Failure::new(format!("cannot open the cgroup {shown}: {error}"), "sudo")
+        })
     };
     directories.iter().map(open).collect()
 }

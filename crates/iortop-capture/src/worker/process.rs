@@ -35,7 +35,7 @@ pub fn in_worker_process<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// Like [`in_worker_process`]. `pid` holds the worker's id while it lives.
-pub(crate) fn run<T>(pid: &Arc<AtomicI32>, work: impl FnOnce() -> T) -> T {
+pub(super) fn run<T>(pid: &Arc<AtomicI32>, work: impl FnOnce() -> T) -> T {
     let (mut work, mut outcome, parent) = (Some(work), None, process::getpid());
     workers().push(Arc::clone(pid));
     start_and_wait(pid, &mut || {
@@ -73,7 +73,7 @@ pub(crate) fn cpu_time() -> Duration {
 
 /// Gives the calling worker an empty table of descriptors, so that if it is left behind it holds
 /// no pipe open and no probe attached.
-pub(crate) fn drop_descriptors() {
+pub(super) fn drop_descriptors() {
     // SAFETY: it closes only copies, in a table that nothing else uses.
     unsafe { libc::syscall(libc::SYS_close_range, 0, u32::MAX, libc::CLOSE_RANGE_UNSHARE) };
 }

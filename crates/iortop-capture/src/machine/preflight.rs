@@ -6,9 +6,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use iortop_profile::Name;
+use iortop_profile::error::Failure;
 use rustix::thread::CapabilitySet;
-
-use crate::Error;
 
 const OLDEST_KERNEL: (u32, u32) = (6, 1);
 /// The newest of the helpers that the probe cannot do without.
@@ -18,7 +17,7 @@ const BTF: &str = "/sys/kernel/btf/vmlinux";
 const INITIAL_USER_NAMESPACE: u64 = 0xEFFF_FFFD;
 
 /// The first reason why this machine cannot trace.
-pub(crate) fn check() -> Result<(), Error> {
+pub(crate) fn check() -> Result<(), Failure> {
     Machine::observe().check()
 }
 
@@ -60,7 +59,7 @@ impl Machine {
 
     /// Each requirement with what was found. Privileges come last, so that nobody goes to get
     /// root on a machine that cannot trace anyway.
-    pub fn requirements(&self) -> [(&'static str, Result<String, Error>); 5] {
+    pub fn requirements(&self) -> [(&'static str, Result<String, Failure>); 5] {
         [
             ("kernel", self.kernel()),
             ("BTF", self.btf()),
@@ -70,17 +69,13 @@ impl Machine {
         ]
     }
 
-    fn check(&self) -> Result<(), Error> {
-        match self.requirements().into_iter().find_map(|(_, outcome)| outcome.err()) {
-            Some(Error { cause, remedy }) => {
-                Err(Error::new(format!("cannot load the probe: {cause}"), remedy))
-            }
-            None => Ok(()),
-        }
+    fn check(&self) -> Result<(), Failure> {
+        let unmet = self.requirements().into_iter().find_map(|(_, outcome)| outcome.err());
+        unmet.map_or(Ok(()), |failure| Err(failure.context("cannot load the probe")))
     }
 
     /// Distributions give old kernels new features, so the number decides nothing.
-    fn kernel(&self) -> Result<String, Error> {
+    fn kernel(&self) -> Result<String, Failure> {
         let untested =
             if self.is_old() { ", which is older than any that iortop is tested on" } else { "" };
         Ok(format!("Linux {} on {}{untested}", self.release, std::env::consts::ARCH))
@@ -92,48 +87,48 @@ impl Machine {
     }
 
     /// What explains it that the kernel has refused the probe. `has` tells the names in its BTF.
-    pub fn obstacle(&self, has: impl Fn(&str) -> bool) -> Option<Error> {
+    pub fn obstacle(&self, has: impl Fn(&str) -> bool) -> Option<Failure> {
         let (major, minor) = OLDEST_KERNEL;
         let newer =
             format!("Linux {major}.{minor} or later; --replay, report and export work on any");
         if let Some(helper) = HELPERS.iter().find(|helper| !has(&format!("BPF_FUNC_{helper}"))) {
             let cause = format!("Linux {} lacks the BPF helper bpf_{helper}", self.release);
-            Some(Error::new(cause, newer))
+            Some(Failure::new(cause, newer))
         } else if self.is_jit_off {
             let cause = "net.core.bpf_jit_enable is 0, and the probe's loops need BPF's compiler";
-            Some(Error::new(cause, "sysctl net.core.bpf_jit_enable=1"))
+            Some(Failure::new(cause, "sysctl net.core.bpf_jit_enable=1"))
         } else {
             let cause = format!("the verifier of Linux {} is too old for it", self.release);
-            self.is_old().then(|| Error::new(cause, newer))
+            self.is_old().then(|| Failure::new(cause, newer))
         }
     }
 
-    fn btf(&self) -> Result<String, Error> {
+    fn btf(&self) -> Result<String, Failure> {
         if self.has_btf {
             Ok(BTF.into())
         } else if self.has_sysfs {
-            Err(Error::new(
+            Err(Failure::new(
                 format!("this kernel has no BTF type information ({BTF} is missing)"),
                 "a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the main distributions are",
             ))
         } else {
-            Err(Error::new(
+            Err(Failure::new(
                 format!("/sys is not mounted, so the kernel's BTF ({BTF}) cannot be read"),
                 "mount -t sysfs sysfs /sys",
             ))
         }
     }
 
-    fn procfs(&self) -> Result<String, Error> {
+    fn procfs(&self) -> Result<String, Failure> {
         if self.has_procfs {
             return Ok("mounted".into());
         }
-        Err(Error::new("/proc is not mounted for this PID namespace", "mount -t proc proc /proc"))
+        Err(Failure::new("/proc is not mounted for this PID namespace", "mount -t proc proc /proc"))
     }
 
-    fn lockdown(&self) -> Result<String, Error> {
+    fn lockdown(&self) -> Result<String, Failure> {
         match self.lockdown.as_deref() {
-            Some("confidentiality") => Err(Error::new(
+            Some("confidentiality") => Err(Failure::new(
                 "kernel lockdown is in confidentiality mode, which forbids reading kernel memory",
                 "boot with lockdown=integrity, which allows tracing",
             )),
@@ -143,9 +138,9 @@ impl Machine {
         }
     }
 
-    fn privileges(&self) -> Result<String, Error> {
+    fn privileges(&self) -> Result<String, Failure> {
         if self.in_user_namespace {
-            return Err(Error::new(
+            return Err(Failure::new(
                 "this needs CAP_BPF and CAP_PERFMON of the host, and runs in a user namespace",
                 "run iortop on the host, with --container NAME to trace one container",
             ));
@@ -169,7 +164,7 @@ impl Machine {
         } else {
             format!("sudo {}", self.program)
         };
-        Err(Error::new(format!("this needs CAP_BPF and CAP_PERFMON{held}"), remedy))
+        Err(Failure::new(format!("this needs CAP_BPF and CAP_PERFMON{held}"), remedy))
     }
 }
 

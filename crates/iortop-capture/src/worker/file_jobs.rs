@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use hashbrown::HashMap;
+use tracing::info;
 
-use crate::worker;
+use super::process;
 
 /// A job is given up when it has slept this long without once being woken. One that is only slow
 /// wakes with each answer.
@@ -18,7 +19,7 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 /// A job is given up after this long, however busy it is.
 const LONGEST_JOB: Duration = Duration::from_secs(5);
 /// The subject of a job that was given up is left alone until the job ends, and at least this long.
-const REST: Duration = Duration::from_secs(5);
+const BACKOFF: Duration = Duration::from_secs(5);
 /// With this many workers stuck, no more are started.
 const MOST_STUCK: usize = 64;
 
@@ -32,18 +33,18 @@ pub(crate) struct NoAnswer;
 pub(crate) struct FileJobs<Subject> {
     /// When each was given up, and its worker's pid, which lives as long as the job.
     stuck: HashMap<Subject, (Instant, Weak<AtomicI32>)>,
-}
-
-impl<Subject> Default for FileJobs<Subject> {
-    fn default() -> Self {
-        Self { stuck: HashMap::new() }
-    }
+    /// What the jobs read, for the log.
+    reads: &'static str,
 }
 
 impl<Subject: Eq + Hash> FileJobs<Subject> {
+    pub fn reading(what: &'static str) -> Self {
+        Self { stuck: HashMap::new(), reads: what }
+    }
+
     /// Whether a job on `subject` would be started.
     pub fn accepts(&mut self, subject: &Subject) -> bool {
-        self.stuck.retain(|_, (since, job)| job.strong_count() > 0 || since.elapsed() < REST);
+        self.stuck.retain(|_, (since, job)| job.strong_count() > 0 || since.elapsed() < BACKOFF);
         !self.stuck.contains_key(subject) && self.stuck.len() < MOST_STUCK
     }
 
@@ -59,10 +60,10 @@ impl<Subject: Eq + Hash> FileJobs<Subject> {
         let (pid, (sender, answer)) = (Arc::new(AtomicI32::new(0)), mpsc::sync_channel(1));
         let its_pid = Arc::clone(&pid);
         let job = move || {
-            let _ = sender.send(worker::run(&its_pid, || {
+            let _ = sender.send(process::run(&its_pid, || {
                 // Where no worker could be started, the descriptors are iortop's own.
                 if its_pid.load(Ordering::Relaxed) != 0 {
-                    worker::drop_descriptors();
+                    process::drop_descriptors();
                 }
                 work()
             }));
@@ -80,6 +81,7 @@ impl<Subject: Eq + Hash> FileJobs<Subject> {
                 last_seen = (sleep, Instant::now());
             }
         }
+        info!(pid = pid.load(Ordering::Relaxed), waited = ?began.elapsed(), "gave up a worker that reads {}", self.reads);
         self.stuck.insert(subject, (Instant::now(), Arc::downgrade(&pid)));
         Err(NoAnswer)
     }
@@ -119,7 +121,7 @@ impl PathResolver {
             }
             Ok(real)
         };
-        FileJobs::default().run((), resolve).unwrap_or_else(|NoAnswer| {
+        FileJobs::reading("the links of --path").run((), resolve).unwrap_or_else(|NoAnswer| {
             let (hung, rest) = steps.try_iter().last().unwrap_or((path, PathBuf::new()));
             let best = without_parents(&hung.join(rest));
             self.hung.push(hung);
@@ -157,7 +159,7 @@ mod tests {
 
     #[test]
     fn a_job_that_hangs_costs_only_its_own_subject() {
-        let (mut jobs, (_release, stuck)) = (FileJobs::default(), mpsc::channel::<()>());
+        let (mut jobs, (_release, stuck)) = (FileJobs::reading("nothing"), mpsc::channel::<()>());
         assert_eq!(jobs.run("hung", move || stuck.recv()), Err(NoAnswer));
         assert!(!jobs.accepts(&"hung"));
         assert_eq!(jobs.run("healthy", || 7), Ok(7));

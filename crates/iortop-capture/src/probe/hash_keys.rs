@@ -7,13 +7,13 @@ use bytemuck::Pod;
 
 const BPF_MAP_GET_NEXT_KEY: i32 = 4;
 
-pub(crate) struct Table<K> {
+pub(crate) struct HashKeys<K> {
     map: OwnedFd,
     capacity: usize,
     keys: PhantomData<K>,
 }
 
-impl<K: Pod> Table<K> {
+impl<K: Pod> HashKeys<K> {
     /// # Safety
     /// `map` must be a hash map whose keys are as long as `K`.
     pub unsafe fn new(map: OwnedFd, capacity: u32) -> Self {

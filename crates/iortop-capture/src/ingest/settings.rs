@@ -1,0 +1,49 @@
+//! What ingest is told at the start of a capture.
+
+use std::sync::Arc;
+
+use iortop_profile::model::Source;
+
+use crate::machine::clock::Clock;
+use crate::probe::Sizes;
+use crate::scope::PathScope;
+use crate::table::{Architecture, Kinds};
+
+/// What the optional parts of the kernel and the probe can tell.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Abilities {
+    pub disk_reads: bool,
+    /// Whether the probe sees bios, which give the disk reads of asynchronous calls.
+    pub bios: bool,
+    pub disk_writes: bool,
+    /// Whether writes to btrfs can be followed, which takes the types of its module.
+    pub btrfs: bool,
+    pub cpu: bool,
+}
+
+pub(crate) struct Settings {
+    pub source: Arc<Source>,
+    pub clock: Clock,
+    /// When the first second began, in nanoseconds on the probe's clock.
+    pub start: u64,
+    pub architecture: &'static Architecture,
+    pub kinds: Kinds,
+    pub sizes: Sizes,
+    pub abilities: Abilities,
+    pub path: Option<PathScope>,
+    pub all: bool,
+    /// Whether to list processes that have made no counted call.
+    pub lists_idle: bool,
+    pub cmdline: bool,
+    pub stacks: bool,
+    pub each_call: bool,
+}
+
+impl Settings {
+    /// Gives the source a note, for this segment and all that follow.
+    pub(super) fn add_note(&mut self, note: &str) {
+        if !self.source.notes.iter().any(|known| **known == *note.as_bytes()) {
+            Arc::make_mut(&mut self.source).notes.push(note.into());
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! What iortop asks of the machine that it runs on, apart from the probe.
+
+pub(crate) mod btf;
+pub(crate) mod cgroup;
+pub(crate) mod clock;
+pub(crate) mod mountinfo;
+pub(crate) mod preflight;
+pub(crate) mod priority;
+pub(crate) mod untrusted;
