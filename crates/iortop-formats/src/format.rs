@@ -6,6 +6,8 @@ use std::str::FromStr;
 
 use iortop_profile::UnknownName;
 
+use crate::rows::RowFormat;
+
 macro_rules! formats {
     ($(#[$doc:meta])* $name:ident {
         $($(#[$attribute:meta])* $variant:ident = $word:literal, [$($ending:literal),*];)*
@@ -79,6 +81,16 @@ formats! {
 }
 
 impl ExportFormat {
+    /// `None` for a flame graph.
+    pub(crate) fn row_format(self) -> Option<RowFormat> {
+        match self {
+            Self::Jsonl => Some(RowFormat::Jsonl),
+            Self::Csv => Some(RowFormat::Csv),
+            Self::Parquet => Some(RowFormat::Parquet),
+            Self::Folded | Self::Svg | Self::Html | Self::D3 | Self::Pprof => None,
+        }
+    }
+
     /// Whether it must be kept off a terminal.
     pub fn is_binary(self) -> bool {
         matches!(self, Self::Parquet | Self::Pprof)

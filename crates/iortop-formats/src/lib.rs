@@ -9,19 +9,25 @@
 #![forbid(unsafe_code)]
 
 mod about;
+pub mod diff;
 mod error;
-mod export;
+pub mod export;
+mod flame;
 mod format;
 mod import;
 mod input;
+mod json;
 mod limits;
+pub mod report;
 mod rows;
 mod snapshot;
-mod trace;
+pub mod text;
+pub mod trace;
 
 pub use about::notes;
+pub use diff::svg::write as diff_svg;
 pub use error::ReadError;
-pub use export::{Export, ExportError, diff_svg, export};
+pub use export::{Export, ExportError, export};
 pub use format::{ExportFormat, TraceFormat};
 pub use input::{Extras, read};
 pub use snapshot::{SavedView, SnapshotWriter, write_snapshot};

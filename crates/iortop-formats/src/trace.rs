@@ -7,8 +7,8 @@ use iortop_profile::{Name, Op};
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
-use crate::TraceFormat;
 use crate::about::utc;
+pub use crate::format::TraceFormat;
 use crate::rows::{Cell, Kind, RowFormat, RowWriter};
 
 type Fill = fn(&Call, &Source) -> Cell;

@@ -114,3 +114,20 @@ impl Detail {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_share_is_never_rounded_to_none_or_all() {
+        let shown = [0.0, 0.001, 0.5, 0.999, 1.0].map(|share| Percent(share).to_string());
+        assert_eq!(shown, ["0%", "<1%", "50%", ">99%", "100%"]);
+    }
+
+    #[test]
+    fn counts_are_grouped_in_thousands() {
+        assert_eq!(counted(1, "call"), "1 call");
+        assert_eq!(counted(1_234_567, "call"), "1,234,567 calls");
+    }
+}

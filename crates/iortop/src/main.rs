@@ -4,14 +4,12 @@ mod args;
 mod budget;
 mod caller;
 mod commands;
-mod json;
 mod load;
 mod message;
 mod output;
 mod screen;
 mod session;
 mod signals;
-mod text;
 
 fn main() -> std::process::ExitCode {
     signals::Ignored::at_start();

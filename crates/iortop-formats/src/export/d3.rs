@@ -6,8 +6,8 @@ use iortop_profile::Name;
 use memchr::memmem;
 use serde::Serialize;
 
-use super::flame::Flame;
 use super::{ExportError, Job};
+use crate::flame::Flame;
 
 pub(super) const FRAMES_MARK: &str = "/** @flamegraph_json **/";
 const OPTIONS_MARK: &str = "/** @options_json **/";

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use iortop_profile::Name;
 
-use super::flame::{Flame, Line};
 use super::{ExportError, Job};
+use crate::flame::{Flame, Line};
 
 pub(super) fn write(
     out: &mut dyn Write,

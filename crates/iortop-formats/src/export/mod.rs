@@ -1,9 +1,6 @@
 //! Exports. Each is one query, written as rows or as a flame graph.
 
-mod colour;
 mod d3;
-mod diff;
-mod flame;
 mod folded;
 mod html;
 mod pprof;
@@ -12,15 +9,17 @@ mod table;
 
 use std::io::{self, BufWriter, Write};
 
+use iortop_profile::Bytes;
 use iortop_profile::model::{Field, Metric, Profile};
 use iortop_profile::query::{Filter, Query};
 use iortop_profile::{Cancel, Cancelled, Span, build};
 
-pub use self::diff::diff_svg;
-use self::flame::Flame;
-use crate::ExportFormat;
+pub use crate::about::notes;
 use crate::about::{self, lacks_field, lacks_metric};
+use crate::flame::Flame;
+pub use crate::format::ExportFormat;
 use crate::rows::RowFormat;
+use crate::text::list;
 
 /// What to export.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +37,18 @@ pub struct Export {
     pub top: Option<usize>,
     /// A page of the user's, to be filled in place of iortop's own.
     pub template: Option<Vec<u8>>,
+}
+
+impl Export {
+    /// `profile`, with more detail folded if its flame graph would not fit in `memory`.
+    pub fn fit(&self, profile: Profile, memory: Bytes) -> Result<Profile, Cancelled> {
+        if self.format.row_format().is_some() {
+            return Ok(profile);
+        }
+        let job = Job::new(&profile, self);
+        let (_, folded) = profile.tree_within(memory, &job.query(&job.by), &Cancel::default())?;
+        Ok(folded.unwrap_or(profile))
+    }
 }
 
 /// Nothing has been written, unless it is `Io`.
@@ -58,7 +69,7 @@ pub enum ExportError {
 }
 
 impl ExportError {
-    fn unknown_metric(metric: Metric, known: impl Fn(Metric) -> bool) -> Self {
+    pub(crate) fn unknown_metric(metric: Metric, known: impl Fn(Metric) -> bool) -> Self {
         let known = Metric::ALL.iter().copied().filter(|&m| m.is_additive() && known(m)).collect();
         Self::UnknownMetric { metric, known }
     }
@@ -85,10 +96,6 @@ impl From<Cancelled> for ExportError {
     }
 }
 
-fn list(names: &[impl ToString], between: &str) -> String {
-    names.iter().map(ToString::to_string).collect::<Vec<_>>().join(between)
-}
-
 pub fn export(out: impl Write, profile: &Profile, export: &Export) -> Result<(), ExportError> {
     let mut out = BufWriter::with_capacity(64 << 10, out);
     Job::new(profile, export).write(&mut out)?;
@@ -105,11 +112,12 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     fn new(profile: &'a Profile, export: &'a Export) -> Self {
-        use ExportFormat::{Csv, Jsonl, Parquet};
         let (frames, usual) = profile.flame_defaults();
         let by = match export.format {
             _ if !export.by.is_empty() => export.by.clone(),
-            Jsonl | Csv | Parquet if !lacks_field(profile, Field::Path) => vec![Field::Path],
+            format if format.row_format().is_some() && !lacks_field(profile, Field::Path) => {
+                vec![Field::Path]
+            }
             _ => frames,
         };
         Self { profile, export, by, metric: export.metric.unwrap_or(usual) }

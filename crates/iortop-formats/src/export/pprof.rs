@@ -10,8 +10,8 @@ use iortop_profile::{Name, Unit};
 use prost::Message;
 use prost::encoding::{int64, message, string};
 
-use super::flame::Flame;
 use super::{ExportError, Job};
+use crate::flame::Flame;
 
 /// The fields of the outermost message. They may come in any order, so each is written as it is met.
 mod tag {

@@ -6,9 +6,10 @@ use std::io::Write;
 use iortop_profile::model::{Field, Metric};
 use iortop_profile::{Cancel, Span, Value};
 
-use super::{ExportError, Job, list};
+use super::{ExportError, Job};
 use crate::about;
 use crate::rows::{Cell, Kind, RowFormat, RowWriter};
+use crate::text::list;
 
 pub(super) fn write(
     out: &mut dyn Write,

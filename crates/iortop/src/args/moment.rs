@@ -3,12 +3,12 @@
 use std::str::FromStr;
 
 use anyhow::Result;
+use iortop_profile::words::{date_and_time, zoned};
 use iortop_profile::{Nanos, Span, Timestamp};
 use jiff::tz::TimeZone;
 use jiff::{ToSpan, civil};
 
 use crate::message::{failure, usage};
-use crate::text::{clock, zoned};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {
@@ -76,7 +76,7 @@ pub fn window(
     }
     let window = Span { start: start.max(whole.start), end: end.min(whole.end) };
     if window.end <= window.start {
-        let (start, end) = (clock(whole.start, zone), clock(whole.end, zone));
+        let (start, end) = (date_and_time(whole.start, zone), date_and_time(whole.end, zone));
         return Err(failure(
             "--from and --to choose no part of the recording",
             format!("a time within its {}, from {start} to {end}", whole.length()),

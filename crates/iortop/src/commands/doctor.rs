@@ -4,12 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use iortop_capture::{Check, Verdict};
+use iortop_formats::text::{Ink, Tone, paragraph};
 
 use crate::args::Common;
 use crate::message::out_of_descriptors;
 use crate::output::{self, Target};
 use crate::session::raise_open_file_limit;
-use crate::text::{Ink, Tone, paragraph};
 
 pub fn run(common: Common) -> Result<ExitCode> {
     raise_open_file_limit();
@@ -18,7 +18,7 @@ pub fn run(common: Common) -> Result<ExitCode> {
     checks.iter().find_map(|check| out_of_descriptors(&check.detail)).map_or(Ok(()), Err)?;
     let worst = checks.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Passed);
     let width = checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
-    let ink = Ink { color: common.color() };
+    let ink = Ink::new(common.color());
     output::write(&Target::Stdout, |out| {
         for Check { name, verdict, detail, remedy } in &checks {
             let (tone, word) = match verdict {

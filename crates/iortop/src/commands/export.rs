@@ -8,7 +8,6 @@ use anyhow::Result;
 use iortop_formats::{Export, ExportError, ExportFormat};
 use iortop_profile::model::Profile;
 use iortop_profile::query::Query;
-use iortop_profile::{Bytes, Cancel, build};
 
 use crate::args::{Choice, Common, View};
 use crate::load::{self, Loaded};
@@ -66,21 +65,9 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     let Query { by, filter, span, .. } = args.view.query(&profile)?;
     let View { metric, top, .. } = args.view;
     let export = Export { format, by, metric, filter, span, top, template };
-    let profile = fit(profile, &export, common.flame_memory())?;
+    let profile = export.fit(profile, common.flame_memory())?;
     iortop_formats::notes(&profile).iter().for_each(warn);
     write(&target, &profile, &export)
-}
-
-/// The profile, with more detail folded if the flame graph of `export` would not fit in `memory`.
-pub fn fit(profile: Profile, export: &Export, memory: Bytes) -> Result<Profile> {
-    use ExportFormat::{Csv, Jsonl, Parquet};
-    if matches!(export.format, Csv | Jsonl | Parquet) {
-        return Ok(profile);
-    }
-    let by = if export.by.is_empty() { profile.flame_defaults().0 } else { export.by.clone() };
-    let query = build!(Query { by, filter: export.filter.clone(), span: export.span });
-    let (_, folded) = profile.tree_within(memory, &query, &Cancel::default())?;
-    Ok(folded.unwrap_or(profile))
 }
 
 pub fn write(target: &Target, profile: &Profile, export: &Export) -> Result<()> {

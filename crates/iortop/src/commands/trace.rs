@@ -14,6 +14,7 @@ use iortop_capture::capture::Event;
 use iortop_formats::{TraceFormat, TraceWriter};
 use iortop_profile::model::{Call, Source};
 use iortop_profile::query::Filter;
+use iortop_profile::words::counted;
 use iortop_profile::{Bytes, Pid};
 
 use crate::args::{self, Choice, Common, FilterText, Scope};
@@ -21,7 +22,6 @@ use crate::caller::ownership_note;
 use crate::message::{say, warn};
 use crate::output::{self, Output, Target};
 use crate::session::{Consumer, Readers, run_unattended};
-use crate::text::counted;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -11,7 +11,7 @@ use iortop_profile::query::Query;
 use iortop_tui::{Content, Export, Keep};
 
 use crate::caller::{home, ownership_note};
-use crate::commands::export::{explain, fit};
+use crate::commands::export::explain;
 use crate::message::{failure, quoted, shown};
 use crate::output::{self, Target, Writer};
 
@@ -82,7 +82,7 @@ fn export(target: &Target, export: &Export) -> Result<PathBuf> {
     };
     // The screen's own profile and results stay in memory meanwhile.
     let memory = Bytes(2 * profile.memory() as u64 + (24 << 20));
-    let profile = fit(Profile::clone(profile), &export, memory)?;
+    let profile = export.fit(Profile::clone(profile), memory)?;
     output::write(target, |out| iortop_formats::export(out, &profile, &export).map_err(explain))
 }
 

@@ -10,9 +10,11 @@ use iortop_profile::{Cancel, Name, Unit};
 use serde::Serialize;
 
 use super::d3::script_safe;
-use super::flame::Flame;
-use super::{ExportError, Job, colour, list};
+use super::{ExportError, Job};
 use crate::about::lacks_field;
+use crate::flame::Flame;
+use crate::flame::colour;
+use crate::text::list;
 
 /// More would make the page slow to open.
 const MAX_FRAMES: usize = 50_000;

@@ -42,7 +42,7 @@ pub fn fill(directory: &Path, saved: File, memory: Bytes) -> Result<()> {
     report::write_plain(&Target::Named(directory.join(REPORT)), &loaded)?;
     // The graphs have the same frames. `memory` is the profile's share, and they get as much again.
     let frames = Export { format: ExportFormat::Svg, ..Export::default() };
-    let profile = export::fit(loaded.profile, &frames, memory + memory + Bytes(24 << 20))?;
+    let profile = frames.fit(loaded.profile, memory + memory + Bytes(24 << 20))?;
     for (name, format, metric) in GRAPHS {
         let graph = Export { format, metric: Some(metric), ..Export::default() };
         export::write(&Target::Named(directory.join(name)), &profile, &graph)?;

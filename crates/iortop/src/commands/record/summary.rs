@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use iortop_formats::text::finding_title;
 use iortop_profile::model::{Field, Losses, Metric, Profile, Segment, Source, Totals};
 use iortop_profile::query::{Filter, Query};
+use iortop_profile::words::{Percent, counted};
 use iortop_profile::{Bytes, Cancel, Nanos};
 
 use crate::message::{quoted, say, shown, warn};
-use crate::text::{counted, finding_title, percent};
 
 #[derive(Debug, Default)]
 pub struct Summary {
@@ -80,6 +81,6 @@ fn top_file(profile: &Profile) -> Option<String> {
     table.sort(Metric::Time);
     let top = table.groups().next()?;
     let (time, all) = (top.totals.get(Metric::Time)?, table.totals().get(Metric::Time)?);
-    let share = percent(time as f64 / all.max(1) as f64);
+    let share = Percent(time as f64 / all.max(1) as f64);
     Some(format!("most time on {} ({}, {share})", top.key[0], Nanos(time)))
 }

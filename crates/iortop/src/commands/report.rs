@@ -1,25 +1,21 @@
 //! `iortop report`
 
-mod gather;
-mod json;
-mod tables;
-mod text;
-mod touched;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::str::FromStr;
 
 use anyhow::Result;
+use iortop_formats::report::{Report, ReportOptions, TouchedFiles};
+use iortop_formats::text::Ink;
+use iortop_profile::build;
 use iortop_profile::findings::FindingId;
+use iortop_profile::model::Field;
 use iortop_profile::{Cancel, UnknownName};
 
-use self::gather::Report;
 use crate::args::{Choice, Common, View};
 use crate::load::Loaded;
-use crate::message::{say, warn};
+use crate::message::{failure, say, warn};
 use crate::output::{self, Target};
-use crate::text::Ink;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -93,21 +89,33 @@ impl FromStr for Fatal {
 }
 
 pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
-    let loaded = Loaded::read(&args.files, common.profile_memory())?;
-    let ink = Ink { color: common.color() };
+    let Loaded { profile, warnings, .. } = Loaded::read(&args.files, common.profile_memory())?;
+    if args.touched {
+        iortop_formats::export::notes(&profile).iter().for_each(warn);
+        if !profile.records_field(Field::Path) {
+            return Err(failure("--touched needs paths, and this data has none", "leaving it out"));
+        }
+    }
+    let (query, metric) = (args.view.query(&profile)?, Some(args.view.metric_for(&profile)?));
+    let top = args.view.top;
+    let options = build!(ReportOptions { query, metric, top, warnings });
+    let (ink, cancel) = (Ink::new(common.color()), Cancel::default());
     let findings = if args.touched {
-        iortop_formats::notes(&loaded.profile).iter().for_each(warn);
-        touched::write(&loaded.profile, &args.view, args.format, ink)?;
-        let query = args.view.query(&loaded.profile)?;
-        let judge = || loaded.profile.findings(&query, &Cancel::default());
+        let touched = TouchedFiles::new(&profile, &options, &cancel)?;
+        output::write(&Target::Stdout, |out| match args.format {
+            Format::Text => Ok(touched.write_text(out, ink)?),
+            Format::Json => Ok(touched.write_json(out)?),
+        })?;
+        drop(touched);
+        let judge = || profile.findings(&options.query, &cancel);
         (!args.fail_on.is_empty()).then(judge).transpose()?.unwrap_or_default()
     } else {
-        let report = Report::gather(&loaded, &args.view)?;
+        let report = Report::new(&profile, &options, &cancel)?;
         output::write(&Target::Stdout, |out| match args.format {
-            Format::Text => Ok(text::write(out, &report, ink)?),
-            Format::Json => json::write(out, &report),
+            Format::Text => Ok(report.write_text(out, ink)?),
+            Format::Json => Ok(report.write_json(out)?),
         })?;
-        report.findings
+        report.findings().to_vec()
     };
 
     let is_fatal =
@@ -122,6 +130,8 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
 
 /// Writes the report that no option has changed.
 pub fn write_plain(target: &Target, loaded: &Loaded) -> Result<()> {
-    let report = Report::gather(loaded, &View::default())?;
-    output::write(target, |out| Ok(text::write(out, &report, Ink { color: false })?)).map(drop)
+    let warnings = loaded.warnings.clone();
+    let options = build!(ReportOptions { warnings });
+    let report = Report::new(&loaded.profile, &options, &Cancel::default())?;
+    output::write(target, |out| Ok(report.write_text(out, Ink::new(false))?)).map(drop)
 }

@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use iortop_profile::diff::{Diff, DiffOptions, Side};
 use iortop_profile::model::{Metric, Totals};
+use iortop_profile::words::{grouped, known};
 use iortop_profile::{Nanos, Unit, build};
 
-use super::Comparison;
-use crate::text::{Grid, Ink, Tone, finding_title, grouped, known, paragraph};
+use super::gather::Comparison;
+use crate::text::{Grid, Ink, Tone, finding_title, paragraph};
 
 const TOTALS: [(Metric, &str); 9] = [
     (Metric::Time, "time in calls"),
@@ -97,7 +98,14 @@ impl Pair {
 
 const HEADINGS: [&str; 4] = ["BEFORE", "AFTER", "CHANGE", ""];
 
-pub fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Result<()> {
+impl Comparison {
+    /// Writes it for people to read.
+    pub fn write_text(&self, mut out: impl Write, ink: Ink) -> io::Result<()> {
+        write(&mut out, self, ink)
+    }
+}
+
+fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Result<()> {
     let diff = &comparison.diff;
     writeln!(out, "{}", ink.paint(Tone::Strong, "Totals"))?;
     totals(comparison).write(out, ink)?;

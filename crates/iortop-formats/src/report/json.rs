@@ -1,8 +1,7 @@
 //! A report as one JSON object.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use anyhow::Result;
 use iortop_profile::Detail;
 use iortop_profile::model::{Field, InFlight, Source};
 use iortop_profile::query::{Group, ProcessRow};
@@ -30,34 +29,37 @@ struct Document<'a> {
     lost_detail: std::collections::BTreeMap<String, f64>,
 }
 
-pub fn write(out: &mut dyn Write, report: &Report) -> Result<()> {
-    let overview = &report.overview;
-    let document = Document {
-        sources: overview.sources.iter().map(|source| Origin::of(source)).collect(),
-        start: overview.span.map(|span| time(span.start)),
-        end: overview.span.map(|span| time(span.end)),
-        duration_ns: overview.elapsed.map(|elapsed| elapsed.0),
-        lost: overview.lost,
-        folded: match overview.detail {
-            Detail::Whole => None,
-            Detail::TimeFolded => Some("time"),
-            Detail::ThreadsFolded => Some("threads"),
-            Detail::ProcessesFolded => Some("processes"),
-            Detail::PathsFolded => Some("paths"),
-        },
-        notes: &report.notes,
-        totals: Columns(&report.totals),
-        findings: json::findings(&report.findings),
-        in_flight: report.in_flight.rows.iter().map(Stuck::of).collect(),
-        processes: report.processes.rows.iter().map(Process::of).collect(),
-        tables: Tables(&report.tables),
-        lost_detail: report
-            .losses
-            .shares()
-            .map(|(what, share)| (what.to_string(), share))
-            .collect(),
-    };
-    json::write(out, &document)
+impl Report {
+    /// Writes it as one JSON object.
+    pub fn write_json(&self, out: impl Write) -> io::Result<()> {
+        let overview = &self.overview;
+        let document = Document {
+            sources: overview.sources.iter().map(|source| Origin::of(source)).collect(),
+            start: overview.span.map(|span| time(span.start)),
+            end: overview.span.map(|span| time(span.end)),
+            duration_ns: overview.elapsed.map(|elapsed| elapsed.0),
+            lost: overview.lost,
+            folded: match overview.detail {
+                Detail::Whole => None,
+                Detail::TimeFolded => Some("time"),
+                Detail::ThreadsFolded => Some("threads"),
+                Detail::ProcessesFolded => Some("processes"),
+                Detail::PathsFolded => Some("paths"),
+            },
+            notes: &self.notes,
+            totals: Columns(&self.totals),
+            findings: json::findings(&self.findings),
+            in_flight: self.in_flight.rows.iter().map(Stuck::of).collect(),
+            processes: self.processes.rows.iter().map(Process::of).collect(),
+            tables: Tables(&self.tables),
+            lost_detail: self
+                .losses
+                .shares()
+                .map(|(what, share)| (what.to_string(), share))
+                .collect(),
+        };
+        json::write(out, &document)
+    }
 }
 
 #[derive(Serialize)]

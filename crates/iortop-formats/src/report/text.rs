@@ -4,14 +4,22 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use iortop_profile::model::{Metric, Source};
+use iortop_profile::words::{Percent, counted, date_and_time, grouped, known};
 use iortop_profile::{Bytes, Nanos, Origin};
 use jiff::tz::TimeZone;
 
 use super::gather::Report;
 use super::tables;
-use crate::text::{self, Ink, Tone, clock, counted, known, paragraph, percent};
+use crate::text::{self, Ink, Tone, paragraph};
 
-pub fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
+impl Report {
+    /// Writes it for people to read.
+    pub fn write_text(&self, mut out: impl Write, ink: Ink) -> io::Result<()> {
+        write(&mut out, self, ink)
+    }
+}
+
+fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
     let mut line = |label: &str, parts: Vec<Option<String>>| {
         let parts: Vec<_> = parts.into_iter().flatten().collect();
         if parts.is_empty() {
@@ -76,10 +84,10 @@ fn head(Report { overview, filter, .. }: &Report) -> [Line; 4] {
     };
     let zone = TimeZone::system();
     let when = overview.span.zip(overview.elapsed).map(|(span, elapsed)| {
-        let start = clock(span.start, &zone);
+        let start = date_and_time(span.start, &zone);
         match span.length().0 - elapsed.0.min(span.length().0) < Nanos::SECOND.0 {
             true => format!("{elapsed} from {start}"),
-            false => format!("{elapsed} between {start} and {}", clock(span.end, &zone)),
+            false => format!("{elapsed} between {start} and {}", date_and_time(span.end, &zone)),
         }
     });
     [
@@ -112,7 +120,7 @@ fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
     };
     let about = if_partial(Metric::DiskRead, "about ");
     let latency = |metric: Metric| figure(metric).map(|text| format!("{metric} {text}"));
-    let calls = totals.get(Metric::Count).map(text::grouped);
+    let calls = totals.get(Metric::Count).map(grouped);
     [
         (
             "Calls",
@@ -121,7 +129,7 @@ fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
                 totals.syncs.map(|syncs| counted(syncs, "sync")),
                 totals.failures().map(|errors| counted(errors, "error")),
                 totals.misses.map(|misses| counted(misses, "miss")),
-                Some(format!("{} lost", text::grouped(overview.lost))),
+                Some(format!("{} lost", grouped(overview.lost))),
             ],
         ),
         (
@@ -138,7 +146,7 @@ fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
             vec![
                 bytes(Metric::Read),
                 disk(Metric::DiskRead, "from"),
-                totals.cached().map(|share| format!("{about}{} cached", percent(share))),
+                totals.cached().map(|share| format!("{about}{} cached", Percent(share))),
             ],
         ),
         ("Written", vec![bytes(Metric::Write), disk(Metric::DiskWrite, "to")]),

@@ -1,20 +1,18 @@
 //! The parts that the JSON of `report` and of `diff` share. Names are escaped as they are in text,
 //! and what is unknown is `null`.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use anyhow::Result;
 use iortop_profile::findings::Finding;
 use iortop_profile::model::{Field, Metric, Totals};
+use iortop_profile::words::zoned;
 use iortop_profile::{Name, Timestamp, Value};
 use jiff::tz::TimeZone;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::text::zoned;
-
-pub fn write(out: &mut dyn Write, document: &impl Serialize) -> Result<()> {
-    serde_json::to_writer_pretty(&mut *out, document)?;
-    Ok(writeln!(out)?)
+pub fn write(mut out: impl Write, document: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut out, document)?;
+    writeln!(out)
 }
 
 pub fn text(name: Option<&Name>) -> Option<String> {

@@ -2,30 +2,49 @@
 
 use std::cmp::Reverse;
 
-use anyhow::Result;
 use iortop_profile::findings::Finding;
 use iortop_profile::model::{Field, InFlight, Metric, Profile, Totals};
 use iortop_profile::query::{Column, Filter, Group, Overview, ProcessRow, Query};
-use iortop_profile::{Cancel, Detail, Direction, build};
+use iortop_profile::{Cancel, Direction, build};
 
-use crate::args::View;
-use crate::load::Loaded;
+use iortop_profile::Cancelled;
 
 const USUAL_ROWS: usize = 10;
 
+/// What to report on.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReportOptions {
+    /// If it has fields, one table of those takes the place of the usual tables.
+    pub query: Query,
+    /// What sorts the rows. The default is time, or count where that is unknown.
+    pub metric: Option<Metric>,
+    /// The most rows in each table. The default is 10, and for touched files all.
+    pub top: Option<usize>,
+    /// Sentences to put before the profile's own notes, such as what was wrong with its files.
+    pub warnings: Vec<String>,
+}
+
+impl ReportOptions {
+    pub(super) fn metric_for(&self, profile: &Profile) -> Metric {
+        self.metric.unwrap_or_else(|| profile.flame_defaults().1)
+    }
+}
+
+/// The totals of a profile, its top processes, files and syscalls, its errors and its findings.
 #[derive(Debug)]
 pub struct Report {
-    pub overview: Overview,
-    pub losses: iortop_profile::model::Losses,
-    pub filter: Filter,
-    pub metric: Metric,
-    pub totals: Totals,
+    pub(super) overview: Overview,
+    pub(super) losses: iortop_profile::model::Losses,
+    pub(super) filter: Filter,
+    pub(super) metric: Metric,
+    pub(super) totals: Totals,
     /// What a reader must know before trusting the figures.
-    pub notes: Vec<String>,
-    pub in_flight: Top<InFlight>,
-    pub processes: Top<ProcessRow>,
-    pub tables: Vec<Section>,
-    pub findings: Vec<Finding>,
+    pub(super) notes: Vec<String>,
+    pub(super) in_flight: Top<InFlight>,
+    pub(super) processes: Top<ProcessRow>,
+    pub(super) tables: Vec<Section>,
+    pub(super) findings: Vec<Finding>,
 }
 
 /// The first rows of a longer list.
@@ -94,12 +113,24 @@ const USUAL_TABLES: [(Topic, Field); 7] = [
 ];
 
 impl Report {
-    pub fn gather(Loaded { profile, warnings, .. }: &Loaded, view: &View) -> Result<Self> {
-        let (query, metric) = (view.query(profile)?, view.metric_for(profile)?);
-        let (top, cancel) = (view.top.unwrap_or(USUAL_ROWS), Cancel::default());
+    /// Runs the queries.
+    pub fn new(
+        profile: &Profile,
+        options: &ReportOptions,
+        cancel: &Cancel,
+    ) -> Result<Self, Cancelled> {
+        let ReportOptions { query, top, warnings, .. } = options;
+        let (metric, top) = (options.metric_for(profile), top.unwrap_or(USUAL_ROWS));
         let overview = profile.overview(query.span);
         let section = |topic, by: &[Field], column| {
-            section(profile, topic, build!(Query { by: by.to_vec(), ..query.clone() }), column, top)
+            section(
+                profile,
+                topic,
+                build!(Query { by: by.to_vec(), ..query.clone() }),
+                column,
+                top,
+                cancel,
+            )
         };
 
         let (mut tables, mut processes) = (Vec::new(), Top::cut(Vec::new(), top));
@@ -109,7 +140,7 @@ impl Report {
                 tables.push(section(topic, by, Column::Metric(metric))?);
             }
             if profile.records_field(Field::Pid) {
-                let mut all = profile.processes(&query, &cancel)?;
+                let mut all = profile.processes(query, cancel)?;
                 all.retain(|process| process.has_rows);
                 all.sort_by_key(|process| Reverse(process.totals.get(metric)));
                 processes = Top::cut(all, top);
@@ -124,17 +155,22 @@ impl Report {
 
         let notes = warnings.iter().chain(&overview.notes).cloned();
         Ok(Self {
-            notes: notes.chain(folded(overview.detail).map(String::from)).collect(),
-            totals: profile.totals(&query, &cancel)?,
-            in_flight: Top::cut(profile.calls(&query, &cancel)?.in_flight, top),
-            findings: profile.findings(&query, &cancel)?,
+            notes: notes.chain(overview.detail.caveat().map(String::from)).collect(),
+            totals: profile.totals(query, cancel)?,
+            in_flight: Top::cut(profile.calls(query, cancel)?.in_flight, top),
+            findings: profile.findings(query, cancel)?,
             losses: profile.losses(query.span),
-            filter: query.filter,
+            filter: query.filter.clone(),
             overview,
             metric,
             processes,
             tables,
         })
+    }
+
+    /// The findings that it shows, the costliest first.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
     }
 }
 
@@ -145,31 +181,19 @@ fn section(
     mut query: Query,
     column: Column,
     top: usize,
-) -> Result<Section> {
+    cancel: &Cancel,
+) -> Result<Section, Cancelled> {
     let of_failures = matches!(topic, Topic::Errors | Topic::Misses);
     if of_failures {
-        query.filter = query.filter.and(&Filter::parse("errors")?);
+        query.filter = query.filter.and(&Filter::parse("errors").expect("it is a valid filter"));
         // A million misses are a large table to make only to learn that none is an error.
-        if column.figure(&profile.totals(&query, &Cancel::default())?).unwrap_or(0) == 0 {
+        if column.figure(&profile.totals(&query, cancel)?).unwrap_or(0) == 0 {
             return Ok(Section { topic, fields: query.by, groups: Top::cut(Vec::new(), top) });
         }
     }
-    let table = profile.table(&query, &Cancel::default())?;
+    let table = profile.table(&query, cancel)?;
     let mut order = table.order(column, Direction::Falling);
     order.retain(|&at| !of_failures || table.figure(at as usize, column) > Some(0));
     let rows = order.iter().take(top).map(|&at| table.group(at as usize)).collect();
     Ok(Section { topic, fields: query.by, groups: Top { rows, of: order.len() } })
-}
-
-fn folded(detail: Detail) -> Option<&'static str> {
-    Some(match detail {
-        Detail::Whole => return None,
-        Detail::TimeFolded => "to fit in memory, old seconds were folded into longer spans",
-        Detail::ThreadsFolded => "to fit in memory, old seconds and dead threads were folded",
-        Detail::ProcessesFolded => "to fit in memory, old seconds and dead processes were folded",
-        Detail::PathsFolded => {
-            "to fit in memory, old seconds and dead processes were folded, and the coldest paths \
-             are in [other]; the totals are exact"
-        }
-    })
 }

@@ -4,12 +4,12 @@ use iortop_profile::Op;
 use iortop_profile::model::{Field, Meaning};
 use twox_hash::XxHash3_128;
 
-pub(super) type Rgb = [u8; 3];
+pub type Rgb = [u8; 3];
 
-pub(super) const ROOT: Rgb = [203, 208, 216];
+pub const ROOT: Rgb = [203, 208, 216];
 
 /// Every colour is light enough for black text.
-pub(super) fn of_frame(field: Option<Field>, label: &[u8]) -> Rgb {
+pub fn of_frame(field: Option<Field>, label: &[u8]) -> Rgb {
     let base = match field {
         None => return ROOT,
         Some(Field::Mount | Field::Fstype) => PLACE,

@@ -1,14 +1,17 @@
 //! A flame graph as a flat list, which every writer can walk without recursion.
 
+pub mod colour;
+pub mod picture;
+
 use std::cmp::Reverse;
 
 use iortop_profile::model::{Field, Metric};
 use iortop_profile::query::Node;
 
 /// Stands for the calls that have no frame at all, as most formats cannot weigh the root itself.
-pub(super) const NO_FRAMES: &[u8] = b"[no stack]";
+pub const NO_FRAMES: &[u8] = b"[no stack]";
 
-pub(super) struct Frame<'a> {
+pub struct Frame<'a> {
     /// The root stands for its own weight alone, as [`NO_FRAMES`].
     node: Node<'a>,
     depth: u32,
@@ -18,25 +21,25 @@ pub(super) struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     /// 0 for a child of the root.
-    pub(super) fn depth(&self) -> usize {
+    pub fn depth(&self) -> usize {
         self.depth as usize
     }
 
-    pub(super) fn field(&self) -> Option<Field> {
+    pub fn field(&self) -> Option<Field> {
         self.node.field()
     }
 
-    pub(super) fn label(&self) -> &'a [u8] {
+    pub fn label(&self) -> &'a [u8] {
         if self.field().is_some() { self.node.label() } else { NO_FRAMES }
     }
 
     /// What it weighs without the frames below it.
-    pub(super) fn own(&self, metric: Metric) -> u64 {
+    pub fn own(&self, metric: Metric) -> u64 {
         if self.counts { self.node.own(metric).unwrap_or(0) } else { 0 }
     }
 }
 
-pub(super) struct Flame<'a> {
+pub struct Flame<'a> {
     /// Each frame is followed by those below it. The root is not among them.
     pub frames: Vec<Frame<'a>>,
     /// The metrics that can weigh it.
@@ -46,7 +49,7 @@ pub(super) struct Flame<'a> {
 }
 
 impl<'a> Flame<'a> {
-    pub(super) fn new(root: Node<'a>, metric: Metric, top: Option<usize>) -> Self {
+    pub fn new(root: Node<'a>, metric: Metric, top: Option<usize>) -> Self {
         let weighs = |m: Metric| m == metric || m.is_additive() && root.value(m).is_some();
         let metrics: Vec<_> = Metric::ALL.iter().copied().filter(|&m| weighs(m)).collect();
         let mut frames = Vec::new();
@@ -67,7 +70,7 @@ impl<'a> Flame<'a> {
     }
 
     /// What each frame weighs with those below it.
-    pub(super) fn totals(&self, metric: Metric) -> Vec<u64> {
+    pub fn totals(&self, metric: Metric) -> Vec<u64> {
         let frames = self.frames.iter();
         if self.note.is_some() {
             return sum_up(
@@ -82,7 +85,7 @@ impl<'a> Flame<'a> {
 }
 
 /// Adds each of `values` to the frames above it.
-pub(super) fn sum_up(
+pub fn sum_up(
     depths: impl DoubleEndedIterator<Item = usize> + ExactSizeIterator,
     mut values: Vec<u64>,
 ) -> Vec<u64> {
@@ -111,13 +114,13 @@ fn keep_heaviest(frames: &mut [Frame<'_>], metric: Metric, top: usize) -> Option
 
 /// The frames from the root to the current one, joined by `;`.
 #[derive(Default)]
-pub(super) struct Line {
+pub struct Line {
     text: String,
     ends: Vec<usize>,
 }
 
 impl Line {
-    pub(super) fn enter(&mut self, depth: usize, label: &str) -> &str {
+    pub fn enter(&mut self, depth: usize, label: &str) -> &str {
         self.ends.truncate(depth);
         self.text.truncate(self.ends.last().copied().unwrap_or(0));
         if depth > 0 {

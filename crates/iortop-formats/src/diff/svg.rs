@@ -8,14 +8,22 @@ use std::io::{BufWriter, Write};
 use iortop_profile::diff::{Diff, DiffOptions, Side};
 use iortop_profile::{Name, Nanos};
 
-use super::colour::Rgb;
-use super::flame::sum_up;
-use super::svg::{NARROWEST, Picture, label};
-use super::{ExportError, list};
+use super::gather::Comparison;
+use crate::export::ExportError;
+use crate::flame::colour::Rgb;
+use crate::flame::picture::{NARROWEST, Picture, label};
+use crate::flame::{NO_FRAMES, sum_up};
+use crate::text::list;
 
-/// Draws what grew in red and what shrank in blue. `notes` are those of both runs; the diff's own
-/// follow them.
-pub fn diff_svg(
+impl Comparison {
+    /// Draws what grew in red and what shrank in blue. `notes` are those of both runs; the
+    /// comparison's own follow them.
+    pub fn write_svg(&self, out: impl Write, notes: &[String]) -> Result<(), ExportError> {
+        write(out, &self.diff, self.options, notes)
+    }
+}
+
+pub fn write(
     out: impl Write,
     diff: &Diff,
     options @ DiffOptions { metric, rate, .. }: DiffOptions,
@@ -99,7 +107,7 @@ fn lay_out(diff: &Diff) -> Vec<Frame> {
     };
     for (mut stack, before, after) in diff.sorted_stacks() {
         if stack.is_empty() {
-            stack.push(super::flame::NO_FRAMES.into());
+            stack.push(NO_FRAMES.into());
         }
         let shared = stack.iter().zip(&open).take_while(|(name, it)| **name == frames[it.0].name);
         let shared = shared.count();

@@ -1,15 +1,12 @@
 //! `iortop diff`
 
-mod json;
-mod text;
-
 use std::path::PathBuf;
 use std::slice;
 
 use anyhow::Result;
-use iortop_profile::diff::{Diff, DiffOptions};
-use iortop_profile::model::{Field, Metric, Profile};
-use iortop_profile::query::Query;
+use iortop_formats::diff::{Comparison, ComparisonOptions};
+use iortop_formats::text::Ink;
+use iortop_profile::model::Profile;
 use iortop_profile::{Bytes, Cancel, build};
 
 use super::export;
@@ -17,15 +14,12 @@ use crate::args::{Common, View};
 use crate::load::{self, Loaded};
 use crate::message::{failure, usage, warn};
 use crate::output::{self, Target};
-use crate::text::Ink;
 
 const EXAMPLES: &str = "\
 Examples:
   iortop diff before.ior.zst after.ior.zst
   iortop diff monday.ior.zst friday.ior.zst --rate --by comm,syscall
   iortop diff before.ior.zst after.ior.zst --format svg -o change.svg";
-
-const USUAL_ROWS: usize = 15;
 
 /// Compare two recordings: did the change help?
 ///
@@ -64,13 +58,6 @@ enum Format {
     Svg,
 }
 
-/// A diff, with what was asked of it.
-struct Comparison {
-    diff: Diff,
-    options: DiffOptions,
-    top: usize,
-}
-
 pub fn run(args: &Args, common: Common) -> Result<()> {
     let target = Target::of(args.output.as_deref());
     let ending = target.path().extension().and_then(|ending| ending.to_str());
@@ -87,7 +74,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     // A diff holds both runs, a table of each, and the names that match them up.
     let (before, after) = read_both(args, Bytes(common.profile_memory().0 / 3))?;
     let notes = [("before", &before), ("after", &after)].map(|(side, profile)| {
-        let mut notes = iortop_formats::notes(profile);
+        let mut notes = iortop_formats::export::notes(profile);
         if args.after.is_none() {
             // The source's note is that the file has two weights, and both are shown here.
             let of_source = profile.overview(None).notes;
@@ -99,14 +86,13 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     notes.iter().for_each(warn);
     let comparison = compare(&before, &after, args, format)?;
     if format != Format::Text {
-        comparison.diff.notes().iter().for_each(warn);
+        comparison.notes().iter().for_each(warn);
     }
-    let ink = Ink { color: common.color() && target == Target::Stdout };
+    let ink = Ink::new(common.color() && target == Target::Stdout);
     output::write(&target, |out| match format {
-        Format::Text => Ok(text::write(out, &comparison, ink)?),
-        Format::Json => json::write(out, &comparison),
-        Format::Svg => iortop_formats::diff_svg(out, &comparison.diff, comparison.options, &notes)
-            .map_err(export::explain),
+        Format::Text => Ok(comparison.write_text(out, ink)?),
+        Format::Json => Ok(comparison.write_json(out)?),
+        Format::Svg => comparison.write_svg(out, &notes).map_err(export::explain),
     })?;
     Ok(())
 }
@@ -127,21 +113,15 @@ fn compare(before: &Profile, after: &Profile, args: &Args, format: Format) -> Re
     if *rate && (before.span().is_none() || after.span().is_none()) {
         return Err(failure("--rate needs times, and an import has none", "leaving it out"));
     }
-    // Where the sides differ in what they know, calls are what both have.
-    let metrics = (view.metric_for(before)?, view.metric_for(after)?);
-    let metric = if metrics.0 == metrics.1 { metrics.0 } else { Metric::Count };
-    let both_have = |field: &Field| before.records_field(*field) && after.records_field(*field);
-    let mut fields = view.by();
-    if fields.is_empty() {
-        fields = if format == Format::Svg { after.flame_defaults().0 } else { vec![Field::Path] };
-        fields.retain(both_have);
+    for profile in [before, after] {
+        view.metric_for(profile)?;
     }
-    if fields.is_empty() {
-        fields.push(Field::Stack);
-    }
-    let query = |profile| anyhow::Ok(build!(Query { by: fields.clone(), ..view.query(profile)? }));
-    let options = build!(DiffOptions { metric, rate: *rate });
-    let diff =
-        Diff::new((before, &query(before)?), (after, &query(after)?), options, &Cancel::default())?;
-    Ok(Comparison { diff, options, top: view.top.unwrap_or(USUAL_ROWS) })
+    let options = build!(ComparisonOptions {
+        metric: view.metric,
+        rate: *rate,
+        top: view.top,
+        for_flame_graph: format == Format::Svg
+    });
+    let (before, after) = ((before, &view.query(before)?), (after, &view.query(after)?));
+    Ok(Comparison::new(before, after, &options, &Cancel::default())?)
 }

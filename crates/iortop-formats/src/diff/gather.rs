@@ -1,0 +1,61 @@
+//! The queries behind a diff. Each of its formats shows the same [`Comparison`].
+
+use iortop_profile::diff::{Diff, DiffOptions};
+use iortop_profile::model::{Field, Metric, Profile};
+use iortop_profile::query::Query;
+use iortop_profile::{Cancel, Cancelled, build};
+
+const USUAL_ROWS: usize = 15;
+
+/// How to compare two runs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ComparisonOptions {
+    /// What ranks the rows. The default is time, or count unless both runs know their time.
+    pub metric: Option<Metric>,
+    /// Compare figures per second, and not totals.
+    pub rate: bool,
+    /// The most rows in text and JSON. The default is 15.
+    pub top: Option<usize>,
+    /// Where the query has no fields, group by those of a flame graph, and not by path.
+    pub for_flame_graph: bool,
+}
+
+/// What got better or worse between two runs.
+#[derive(Debug)]
+pub struct Comparison {
+    pub(super) diff: Diff,
+    pub(super) options: DiffOptions,
+    pub(super) top: usize,
+}
+
+impl Comparison {
+    /// Runs the queries. Both runs are grouped by the fields of the first.
+    pub fn new(
+        (before, before_query): (&Profile, &Query),
+        (after, after_query): (&Profile, &Query),
+        options: &ComparisonOptions,
+        cancel: &Cancel,
+    ) -> Result<Self, Cancelled> {
+        let ComparisonOptions { metric, rate, top, for_flame_graph } = *options;
+        let (flame_fields, usual) = after.flame_defaults();
+        // Where the runs differ in what they know, calls are what both have.
+        let usual = if before.flame_defaults().1 == usual { usual } else { Metric::Count };
+        let options = build!(DiffOptions { metric: metric.unwrap_or(usual), rate });
+        let mut query = before_query.clone();
+        if query.by.is_empty() {
+            query.by = if for_flame_graph { flame_fields } else { vec![Field::Path] };
+            query.by.retain(|&field| before.records_field(field) && after.records_field(field));
+        }
+        if query.by.is_empty() {
+            query.by.push(Field::Stack);
+        }
+        let diff = Diff::new((before, &query), (after, after_query), options, cancel)?;
+        Ok(Self { diff, options, top: top.unwrap_or(USUAL_ROWS) })
+    }
+
+    /// What a reader of the comparison must be told. Each format includes them.
+    pub fn notes(&self) -> &[String] {
+        self.diff.notes()
+    }
+}
