@@ -1,16 +1,104 @@
-//! The memory budget: its default, which yields to the limit of iortop's cgroup, and the allocator.
+//! `--max-memory`: its default, and the share of it that each part of iortop gets.
+//!
+//! | command | shares in use at one time |
+//! |---|---|
+//! | the live screen | `capture`, `screen`; the rest is for the results of queries |
+//! | `record` | `capture`, `backlog`, `summary` |
+//! | `trace` | `capture`, `lines` |
+//! | those that read files | `profile`, or twice `diff_side`; the rest is for queries and compaction |
+//!
+//! The capture divides its share further, in its `Sizes`. `Profile::outgrows` decides when to compact.
 
 use std::fs;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use iortop_profile::Bytes;
 
 const MIB: u64 = 1 << 20;
 const USUAL: u64 = 256 * MIB;
+const LEAST: u64 = 8 * MIB;
 /// What iortop may hold beyond its budget.
 const ALLOWANCE: u64 = 64 * MIB;
-const LEAST: u64 = 8 * MIB;
+/// The part of that allowance which an exported flame graph may use.
+const FLAME_ALLOWANCE: Bytes = Bytes(24 * MIB);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Budget(pub Bytes);
+
+impl Budget {
+    /// The budget where none is given, which yields to the memory limit of iortop's cgroup.
+    pub fn by_default() -> Self {
+        let own = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        Self(under(lowest_limit(&own, Path::new("/sys/fs/cgroup"))))
+    }
+
+    /// For the rings, the kernel's tables and the segment that is being built.
+    pub fn capture(self) -> Bytes {
+        part(self.0, 1, 4)
+    }
+
+    /// For a profile that is read from files. A query, or compacting it, can take as much again.
+    pub fn profile(self) -> Bytes {
+        part(self.0, 2, 5)
+    }
+
+    /// For each of the two profiles of a diff, which also holds a table of each and the names that match them up.
+    pub fn diff_side(self) -> Bytes {
+        part(self.profile(), 1, 3)
+    }
+
+    /// For the screen's profile. The screen holds one result while it works out the next, and a flame
+    /// graph of ever new files takes three times what their segments do.
+    pub fn screen(self) -> Bytes {
+        part(self.0, 1, 4)
+    }
+
+    /// A live profile is compacted beyond this. The rest of `screen` is for the copy that this makes.
+    pub fn live_profile(self) -> Bytes {
+        part(self.screen(), 1, 2)
+    }
+
+    /// Beyond this, a live profile takes no more segments until its compaction is done.
+    pub fn live_profile_limit(self) -> Bytes {
+        part(self.screen(), 3, 4)
+    }
+
+    /// For the segments that wait for `record`'s disk. With less than the minimum, a small budget would
+    /// fold what a healthy disk is just about to take.
+    pub fn backlog(self) -> Bytes {
+        part(self.profile(), 1, 3).max(Bytes(8 * MIB))
+    }
+
+    /// For the segments that `record` has written and still holds, to save elsewhere if its disk hangs.
+    pub fn backlog_written(self) -> Bytes {
+        part(self.backlog(), 1, 2)
+    }
+
+    /// For the copy of a short recording from which `record` takes the top file and the findings.
+    pub fn summary(self) -> Bytes {
+        part(self.profile(), 1, 4).min(Bytes(32 * MIB))
+    }
+
+    /// For the calls that wait for their line of `trace`. What waits is still printed after Ctrl-C, which
+    /// on a terminal must not take minutes.
+    pub fn lines(self, to_terminal: bool) -> Bytes {
+        if to_terminal { self.profile().min(Bytes(8 * MIB)) } else { self.profile() }
+    }
+
+    /// For a profile and its exported flame graph together, when nothing else is in memory.
+    pub fn flame_alone(self) -> Bytes {
+        self.0 + FLAME_ALLOWANCE
+    }
+}
+
+/// For a profile of this size and its exported flame graph together, while other things stay in memory.
+pub fn flame_beside(profile: Bytes) -> Bytes {
+    profile + profile + FLAME_ALLOWANCE
+}
+
+fn part(whole: Bytes, numerator: u64, denominator: u64) -> Bytes {
+    Bytes(whole.0 / denominator * numerator)
+}
 
 /// Has large blocks go back to the kernel when they are freed. Left alone, glibc stops mapping
 /// them after the first, and each thread then keeps the most that it has ever held.
@@ -20,15 +108,6 @@ pub fn return_freed_memory() {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
     }
-}
-
-/// The budget where none is given.
-pub fn by_default() -> Bytes {
-    static BUDGET: LazyLock<Bytes> = LazyLock::new(|| {
-        let own = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        under(lowest_limit(&own, Path::new("/sys/fs/cgroup")))
-    });
-    *BUDGET
 }
 
 /// Half of what a limit leaves: the kernel's tables are charged to the cgroup too, and so is a

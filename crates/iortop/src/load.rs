@@ -7,12 +7,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
 use iortop_formats::SavedView;
+use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::Profile;
 use iortop_profile::{Bytes, Name};
+use tracing::info;
 
-use crate::message::{failure, reason, shown, usage, warn};
+use crate::message::{log, reason, shown, warn};
 use crate::output::Target;
 
 /// One or more files, merged.
@@ -52,10 +53,14 @@ impl Loaded {
     }
 
     fn add(&mut self, input: impl Read, path: &Path, budget: Bytes) -> Result<()> {
+        let began = Instant::now();
         let extras = iortop_formats::read(input, &mut self.profile, budget).map_err(|error| {
-            failure(format!("cannot read {}: {error}", label(path)), error.remedy())
+            Failure::new(format!("cannot read {}: {error}", label(path)), error.remedy())
         })?;
         self.warnings.extend(extras.warnings.iter().map(|text| format!("{}: {text}", label(path))));
+        let (segments, memory) =
+            (self.profile.segments().len(), Bytes(self.profile.memory() as u64));
+        info!(took = ?began.elapsed(), segments, %memory, "read {}", label(path));
         self.before = extras.before;
         if self.view.is_empty() {
             self.view = extras.view;
@@ -67,7 +72,10 @@ impl Loaded {
 /// Standard input can be read only once.
 pub fn require_one_stdin(paths: &[PathBuf]) -> Result<()> {
     if paths.iter().filter(|path| *path == "-").count() > 1 {
-        return Err(usage("standard input (-) is named twice", "saving one of them to a file"));
+        return Err(Failure::usage(
+            "standard input (-) is named twice",
+            "saving one of them to a file",
+        ));
     }
     Ok(())
 }
@@ -80,7 +88,7 @@ pub fn require_not_among(target: &Target, inputs: &[PathBuf]) -> Result<()> {
     if output.is_some()
         && inputs.iter().any(|path| path.metadata().ok().and_then(identity) == output)
     {
-        return Err(usage(
+        return Err(Failure::usage(
             format!("{} is both read and written", shown(path)),
             "another name for -o",
         ));
@@ -94,14 +102,14 @@ pub fn label(path: &Path) -> Name {
 }
 
 /// Puts a failure to open or read `path` into words.
-pub fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
+pub fn unreadable(path: &Path, error: &io::Error) -> Failure {
     let remedy = match error.kind() {
         ErrorKind::NotFound => "checking the name and the directory",
         ErrorKind::PermissionDenied => "asking its owner for a copy: recordings are private",
         ErrorKind::IsADirectory => "the files in it, as in DIR/*.ior.zst",
         _ => "another copy of the file",
     };
-    failure(format!("cannot read {}: {}", label(path), reason(error)), remedy)
+    Failure::new(format!("cannot read {}: {}", label(path), reason(error)), remedy)
 }
 
 /// `None` for a stream.
@@ -120,7 +128,10 @@ fn open(path: &Path) -> Result<File> {
     let stdin = io::stdin();
     let file = match path == "-" {
         true if stdin.is_terminal() => {
-            return Err(usage("standard input (-) is a terminal", "a pipe, or the name of a file"));
+            return Err(Failure::usage(
+                "standard input (-) is a terminal",
+                "a pipe, or the name of a file",
+            ));
         }
         true => stdin.as_fd().try_clone_to_owned().map(File::from),
         false => File::open(path),
@@ -132,14 +143,15 @@ fn open(path: &Path) -> Result<File> {
 struct Progress {
     total: Option<u64>,
     done: u64,
-    /// When to draw next; `None` where standard error is no terminal.
+    /// When to draw next; `None` where standard error is no terminal, or has the log.
     due: Option<Instant>,
     drawn: bool,
 }
 
 impl Progress {
     fn new(total: Option<u64>) -> Self {
-        let due = io::stderr().is_terminal().then(|| Instant::now() + Duration::from_millis(500));
+        let is_shown = io::stderr().is_terminal() && !log::is_on();
+        let due = is_shown.then(|| Instant::now() + Duration::from_millis(500));
         Self { total, done: 0, due, drawn: false }
     }
 

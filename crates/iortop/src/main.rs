@@ -1,23 +1,33 @@
 //! The command line of iortop, which wires its crates together.
+//!
+//! Each module uses only those on the lines below its own:
+//!
+//! ```text
+//! cli
+//! commands
+//! args, screen
+//! session, load
+//! output
+//! budget, caller, message
+//! ```
 
 mod args;
 mod budget;
 mod caller;
+mod cli;
 mod commands;
 mod load;
 mod message;
 mod output;
 mod screen;
 mod session;
-mod signals;
 
 fn main() -> std::process::ExitCode {
-    signals::Ignored::at_start();
     budget::return_freed_memory();
-    let outcome = commands::run(args::Cli::from_environment());
+    let outcome = session::signals::prepare().and_then(|()| cli::Cli::from_environment().run());
     let status = outcome.unwrap_or_else(|error| message::fail(&error));
     if !message::relay::flush() {
-        output::note_abandoned();
+        output::mark_abandoned();
     }
     output::close_inherited_if_abandoned();
     status

@@ -10,6 +10,7 @@ mod table;
 use std::io::{self, BufWriter, Write};
 
 use iortop_profile::Bytes;
+use iortop_profile::error::Failure;
 use iortop_profile::model::{Field, Metric, Profile};
 use iortop_profile::query::{Filter, Query};
 use iortop_profile::{Cancel, Cancelled, Span, build};
@@ -66,6 +67,14 @@ pub enum ExportError {
     NoMark,
     #[error("a template is for html, not for {0}")]
     NotHtml(ExportFormat),
+}
+
+impl From<ExportError> for Failure {
+    fn from(error: ExportError) -> Self {
+        let mut failure = Self::without_remedy(&error).context("cannot export");
+        failure.remedy = error.remedy();
+        failure
+    }
 }
 
 impl ExportError {

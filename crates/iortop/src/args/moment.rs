@@ -2,13 +2,11 @@
 
 use std::str::FromStr;
 
-use anyhow::Result;
+use iortop_profile::error::{Failure, Result};
 use iortop_profile::words::{date_and_time, zoned};
 use iortop_profile::{Nanos, Span, Timestamp};
 use jiff::tz::TimeZone;
 use jiff::{ToSpan, civil};
-
-use crate::message::{failure, usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {
@@ -65,19 +63,22 @@ pub fn window(
 ) -> Result<Span> {
     let Some(whole) = whole else {
         let cause = "--from and --to need times, and this data has none";
-        return Err(failure(cause, "leaving them out: only iortop's own recordings have times"));
+        return Err(Failure::new(
+            cause,
+            "leaving them out: only iortop's own recordings have times",
+        ));
     };
     let start = from.map_or(whole.start, |from| from.resolve(whole.start, whole, zone));
     let rest = Span { start, end: whole.end.max(start) };
     let end = to.map_or(whole.end, |to| to.resolve(whole.start, rest, zone));
     if from.is_some() && to.is_some() && end <= start {
         let remedy = "swapping them; a duration counts from the recording's start in both";
-        return Err(usage("--to is not later than --from", remedy));
+        return Err(Failure::usage("--to is not later than --from", remedy));
     }
     let window = Span { start: start.max(whole.start), end: end.min(whole.end) };
     if window.end <= window.start {
         let (start, end) = (date_and_time(whole.start, zone), date_and_time(whole.end, zone));
-        return Err(failure(
+        return Err(Failure::new(
             "--from and --to choose no part of the recording",
             format!("a time within its {}, from {start} to {end}", whole.length()),
         ));

@@ -2,12 +2,14 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::ValueHint;
 use iortop_capture::capture::{self, Options};
 use iortop_profile::{Pid, build};
 
-use super::{Common, values};
+use super::values;
+use crate::budget::Budget;
 use crate::message::quoted;
 use crate::session::Plan;
 
@@ -67,7 +69,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn plan(&self, common: Common) -> Plan {
+    pub fn plan(&self, budget: Budget, duration: Option<Duration>) -> Plan {
         let scope = build!(capture::Scope {
             pids: self.pid.clone(),
             tids: self.tid.clone(),
@@ -84,9 +86,9 @@ impl Scope {
             scope_text: self.text().as_str().into(),
             stacks: self.stacks,
             no_cmdline: self.no_cmdline,
-            memory: common.capture_memory(),
+            memory: budget.capture(),
         });
-        Plan { options, command: self.command.clone() }
+        Plan { options, command: self.command.clone(), duration, has_screen: false }
     }
 
     /// The scope as it could be typed again.

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use anyhow::Result;
+use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::{Field, Metric, Profile};
 use iortop_profile::query::{Filter, Query};
 use iortop_profile::{Span, build};
@@ -11,7 +11,6 @@ use unicode_width::UnicodeWidthStr;
 
 use super::moment::{self, Moment};
 use super::values::{self, Choice};
-use crate::message::{failure, usage};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "View")]
@@ -72,14 +71,17 @@ impl View {
         let known = Metric::ALL.iter().copied().filter(|&metric| profile.records_metric(metric));
         let known: Vec<_> = known.map(Metric::name).collect();
         let remedy = format!("--metric with {}", known.join(", "));
-        Err(failure(format!("the metric {metric} is not in this data"), remedy))
+        Err(Failure::new(format!("the metric {metric} is not in this data"), remedy))
     }
 
     pub fn query(&self, profile: &Profile) -> Result<Query> {
         let filter = self.filter.as_ref().map(|given| given.filter.clone()).unwrap_or_default();
         if filter.is_per_call() {
             let cause = "latency, bytes, fd and ret pick single calls, and a recording holds sums";
-            return Err(usage(cause, "`iortop trace --filter`, or --metric max to see slow files"));
+            return Err(Failure::usage(
+                cause,
+                "`iortop trace --filter`, or --metric max to see slow files",
+            ));
         }
         Ok(build!(Query { by: self.by(), filter, span: self.span(profile)? }))
     }

@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 use std::slice;
 
-use anyhow::Result;
 use iortop_formats::diff::{Comparison, ComparisonOptions};
 use iortop_formats::text::Ink;
+use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::Profile;
 use iortop_profile::{Bytes, Cancel, build};
 
-use super::export;
 use crate::args::{Common, View};
 use crate::load::{self, Loaded};
-use crate::message::{failure, usage, warn};
+use crate::message::warn;
 use crate::output::{self, Target};
 
 const EXAMPLES: &str = "\
@@ -71,8 +70,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     load::require_not_among(&target, &paths)?;
     target.check()?;
 
-    // A diff holds both runs, a table of each, and the names that match them up.
-    let (before, after) = read_both(args, Bytes(common.profile_memory().0 / 3))?;
+    let (before, after) = read_both(args, common.budget().diff_side())?;
     let notes = [("before", &before), ("after", &after)].map(|(side, profile)| {
         let mut notes = iortop_formats::export::notes(profile);
         if args.after.is_none() {
@@ -92,7 +90,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     output::write(&target, |out| match format {
         Format::Text => Ok(comparison.write_text(out, ink)?),
         Format::Json => Ok(comparison.write_json(out)?),
-        Format::Svg => comparison.write_svg(out, &notes).map_err(export::explain),
+        Format::Svg => Ok(comparison.write_svg(out, &notes)?),
     })?;
     Ok(())
 }
@@ -104,14 +102,16 @@ fn read_both(args: &Args, each: Bytes) -> Result<(Profile, Profile)> {
             Ok((first.profile, Loaded::read(slice::from_ref(after), each)?.profile))
         }
         (None, Some(before)) => Ok((before, first.profile)),
-        (None, None) => Err(usage("there is nothing to compare with", "iortop diff BEFORE AFTER")),
+        (None, None) => {
+            Err(Failure::usage("there is nothing to compare with", "iortop diff BEFORE AFTER"))
+        }
     }
 }
 
 fn compare(before: &Profile, after: &Profile, args: &Args, format: Format) -> Result<Comparison> {
     let Args { view, rate, .. } = args;
     if *rate && (before.span().is_none() || after.span().is_none()) {
-        return Err(failure("--rate needs times, and an import has none", "leaving it out"));
+        return Err(Failure::new("--rate needs times, and an import has none", "leaving it out"));
     }
     for profile in [before, after] {
         view.metric_for(profile)?;

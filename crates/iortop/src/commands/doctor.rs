@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
 use iortop_capture::{Check, Verdict};
 use iortop_formats::text::{Ink, Tone, paragraph};
+use iortop_profile::error::Result;
 
 use crate::args::Common;
 use crate::message::out_of_descriptors;

@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use iortop_formats::{Export, ExportError, ExportFormat};
+use iortop_formats::{Export, ExportFormat};
+use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::Profile;
 use iortop_profile::query::Query;
 
 use crate::args::{Choice, Common, View};
 use crate::load::{self, Loaded};
-use crate::message::{failure, shown, usage, warn};
+use crate::message::{shown, warn};
 use crate::output::{self, Target};
 
 const EXAMPLES: &str = "\
@@ -61,37 +61,30 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     target.check()?;
     let template = args.template.as_deref().map(read_template).transpose()?;
 
-    let Loaded { profile, .. } = Loaded::read(&args.files, common.profile_memory())?;
+    let Loaded { profile, .. } = Loaded::read(&args.files, common.budget().profile())?;
     let Query { by, filter, span, .. } = args.view.query(&profile)?;
     let View { metric, top, .. } = args.view;
     let export = Export { format, by, metric, filter, span, top, template };
-    let profile = export.fit(profile, common.flame_memory())?;
+    let profile = export.fit(profile, common.budget().flame_alone())?;
     iortop_formats::notes(&profile).iter().for_each(warn);
     write(&target, &profile, &export)
 }
 
 pub fn write(target: &Target, profile: &Profile, export: &Export) -> Result<()> {
-    output::write(target, |out| iortop_formats::export(out, profile, export).map_err(explain))?;
+    output::write(target, |out| Ok(iortop_formats::export(out, profile, export)?))?;
     Ok(())
-}
-
-pub fn explain(error: ExportError) -> anyhow::Error {
-    match error.remedy() {
-        Some(remedy) => failure(format!("cannot export: {error}"), remedy),
-        None => anyhow::anyhow!("cannot export: {error}"),
-    }
 }
 
 fn format(args: &Args, target: &Target) -> Result<ExportFormat> {
     let implied = args.template.as_ref().map(|_| ExportFormat::Html);
     match args.format.or_else(|| ExportFormat::of_path(target.path())).or(implied) {
-        Some(format) if implied.is_some_and(|html| html != format) => Err(usage(
+        Some(format) if implied.is_some_and(|html| html != format) => Err(Failure::usage(
             format!("--template is a page for the format html, not for {}", format.name()),
             "--format html",
         )),
         Some(format) => Ok(format),
         None if target.path().extension().is_none() => Ok(ExportFormat::default()),
-        None => Err(usage(
+        None => Err(Failure::usage(
             format!("the ending of {} names no format", shown(target.path())),
             format!("--format with one of {}", format_names().join(", ")),
         )),
@@ -106,7 +99,7 @@ fn read_template(path: &Path) -> Result<Vec<u8>> {
         .map_err(|error| load::unreadable(path, &error))?;
     if page.len() as u64 > LARGEST {
         let cause = format!("cannot read {}: a template may have 64 MiB", shown(path));
-        return Err(failure(cause, "the HTML page that the data should go into"));
+        return Err(Failure::new(cause, "the HTML page that the data should go into"));
     }
     Ok(page)
 }

@@ -2,14 +2,12 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
-use clap::CommandFactory;
 use clap::builder::Resettable;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
+use iortop_profile::error::Result;
 
-use crate::args::Cli;
 use crate::output::{self, Target};
 
 const CLOSING_SECTIONS: [(&str, &str); 3] = [
@@ -33,20 +31,20 @@ const CLOSING_SECTIONS: [(&str, &str); 3] = [
     ),
 ];
 
-pub fn completions(shell: Shell) -> Result<()> {
+pub fn completions(mut iortop: clap::Command, shell: Shell) -> Result<()> {
     // The generator panics when a write fails, as on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "iortop", &mut script);
+    clap_complete::generate(shell, &mut iortop, "iortop", &mut script);
     output::write(&Target::Stdout, |out| Ok(out.write_all(&script)?)).map(drop)
 }
 
-pub fn man() -> Result<()> {
-    output::write(&Target::Stdout, |out| Ok(page(out)?)).map(drop)
+pub fn man(iortop: clap::Command) -> Result<()> {
+    output::write(&Target::Stdout, |out| Ok(page(iortop, out)?)).map(drop)
 }
 
 /// One page for all commands. The options that they share are described once.
-fn page(out: &mut dyn Write) -> io::Result<()> {
-    let mut iortop = Cli::command().disable_help_subcommand(true).mut_args(for_the_page);
+fn page(iortop: clap::Command, out: &mut dyn Write) -> io::Result<()> {
+    let mut iortop = iortop.disable_help_subcommand(true).mut_args(for_the_page);
     iortop.build();
     let man = Man::new(iortop.clone());
     man.render_title(out)?;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
 use iortop_profile::Detail;
+use iortop_profile::error::Result;
 
 use crate::args::Common;
 use crate::load::Loaded;
@@ -31,7 +31,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     target.require_binary("a snapshot")?;
     target.warn_unless_snapshot();
     target.check()?;
-    let Loaded { profile, view, .. } = Loaded::read(&args.files, common.profile_memory())?;
+    let Loaded { profile, view, .. } = Loaded::read(&args.files, common.budget().profile())?;
     if profile.segments().iter().any(|segment| segment.detail() > Detail::Whole) {
         warn("some detail is folded, and the totals are exact; a larger --max-memory folds less");
     }

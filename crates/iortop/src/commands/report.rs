@@ -4,17 +4,17 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::str::FromStr;
 
-use anyhow::Result;
 use iortop_formats::report::{Report, ReportOptions, TouchedFiles};
 use iortop_formats::text::Ink;
 use iortop_profile::build;
+use iortop_profile::error::{Failure, Result};
 use iortop_profile::findings::FindingId;
 use iortop_profile::model::Field;
 use iortop_profile::{Cancel, UnknownName};
 
 use crate::args::{Choice, Common, View};
 use crate::load::Loaded;
-use crate::message::{failure, say, warn};
+use crate::message::{say, warn};
 use crate::output::{self, Target};
 
 const EXAMPLES: &str = "\
@@ -89,11 +89,14 @@ impl FromStr for Fatal {
 }
 
 pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
-    let Loaded { profile, warnings, .. } = Loaded::read(&args.files, common.profile_memory())?;
+    let Loaded { profile, warnings, .. } = Loaded::read(&args.files, common.budget().profile())?;
     if args.touched {
         iortop_formats::export::notes(&profile).iter().for_each(warn);
         if !profile.records_field(Field::Path) {
-            return Err(failure("--touched needs paths, and this data has none", "leaving it out"));
+            return Err(Failure::new(
+                "--touched needs paths, and this data has none",
+                "leaving it out",
+            ));
         }
     }
     let (query, metric) = (args.view.query(&profile)?, Some(args.view.metric_for(&profile)?));

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use iortop_profile::error::{Failure, Result};
 
 use crate::args::{Common, Scope, View};
 use crate::load::Loaded;
-use crate::message::usage;
 use crate::output::Target;
-use crate::screen::{self, Settings};
-use crate::session::Session;
+use crate::screen::{self, Live, Replay, Settings};
+use crate::session::{self, Plan};
 
 #[derive(Debug, clap::Args)]
 #[group(id = "watch")]
@@ -32,14 +31,20 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     let Args { replay, output, scope, view } = args;
     if !replay.is_empty() && *scope != Scope::default() {
         let cause = "a scope says what to trace, and --replay traces nothing";
-        return Err(usage(cause, "--filter, as in --filter 'pid=912 path=/var'"));
+        return Err(Failure::usage(cause, "--filter, as in --filter 'pid=912 path=/var'"));
     }
     if replay.is_empty() && view.has_times() {
         let cause = "--from and --to choose a part of a recording";
-        return Err(usage(cause, "--replay FILE; on the live screen, [ and ] step through time"));
+        return Err(Failure::usage(
+            cause,
+            "--replay FILE; on the live screen, [ and ] step through time",
+        ));
     }
     if output.is_some() && Target::of(output.as_deref()) == Target::Stdout {
-        return Err(usage("standard output is the screen", "-o FILE, or `iortop record -o -`"));
+        return Err(Failure::usage(
+            "standard output is the screen",
+            "-o FILE, or `iortop record -o -`",
+        ));
     }
     Target::of(output.as_deref()).warn_unless_snapshot();
     let mut settings = Settings {
@@ -49,17 +54,18 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
         span: None,
         top: view.top,
         output: output.clone(),
-        max_memory: common.screen_memory(),
         color: common.color(),
     };
+    let budget = common.budget();
     if replay.is_empty() {
         screen::require_terminal()?;
-        let plan = scope.plan(common);
-        return screen::live(|sink| Session::start_for_screen(&plan, sink), settings);
+        let plan = Plan { has_screen: true, ..scope.plan(budget, None) };
+        // Whatever became of the command, the screen has shown it.
+        return session::run(&plan, vec![Box::new(Live(settings, budget))]).map(drop);
     }
     // What is wrong with a file is the more useful news, so it is read first.
-    let loaded = Loaded::read(replay, common.screen_memory())?;
+    let loaded = Loaded::read(replay, budget.screen())?;
     settings.span = view.span(&loaded.profile)?;
     screen::require_terminal()?;
-    screen::replay(loaded.profile, loaded.view, loaded.warnings, settings)
+    session::run_without_capture(Box::new(Replay(settings, loaded)))
 }

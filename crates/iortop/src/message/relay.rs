@@ -1,38 +1,50 @@
 //! Standard error, for the commands that must not hang on it: a terminal that nobody reads, or a
-//! log on a frozen filesystem, takes no message.
+//! file on a frozen filesystem, takes no message.
 
 use std::io::{self, Write};
-use std::sync::mpsc::{self, SyncSender};
-use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::Duration;
 
+use iortop_capture::worker::in_worker_process;
 use rustix::fs::FileType;
 
 const PATIENCE: Duration = Duration::from_secs(2);
-/// More messages than this are dropped while none can be written.
+/// Of each [`Kind`], more than this are dropped while none can be written.
 const BACKLOG: usize = 256;
 
-static QUEUE: OnceLock<SyncSender<String>> = OnceLock::new();
-/// How many messages are not yet written.
-static WAITING: Mutex<usize> = Mutex::new(0);
+/// They are counted apart, so that the log cannot take the room of an error.
+#[derive(Clone, Copy)]
+enum Kind {
+    Message,
+    Log,
+}
+
+/// How many texts of each [`Kind`] are not yet written.
+type Waiting = [usize; 2];
+
+static QUEUE: OnceLock<Sender<(Kind, String)>> = OnceLock::new();
+static WAITING: Mutex<Waiting> = Mutex::new([0; 2]);
 static WRITTEN: Condvar = Condvar::new();
 
-/// From here on a thread writes the messages, and their senders wait for it only briefly.
+fn waiting() -> MutexGuard<'static, Waiting> {
+    WAITING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// From here on a thread does the writing.
 pub fn start() {
     QUEUE.get_or_init(|| {
-        let (queue, lines) = mpsc::sync_channel::<String>(BACKLOG);
+        let (queue, texts) = mpsc::channel::<(Kind, String)>();
         let mode =
             rustix::fs::fstat(io::stderr()).map(|stat| FileType::from_raw_mode(stat.st_mode));
         thread::spawn(move || {
-            for line in lines {
+            for (kind, text) in texts {
                 match mode {
-                    Ok(FileType::RegularFile) => {
-                        iortop_capture::worker::in_worker_process(|| write(&line))
-                    }
-                    _ => write(&line),
+                    Ok(FileType::RegularFile) => in_worker_process(|| write(&text)),
+                    _ => write(&text),
                 }
-                *WAITING.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+                waiting()[kind as usize] -= 1;
                 WRITTEN.notify_all();
             }
         });
@@ -41,24 +53,35 @@ pub fn start() {
 }
 
 /// A terminal that has hung up is no reason to lose a recording, so failure is ignored.
-fn write(line: &str) {
-    let _ = io::stderr().write_all(line.as_bytes());
+fn write(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
 }
 
-pub fn send(line: String) {
-    let Some(queue) = QUEUE.get() else { return write(&line) };
-    let mut waiting = WAITING.lock().unwrap_or_else(PoisonError::into_inner);
-    let was_idle = *waiting == 0;
-    *waiting += usize::from(queue.try_send(line).is_ok());
-    drop(waiting);
-    if was_idle {
+/// Returns how many of its kind were waiting before it, or `None` if it was dropped.
+fn enqueue(kind: Kind, text: String) -> Option<usize> {
+    let count = &mut waiting()[kind as usize];
+    let before = Some(*count).filter(|&before| before < BACKLOG)?;
+    QUEUE.get()?.send((kind, text)).ok()?;
+    *count += 1;
+    Some(before)
+}
+
+/// Waits briefly for the message to be written, unless an earlier one is still stuck.
+pub fn send(message: String) {
+    if QUEUE.get().is_none() {
+        write(&message);
+    } else if enqueue(Kind::Message, message) == Some(0) {
         flush();
     }
 }
 
-/// Waits briefly, and tells whether every message has been written.
+/// Never waits. Returns whether there was room for the lines.
+pub(super) fn send_log(lines: String) -> bool {
+    enqueue(Kind::Log, lines).is_some()
+}
+
+/// Waits briefly, and tells whether everything has been written.
 pub fn flush() -> bool {
-    let waiting = WAITING.lock().unwrap_or_else(PoisonError::into_inner);
-    let waited = WRITTEN.wait_timeout_while(waiting, PATIENCE, |waiting| *waiting > 0);
-    waited.is_ok_and(|(waiting, _)| *waiting == 0)
+    let waited = WRITTEN.wait_timeout_while(waiting(), PATIENCE, |waiting| *waiting != [0; 2]);
+    waited.is_ok_and(|(_, wait)| !wait.timed_out())
 }

@@ -1,4 +1,4 @@
-//! The system calls behind atomic output. The parent module calls them with the caller's rights.
+//! The system calls behind atomic output. `Output` calls them with the caller's rights.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
@@ -10,8 +10,8 @@ use rustix::fs::{AtFlags, CWD, FallocateFlags, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::names::numbered;
-use super::on_filesystem;
 use super::resolve::{Entry, through_proc};
+use super::writer::on_filesystem;
 
 /// A file that has yet to get its final name. Its directory is held open, so moving that, or
 /// swapping it for a link, cannot send the file elsewhere.

@@ -5,15 +5,18 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Result;
 use iortop_formats::SavedView;
+use iortop_profile::error::Result;
 use iortop_profile::model::Profile;
 
-use super::{Medium, Stalled, Target, Writer, on_filesystem, snapshot_name};
+use super::file::write;
+use super::names::snapshot_name;
+use super::target::Target;
+use super::writer::{Medium, Stalled, Writer, on_filesystem};
 use crate::caller::home;
 
 /// The same name in a directory that can be written, on another filesystem if there is one.
-pub fn elsewhere(failed: &Path) -> PathBuf {
+pub fn place_elsewhere(failed: &Path) -> PathBuf {
     let failed = std::path::absolute(failed).unwrap_or_default();
     let name = failed.file_name().filter(|name| *name != "-");
     let name = name.map_or_else(|| snapshot_name(None), PathBuf::from);
@@ -29,14 +32,12 @@ pub fn elsewhere(failed: &Path) -> PathBuf {
 
 /// Saves a snapshot whose output has stalled, and returns where.
 pub fn rescue(stalled: &Stalled, profile: Profile) -> Result<PathBuf> {
-    let target = Target::Fresh(match stalled.medium() {
-        Medium::Filesystem => elsewhere(stalled.path()),
+    let target = Target::Fresh(match stalled.medium {
+        Medium::Filesystem => place_elsewhere(&stalled.path),
         Medium::Stream => env::temp_dir().join(snapshot_name(None)),
     });
     let save = move || {
-        super::write(&target, |out| {
-            Ok(iortop_formats::write_snapshot(out, &profile, &SavedView::new())?)
-        })
+        write(&target, |out| Ok(iortop_formats::write_snapshot(out, &profile, &SavedView::new())?))
     };
     Writer::spawn(save).wait()?
 }

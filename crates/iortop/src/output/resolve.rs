@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, PROC_SUPER_MAGIC, Stat};
 use rustix::io::Errno;
 
-use super::on_filesystem;
-use super::trust::{self, Refusal};
+use super::trust;
+use super::writer::on_filesystem;
 
 /// The kernel's own limit.
 const MOST_LINKS: usize = 40;
@@ -59,7 +59,7 @@ impl Stream {
         };
         let identity = |stat: &Stat| (stat.st_dev, stat.st_ino, stat.st_mode, stat.st_uid);
         if identity(&rustix::fs::fstat(&file)?) != identity(&self.stat) {
-            return Err(Refusal::Swapped.into());
+            return Err(trust::refusal("it was swapped for something else as it was opened"));
         }
         Ok(file.into())
     }

@@ -1,40 +1,20 @@
 //! Whether another user could have put a link, a FIFO or a device in the way of output.
 
 use std::ffi::OsStr;
+use std::fmt::Display;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 
 use iortop_profile::Name;
+use iortop_profile::error::Failure;
 use rustix::fs::{FileType, Mode, Stat};
 use rustix::io::Errno;
 use rustix::process::{getegid, geteuid};
 
 /// Why iortop will not write where the system would let it.
-#[derive(Debug, thiserror::Error)]
-pub enum Refusal {
-    #[error("it is a block device, and writing would destroy what is on it")]
-    BlockDevice,
-    #[error("the {kind} {name} belongs to another user (uid {owner})")]
-    Foreign { kind: &'static str, name: Name, owner: u32 },
-    #[error("the {kind} {name} lies where another user could have put it")]
-    Exposed { kind: &'static str, name: Name },
-    #[error("it was swapped for something else as it was opened")]
-    Swapped,
-}
-
-impl Refusal {
-    pub fn remedy(&self) -> &'static str {
-        match self {
-            Self::BlockDevice => "the name of a file",
-            _ => "a directory that only you can write to, or the real name of what you meant",
-        }
-    }
-}
-
-impl From<Refusal> for io::Error {
-    fn from(refusal: Refusal) -> Self {
-        Self::other(refusal)
-    }
+pub fn refusal(why: impl Display) -> io::Error {
+    let remedy = "a directory that only you can write to, or the real name of what you meant";
+    io::Error::other(Failure::destination(why, remedy))
 }
 
 /// The writer, root, and the owner of `/`, which is what a user namespace calls the machine's root.
@@ -48,7 +28,7 @@ fn mode(stat: &Stat) -> Mode {
 }
 
 /// Refuses the link, FIFO or device `entry` unless it is ours and no other user can have placed it.
-pub fn check(directory: &Stat, name: &OsStr, entry: &Stat) -> Result<(), Refusal> {
+pub fn check(directory: &Stat, name: &OsStr, entry: &Stat) -> io::Result<()> {
     // Many systems give each user a group of their own, and a umask that lets it write.
     let is_shared = mode(directory).contains(Mode::WOTH)
         || mode(directory).contains(Mode::WGRP) && directory.st_gid != getegid().as_raw();
@@ -66,16 +46,24 @@ pub fn check(directory: &Stat, name: &OsStr, entry: &Stat) -> Result<(), Refusal
         FileType::Fifo => ("FIFO", is_private || is_only_name),
         _ => ("socket", true),
     };
-    let name = name.as_bytes().into();
-    if !is_trusted(entry.st_uid) {
-        return Err(Refusal::Foreign { kind, name, owner: entry.st_uid });
+    let (name, owner) = (Name::from(name.as_bytes()), entry.st_uid);
+    if !is_trusted(owner) {
+        return Err(refusal(format!("the {kind} {name} belongs to another user (uid {owner})")));
     }
-    if is_in_place { Ok(()) } else { Err(Refusal::Exposed { kind, name }) }
+    if !is_in_place {
+        return Err(refusal(format!(
+            "the {kind} {name} lies where another user could have put it"
+        )));
+    }
+    Ok(())
 }
 
-pub fn require_no_disk(stat: &Stat) -> Result<(), Refusal> {
+pub fn require_no_disk(stat: &Stat) -> io::Result<()> {
     match FileType::from_raw_mode(stat.st_mode) {
-        FileType::BlockDevice => Err(Refusal::BlockDevice),
+        FileType::BlockDevice => Err(io::Error::other(Failure::destination(
+            "it is a block device, and writing would destroy what is on it",
+            "the name of a file",
+        ))),
         _ => Ok(()),
     }
 }

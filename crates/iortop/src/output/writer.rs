@@ -9,14 +9,16 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::{Duration, Instant};
-use std::{mem, thread};
+use std::{io, mem, thread};
 
-use iortop_profile::Nanos;
+use iortop_profile::error::{Failure, Result};
+use iortop_profile::{Name, Nanos};
 use rustix::fd::BorrowedFd;
 use rustix::io::FdFlags;
+use tracing::info;
 
-use super::label;
-use crate::message::warn;
+use crate::caller::as_caller;
+use crate::message::{relay, shown, warn};
 
 /// What a step waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,38 +46,52 @@ thread_local! {
 static ABANDONED: AtomicBool = AtomicBool::new(false);
 
 /// A step that did not end in time.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {} for {}", label(.path), self.symptom(), Nanos(.waited.as_nanos() as u64))]
+#[derive(Debug)]
 pub struct Stalled {
-    medium: Medium,
-    path: PathBuf,
+    pub medium: Medium,
+    pub path: PathBuf,
     waited: Duration,
 }
 
-impl Stalled {
-    pub fn path(&self) -> &Path {
-        &self.path
+impl From<&Stalled> for Failure {
+    fn from(Stalled { medium, path, waited }: &Stalled) -> Self {
+        let (symptom, remedy) = match medium {
+            Medium::Filesystem => (
+                "its filesystem has not answered",
+                "another filesystem, such as /dev/shm: this one is frozen or hung",
+            ),
+            Medium::Stream => ("nothing has read it", "-o FILE"),
+        };
+        let (what, waited) = (label(path), Nanos(waited.as_nanos() as u64));
+        Self::destination(format_args!("cannot write {what}: {symptom} for {waited}"), remedy)
     }
+}
 
-    pub fn medium(&self) -> Medium {
-        self.medium
+impl From<Stalled> for Failure {
+    fn from(stalled: Stalled) -> Self {
+        Self::from(&stalled)
     }
+}
 
-    fn symptom(&self) -> &'static str {
-        match self.medium {
-            Medium::Filesystem => "its filesystem has not answered",
-            Medium::Stream => "nothing has read it",
-        }
-    }
+/// What messages call an output.
+pub fn label(path: &Path) -> Name {
+    if path == "-" { "standard output".into() } else { shown(path) }
+}
 
-    pub fn remedy(&self) -> &'static str {
-        match self.medium {
-            Medium::Filesystem => {
-                "another filesystem, such as /dev/shm: this one is frozen or hung"
-            }
-            Medium::Stream => "-o FILE",
-        }
-    }
+/// Does `work` at `path` with the caller's rights, in a way that a [`Writer`] can give up.
+pub fn on_filesystem<T>(path: &Path, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    as_caller(|| step(Medium::Filesystem, path, work))
+}
+
+/// Does `open` before a capture that is to last `duration`, which is also how long it waits for a
+/// frozen filesystem or for the reader of a FIFO.
+pub fn open_in_time<T: Send + 'static>(
+    duration: Option<Duration>,
+    open: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    relay::start();
+    let began = Instant::now();
+    Writer::spawn(open).wait_until(|| duration.is_some_and(|it| began.elapsed() >= it))?
 }
 
 /// Does `work`, which writes to `path` and may hang. A filesystem can put it to sleep where no signal
@@ -151,18 +167,22 @@ impl<T: Send + 'static> Writer<T> {
             };
             let stalled = Stalled { medium, path, waited: began.elapsed() };
             if is_late && is_urgent {
-                note_abandoned();
+                info!(?medium, waited = ?stalled.waited, "gave up a step on {}", label(&stalled.path));
+                mark_abandoned();
                 return Err(stalled);
             }
             if is_late && !mem::replace(&mut has_warned, true) {
-                warn(format_args!("{stalled}; waiting for it, or for Ctrl-C"));
+                warn(format_args!(
+                    "{}; waiting for it, or for Ctrl-C",
+                    Failure::from(stalled).cause
+                ));
             }
         }
     }
 }
 
-/// Notes that a write was given up while it was under way.
-pub fn note_abandoned() {
+/// Records that a write was given up while it was under way.
+pub fn mark_abandoned() {
     ABANDONED.store(true, Ordering::Relaxed);
 }
 

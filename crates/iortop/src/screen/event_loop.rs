@@ -1,21 +1,23 @@
 //! The loop: it only passes messages and draws. Queries, compaction and files have their own threads.
 
+use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::Profile;
 use iortop_tui::{Answer, App, Content, Effect, Keep, Options, Worker};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::feed::Feed;
-use super::files::{self, Failure};
-use super::input::{self, Request, Signals};
+use super::files::{self, Unsaved};
+use super::input;
 use super::terminal::Terminal;
-use crate::message::{failure, say};
+use crate::message::{log, say};
+use crate::session::signals::Signal;
+use crate::session::{Ended, Link, LiveProfile, Notice, Update};
 
 /// How long a frame waits for the answer to a key, so that a quick one causes no flicker.
 const FOR_AN_ANSWER: Duration = Duration::from_millis(25);
@@ -25,15 +27,22 @@ const FOR_THE_REST: Duration = Duration::from_millis(8);
 const FOR_THE_TERMINAL: Duration = Duration::from_millis(20);
 const PLAYING_STEP: Duration = Duration::from_secs(1);
 
+/// What waits until the profile has every call that was made so far.
+enum AfterFlush {
+    Save(Box<Keep>),
+    End(Ended),
+}
+
 pub struct Screen {
     app: App,
     worker: Worker,
     answers: mpsc::UnboundedReceiver<Answer>,
-    feed: Option<Feed>,
+    live: Option<LiveProfile>,
+    after_flush: VecDeque<AfterFlush>,
     output: Option<PathBuf>,
     /// A live screen that was given `-o` leaves a snapshot even if `s` is never pressed.
     owes_snapshot: bool,
-    writing: JoinSet<Result<String, Box<Failure>>>,
+    writing: JoinSet<Result<String, Box<Unsaved>>>,
     /// What was written, to say again once the screen has gone.
     written: Vec<String>,
     next_frame: Option<Instant>,
@@ -43,7 +52,7 @@ impl Screen {
     pub fn new(
         profile: Profile,
         options: Options,
-        feed: Option<Feed>,
+        live: Option<LiveProfile>,
         output: Option<PathBuf>,
     ) -> Result<Self> {
         let (sender, answers) = mpsc::unbounded_channel();
@@ -51,8 +60,9 @@ impl Screen {
             app: App::new(profile, options, crossterm::terminal::size()?.into()),
             worker: Worker::spawn(move |answer| drop(sender.send(answer)))?,
             answers,
-            owes_snapshot: feed.is_some() && output.is_some(),
-            feed,
+            owes_snapshot: live.is_some() && output.is_some(),
+            live,
+            after_flush: VecDeque::new(),
             output,
             writing: JoinSet::new(),
             written: Vec::new(),
@@ -60,26 +70,35 @@ impl Screen {
         })
     }
 
-    pub async fn run(mut self, mut signals: Signals) -> Result<()> {
-        let mut outcome = self.show(&mut signals).await.context("cannot use the terminal");
-        if let Some(feed) = self.feed.take() {
-            let (profile, saves, stopped) = feed.stop();
-            saves.into_iter().for_each(|keep| self.write(keep, &profile));
+    pub async fn run(mut self, mut link: Link) -> Result<()> {
+        let mut outcome = self
+            .show(&mut link)
+            .await
+            .map_err(|error| Failure::from(error).context("cannot use the terminal"));
+        link.stop();
+        if let Some(live) = self.live.take() {
+            let profile = live.finish().await;
+            while let Some(waiting) = self.after_flush.pop_front() {
+                if let AfterFlush::Save(keep) = waiting {
+                    self.write(*keep, &profile);
+                }
+            }
             if self.owes_snapshot {
                 let content = Content::Snapshot { frozen: None, view: self.app.view() };
                 self.write(Keep { path: None, content }, &profile);
             }
-            outcome = outcome.and(stopped);
         }
         self.written.iter().for_each(say);
+        // One signal is often delivered twice, and its echo should not cost a snapshot.
+        link.discard_notices();
         loop {
             let written = tokio::select! {
                 biased;
                 written = self.writing.join_next() => written,
-                () = signals.interrupt() => return Err(failure("interrupted while a file was being written", "letting it finish")),
+                () = link.interrupt() => return Err(Failure::new("interrupted while a file was being written", "letting it finish")),
             };
             let Some(written) = written else { return outcome };
-            match written? {
+            match written.map_err(Failure::without_remedy)? {
                 Ok(message) => say(message),
                 Err(failed) => outcome = outcome.and(Err(failed.give_up())),
             }
@@ -97,22 +116,50 @@ impl Screen {
         self.writing.spawn_blocking(move || files::write(keep, whole, output));
     }
 
-    fn write_now(&mut self, keep: Option<Box<Keep>>) {
-        if let Some(keep) = keep {
-            let whole = self.feed.as_ref().map(Feed::profile).cloned().unwrap_or_default();
-            self.write(*keep, &whole);
+    fn write_now(&mut self, keep: Keep) {
+        let whole = self.live.as_ref().map(LiveProfile::profile).cloned().unwrap_or_default();
+        self.write(keep, &whole);
+    }
+
+    /// A snapshot of a running capture waits for the second that is under way.
+    fn keep(&mut self, keep: Box<Keep>, link: &Link) {
+        let is_running = self.live.as_ref().is_some_and(|live| !live.is_closed());
+        if is_running && matches!(keep.content, Content::Snapshot { frozen: None, .. }) {
+            self.flush_then(AfterFlush::Save(keep), link);
+        } else {
+            self.write_now(*keep);
         }
     }
 
-    fn keep(&mut self, keep: Box<Keep>) {
-        let ready = match (&mut self.feed, &keep.content) {
-            (Some(feed), Content::Snapshot { frozen: None, .. }) => feed.complete(keep),
-            _ => Some(keep),
-        };
-        self.write_now(ready);
+    fn flush_then(&mut self, next: AfterFlush, link: &Link) {
+        self.after_flush.push_back(next);
+        link.flush();
     }
 
-    async fn show(&mut self, signals: &mut Signals) -> io::Result<()> {
+    fn apply(&mut self, update: Update) {
+        let Some(live) = &mut self.live else { return };
+        match update {
+            Update::Changed => {}
+            Update::Flushed => match self.after_flush.pop_front() {
+                Some(AfterFlush::Save(keep)) => return self.write_now(*keep),
+                Some(AfterFlush::End(ended)) => {
+                    live.skip_idle();
+                    self.app.end(ended.to_string());
+                }
+                None => return,
+            },
+            Update::Closed => {
+                self.app.end("capture failed".to_owned());
+                self.app.complain(
+                    "the capture has failed: s saves what there is, and q says why".to_owned(),
+                );
+            }
+        }
+        self.app.update(live.profile().clone());
+    }
+
+    async fn show(&mut self, link: &mut Link) -> io::Result<()> {
+        let _log_held = log::Hold::begin();
         let mut terminal = Terminal::open()?;
         let mut events = input::events()?;
         let mut next_step = Instant::now();
@@ -121,14 +168,15 @@ impl Screen {
             if let Some(job) = self.app.job() {
                 self.worker.submit(job);
             }
-            let mut effect = None;
+            let (mut effect, frozen_at) = (None, self.app.frozen_at());
             tokio::select! {
                 biased;
-                request = signals.next() => match request {
-                    Request::End | Request::Interrupt => return Ok(()),
-                    Request::Suspend => effect = Some(Effect::Suspend),
-                    Request::Continued => effect = Some(Effect::Redraw),
-                    Request::ChildChanged => self.feed.iter_mut().for_each(Feed::check_for_end),
+                notice = link.next_notice() => match notice {
+                    Notice::Signal(Signal::Stop { .. }) | Notice::Stopped { .. } => return Ok(()),
+                    Notice::Signal(Signal::Suspend) => effect = Some(Effect::Suspend),
+                    Notice::Signal(Signal::Continued) => effect = Some(Effect::Redraw),
+                    Notice::Signal(Signal::ChildChanged) => {}
+                    Notice::Ended(ended) => self.flush_then(AfterFlush::End(ended), link),
                 },
                 () = sleep_until(self.next_frame.unwrap_or(next_step)), if self.next_frame.is_some() => {
                     self.next_frame = None;
@@ -154,9 +202,8 @@ impl Screen {
                     }
                     self.draw_within(if self.app.is_waiting() { FOR_AN_ANSWER } else { Duration::ZERO });
                 }
-                Some(news) = async { Some(self.feed.as_mut()?.next().await) } => {
-                    let ready = self.feed.as_mut().and_then(|feed| feed.take(news, &mut self.app));
-                    self.write_now(ready);
+                Some(update) = async { Some(self.live.as_mut()?.next(frozen_at).await) } => {
+                    self.apply(update);
                 }
                 Some(written) = self.writing.join_next() => {
                     match written? {
@@ -177,7 +224,7 @@ impl Screen {
             match effect {
                 None => continue,
                 Some(Effect::Quit) => return Ok(()),
-                Some(Effect::Keep(keep)) => self.keep(keep),
+                Some(Effect::Keep(keep)) => self.keep(keep, link),
                 Some(Effect::Redraw) => terminal.retake()?,
                 Some(Effect::Suspend) => terminal.suspend()?,
             }

@@ -3,20 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, bail};
 use iortop_formats::{ExportFormat, TraceFormat, TraceWriter};
 use iortop_profile::Bytes;
+use iortop_profile::error::{Failure, FailureKind, Result};
 use iortop_profile::model::Profile;
 use iortop_profile::query::Query;
 use iortop_tui::{Content, Export, Keep};
 
+use crate::budget::flame_beside;
 use crate::caller::{home, ownership_note};
-use crate::commands::export::explain;
-use crate::message::{failure, quoted, shown};
+use crate::message::{quoted, shown};
 use crate::output::{self, Target, Writer};
 
 /// A file that could not be written.
-pub struct Failure {
+pub struct Unsaved {
     pub asked: Content,
     /// What that came to at the time.
     content: Content,
@@ -65,10 +65,10 @@ fn export(target: &Target, export: &Export) -> Result<PathBuf> {
         });
     }
     let Some(format) = ExportFormat::of_path(path) else {
-        bail!(
+        return Err(Failure::without_remedy(format_args!(
             "the ending of {} names no format; use .csv .jsonl .parquet .svg .html .folded .pprof or .txt",
             shown(path)
-        );
+        )));
     };
     let Query { by, filter, span, .. } = query.clone();
     let export = iortop_formats::Export {
@@ -81,9 +81,9 @@ fn export(target: &Target, export: &Export) -> Result<PathBuf> {
         template: None,
     };
     // The screen's own profile and results stay in memory meanwhile.
-    let memory = Bytes(2 * profile.memory() as u64 + (24 << 20));
+    let memory = flame_beside(Bytes(profile.memory() as u64));
     let profile = export.fit(Profile::clone(profile), memory)?;
-    output::write(target, |out| iortop_formats::export(out, &profile, &export).map_err(explain))
+    output::write(target, |out| Ok(iortop_formats::export(out, &profile, &export)?))
 }
 
 fn saved(path: PathBuf) -> String {
@@ -106,7 +106,7 @@ fn write_to(target: &Target, content: &Content) -> Result<String> {
 
 /// Writes the file, and says what to do with it. `whole` is all that has been captured, and `output`
 /// the place that `-o` gave.
-pub fn write(keep: Keep, whole: Profile, output: Option<PathBuf>) -> Result<String, Box<Failure>> {
+pub fn write(keep: Keep, whole: Profile, output: Option<PathBuf>) -> Result<String, Box<Unsaved>> {
     let mut settled = keep.clone();
     if let Content::Snapshot { frozen, .. } = &mut settled.content {
         frozen.get_or_insert_with(|| Arc::new(whole));
@@ -114,33 +114,33 @@ pub fn write(keep: Keep, whole: Profile, output: Option<PathBuf>) -> Result<Stri
     let content = settled.content.clone();
     let writer = Writer::spawn(move || {
         let target = target(&settled, output.as_deref());
-        write_to(&target, &settled.content)
-            .map_err(|error| (format!("{error:#}"), target.path().to_owned()))
+        write_to(&target, &settled.content).map_err(|error| (error, target.path().to_owned()))
     });
-    let (why, path, is_the_place) = match writer.wait() {
+    let (failure, path) = match writer.wait() {
         Ok(Ok(message)) => return Ok(message),
-        // Only the system's refusals come with a remedy, and only for those is the place at fault.
-        Ok(Err((why, path))) => match why.split_once("\n  try:") {
-            Some((why, _)) if why.starts_with("cannot write") => (why.to_owned(), path, true),
-            _ => (why, path, false),
-        },
-        Err(stalled) => (stalled.to_string(), stalled.path().to_owned(), true),
+        Ok(Err(failed)) => failed,
+        Err(stalled) => (Failure::from(&stalled), stalled.path),
     };
-    let elsewhere = if is_the_place { output::elsewhere(&path) } else { path };
+    // Where the place is at fault, the offer of another one is the remedy.
+    let (why, elsewhere) = match failure.kind {
+        FailureKind::Destination => (failure.cause, output::place_elsewhere(&path)),
+        _ => (failure.to_string(), path),
+    };
     let elsewhere = elsewhere.to_string_lossy().replace(char::is_control, "_");
-    Err(Box::new(Failure { asked: keep.content, content, why, elsewhere }))
+    Err(Box::new(Unsaved { asked: keep.content, content, why, elsewhere }))
 }
 
-impl Failure {
+impl Unsaved {
     /// For when the screen has gone, and nobody can be asked: a snapshot goes to the other place.
-    pub fn give_up(self) -> anyhow::Error {
+    pub fn give_up(self) -> Failure {
         let Self { content, why, elsewhere, .. } = self;
-        let error = failure(&why, format!("-o {elsewhere}"));
+        let error = Failure::new(&why, format!("-o {elsewhere}"));
         if !matches!(content, Content::Snapshot { .. }) {
             return error;
         }
         match Writer::spawn(move || write_to(&Target::Fresh(elsewhere.into()), &content)).wait() {
-            Ok(Ok(message)) => anyhow!("{why}\n  elsewhere it was {message}"),
+            Ok(Ok(message)) => Failure::without_remedy(why)
+                .with_aftermath(format_args!("elsewhere it was {message}")),
             _ => error,
         }
     }

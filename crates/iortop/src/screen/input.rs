@@ -1,10 +1,9 @@
-//! What comes from outside: keys, clicks, sizes and signals.
+//! What comes from the terminal: keys, clicks and sizes.
 
 use std::{io, thread};
 
 use crossterm::event::Event;
 use rustix::event::{PollFd, PollFlags, poll};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
 
 /// The terminal's events, and `None` once it has hung up.
@@ -30,49 +29,4 @@ pub fn events() -> io::Result<mpsc::Receiver<Option<Event>>> {
         }
     })?;
     Ok(events)
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
-    End,
-    Interrupt,
-    Suspend,
-    Continued,
-    ChildChanged,
-}
-
-pub struct Signals(Vec<(Signal, Request)>);
-
-impl Signals {
-    pub fn new() -> io::Result<Self> {
-        let meanings = [
-            (libc::SIGTERM, Request::End),
-            (libc::SIGHUP, Request::End),
-            (libc::SIGINT, Request::Interrupt),
-            (libc::SIGQUIT, Request::Interrupt),
-            (libc::SIGTSTP, Request::Suspend),
-            (libc::SIGCONT, Request::Continued),
-            (libc::SIGCHLD, Request::ChildChanged),
-        ];
-        let listen = |(number, request)| Ok((signal(SignalKind::from_raw(number))?, request));
-        meanings.into_iter().map(listen).collect::<io::Result<_>>().map(Self)
-    }
-
-    /// Waits for Ctrl-C. A hang-up or a shutdown can signal twice, and should not cost a snapshot.
-    pub async fn interrupt(&mut self) {
-        while self.next().await != Request::Interrupt {}
-    }
-
-    pub async fn next(&mut self) -> Request {
-        std::future::poll_fn(|context| {
-            let came = |(signal, request): &mut (Signal, Request)| {
-                signal.poll_recv(context).is_ready().then_some(*request)
-            };
-            self.0
-                .iter_mut()
-                .find_map(came)
-                .map_or(std::task::Poll::Pending, std::task::Poll::Ready)
-        })
-        .await
-    }
 }

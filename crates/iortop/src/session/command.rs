@@ -13,16 +13,16 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{env, panic};
 
-use anyhow::Result;
 use iortop_profile::Pid;
+use iortop_profile::error::{Failure, Result};
 use rustix::fs::{Access, AtFlags, CWD};
 use rustix::process::Signal;
+use tracing::info;
 
-use super::processes::{self, Watched};
+use super::{processes, signals};
 use crate::caller::Caller;
-use crate::message::{failure, quoted, reason, warn};
+use crate::message::{quoted, reason, warn};
 use crate::output::{self, Writer};
-use crate::signals::Ignored;
 
 /// A child that has done everything but `exec`. If this is dropped, or iortop dies, the child
 /// exits and the command never runs.
@@ -60,11 +60,11 @@ impl Held {
         }
 
         let (mut gate, far_side) = UnixStream::pair().map_err(explain)?;
-        let (near_side, ignored) = (gate.as_raw_fd(), Ignored::at_start());
+        let near_side = gate.as_raw_fd();
         let prepare = move || {
             // SAFETY: this is the child's own copy of the descriptor, which nothing there uses.
             unsafe { rustix::io::close(near_side) };
-            ignored.restore();
+            signals::restore_ignored();
             if detach {
                 rustix::process::setsid()?;
             }
@@ -96,6 +96,7 @@ impl Held {
         let Self { pid, name, spawner, .. } = self;
         let mut command = Running { pid, name, spawner: Some(spawner), child: None, asked: None };
         command.await_exec()?;
+        info!(%pid, "started the command {}", quoted(&command.name));
         Ok(command)
     }
 }
@@ -148,17 +149,16 @@ impl Running {
     pub fn ask_to_end(&mut self, signal: Option<Signal>) {
         if self.status().is_none() && self.asked.is_none() {
             self.asked = Some(Instant::now());
+            info!(pid = %self.pid, ?signal, "asking the command to end");
             signal.inspect(|&signal| processes::signal_family(self.pid.0, signal));
         }
     }
 
     /// Waits for its status, for what is left of the time that it has to end.
     pub fn await_end(&mut self) -> Option<ExitStatus> {
-        if let (None, Some(asked)) = (self.status(), self.asked)
-            && Watched::process(self.pid.0)
-                .ends_within(Self::PATIENCE.saturating_sub(asked.elapsed()))
+        while self.status().is_none() && self.asked.is_some_and(|at| at.elapsed() < Self::PATIENCE)
         {
-            self.await_exec().unwrap_or_else(warn);
+            thread::sleep(Duration::from_millis(2));
         }
         self.status()
     }
@@ -204,7 +204,7 @@ fn locate(name: &OsStr) -> io::Result<PathBuf> {
         .ok_or_else(|| io::Error::new(ErrorKind::NotFound, "no such command on PATH"))
 }
 
-fn cannot_run(name: &OsStr, error: &io::Error) -> anyhow::Error {
+fn cannot_run(name: &OsStr, error: &io::Error) -> Failure {
     let searched = !name.as_bytes().contains(&b'/');
     let remedy = match (error.kind(), Caller::get()) {
         (ErrorKind::NotFound, Some(caller)) if searched && caller.tool.name == "sudo" => {
@@ -222,5 +222,5 @@ fn cannot_run(name: &OsStr, error: &io::Error) -> anyhow::Error {
         (ErrorKind::TimedOut, _) => "a copy on another filesystem",
         _ => "running it without iortop",
     };
-    failure(format!("cannot run {}: {}", quoted(name), reason(error)), remedy)
+    Failure::new(format!("cannot run {}: {}", quoted(name), reason(error)), remedy)
 }

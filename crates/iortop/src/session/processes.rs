@@ -3,18 +3,16 @@
 use std::fs;
 use std::os::fd::OwnedFd;
 use std::path::Path;
-use std::thread;
-use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, PidfdFlags, Signal};
 
-/// A process or thread whose end can be awaited without sending it any signal.
+/// A process or thread whose end can be seen without sending it any signal.
 #[derive(Debug)]
 pub struct Watched {
     pid: Option<Pid>,
-    /// A thread has none before Linux 6.9, and is looked for again and again instead.
+    /// It tells of a process that nobody has reaped, too. A thread has none before Linux 6.9.
     pidfd: Option<OwnedFd>,
 }
 
@@ -28,25 +26,12 @@ impl Watched {
         Self { pid: i32::try_from(tid).ok().and_then(Pid::from_raw), pidfd: None }
     }
 
-    /// Waits for at most `patience`, and tells whether it has ended.
-    pub fn ends_within(&self, patience: Duration) -> bool {
-        const STEP: Duration = Duration::from_millis(100);
-        let start = Instant::now();
-        loop {
-            let left = patience.saturating_sub(start.elapsed());
-            let ended = match &self.pidfd {
-                Some(pidfd) => {
-                    let timeout = Timespec::try_from(left).ok();
-                    poll(&mut [PollFd::new(pidfd, PollFlags::IN)], timeout.as_ref()) == Ok(1)
-                }
-                None => self.pid.is_none() || process::getpgid(self.pid) == Err(Errno::SRCH),
-            };
-            if ended || left.is_zero() {
-                return ended;
+    pub fn has_ended(&self) -> bool {
+        match &self.pidfd {
+            Some(pidfd) => {
+                poll(&mut [PollFd::new(pidfd, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
             }
-            if self.pidfd.is_none() {
-                thread::sleep(left.min(STEP));
-            }
+            None => self.pid.is_none() || process::getpgid(self.pid) == Err(Errno::SRCH),
         }
     }
 }
@@ -67,7 +52,7 @@ pub fn end_on_panic(command: u32) {
     let (watched, report) = (Watched::process(command), std::panic::take_hook());
     std::panic::set_hook(Box::new(move |panic| {
         // Once it has ended, its pid may be another's.
-        if !watched.ends_within(Duration::ZERO) {
+        if !watched.has_ended() {
             signal_family(command, Signal::TERM);
         }
         report(panic);
@@ -98,6 +83,7 @@ pub fn parents() -> Vec<(Pid, Pid)> {
 mod tests {
     use std::os::unix::process::ExitStatusExt;
     use std::process::Command;
+    use std::thread;
 
     use super::*;
 

@@ -3,17 +3,15 @@
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
-use iortop_profile::Bytes;
 use iortop_profile::model::{Profile, Segment};
 
-/// With less, a small budget would fold what a healthy disk is just about to take.
-const LEAST_ROOM: Bytes = Bytes(8 << 20);
+use crate::budget::Budget;
 
 #[derive(Debug)]
 pub struct Backlog {
     state: Mutex<State>,
     changed: Condvar,
-    room: Bytes,
+    budget: Budget,
 }
 
 #[derive(Debug, Default)]
@@ -27,20 +25,20 @@ struct State {
 
 /// The capture's end of a [`Backlog`], which it closes when it is dropped.
 #[derive(Debug)]
-pub struct Inlet(pub Arc<Backlog>);
+pub struct Producer(pub Arc<Backlog>);
 
-impl Inlet {
+impl Producer {
     pub fn push(&self, segment: Arc<Segment>) {
         let mut state = self.0.state();
         state.waiting.push(segment);
         if state.waiting.segments().len() > 2 {
-            state.waiting.fit(self.0.room);
+            state.waiting.fit(self.0.budget.backlog());
         }
         self.0.changed.notify_one();
     }
 }
 
-impl Drop for Inlet {
+impl Drop for Producer {
     fn drop(&mut self) {
         self.0.state().is_closed = true;
         self.0.changed.notify_one();
@@ -48,9 +46,8 @@ impl Drop for Inlet {
 }
 
 impl Backlog {
-    pub fn within(memory: Bytes) -> Self {
-        let room = Bytes(memory.0 / 3).max(LEAST_ROOM);
-        Self { state: Mutex::default(), changed: Condvar::new(), room }
+    pub fn new(budget: Budget) -> Self {
+        Self { state: Mutex::default(), changed: Condvar::new(), budget }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -64,14 +61,14 @@ impl Backlog {
         let mut state = waited.unwrap_or_else(PoisonError::into_inner);
         let next =
             Some(std::mem::take(&mut state.waiting)).filter(|it| !it.segments().is_empty())?;
-        if state.has_dropped || state.taken.memory() as u64 > self.room.0 / 2 {
+        if state.has_dropped || state.taken.memory() as u64 > self.budget.backlog_written().0 {
             (state.taken, state.has_dropped) = (Profile::default(), true);
         }
         state.taken.merge(&next);
         Some(next)
     }
 
-    /// Notes that all is safely stored.
+    /// Records that all is safely stored.
     pub fn clear(&self) {
         self.state().taken = Profile::default();
     }

@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
 use iortop_formats::{Export, ExportFormat};
 use iortop_profile::Bytes;
+use iortop_profile::error::Result;
 use iortop_profile::model::Metric;
 
+use crate::budget::flame_beside;
 use crate::commands::{export, report};
 use crate::load::Loaded;
 use crate::message::{say, shown};
@@ -40,9 +41,9 @@ pub fn prepare(directory: &Path) -> Result<NewDirectories> {
 pub fn fill(directory: &Path, saved: File, memory: Bytes) -> Result<()> {
     let loaded = Loaded::read_back(saved, &snapshot(directory), memory)?;
     report::write_plain(&Target::Named(directory.join(REPORT)), &loaded)?;
-    // The graphs have the same frames. `memory` is the profile's share, and they get as much again.
+    // The graphs have the same frames. So one fit serves them all.
     let frames = Export { format: ExportFormat::Svg, ..Export::default() };
-    let profile = frames.fit(loaded.profile, memory + memory + Bytes(24 << 20))?;
+    let profile = frames.fit(loaded.profile, flame_beside(memory))?;
     for (name, format, metric) in GRAPHS {
         let graph = Export { format, metric: Some(metric), ..Export::default() };
         export::write(&Target::Named(directory.join(name)), &profile, &graph)?;

@@ -27,8 +27,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn within(memory: Bytes) -> Self {
-        let room = (memory.0 / 4).min(32 << 20) as usize;
-        Self { profile: Some(Profile::default()), room, ..Self::default() }
+        Self { profile: Some(Profile::default()), room: memory.0 as usize, ..Self::default() }
     }
 
     pub fn add(&mut self, segment: Arc<Segment>) {
