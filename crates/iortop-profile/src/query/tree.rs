@@ -279,15 +279,20 @@ impl<'a> Node<'a> {
         key
     }
 
-    /// The text of a filter for the rows of this frame and all below it.
-    pub fn terms(self) -> String {
+    /// The filter for the rows of this frame and all below it.
+    pub fn filter(self) -> Filter {
         let key = self.key();
         let known = key.iter().enumerate().filter(|(_, value)| **value != Value::Unknown);
         let terms = known.map(|(level, value)| match self.tree.dictionaries[level].field {
-            field if level + 1 == key.len() => Filter::term_below(field, value),
-            field => Filter::term(field, value),
+            field if level + 1 == key.len() => Filter::below(field, value),
+            field => Filter::exactly(field, value),
         });
-        terms.collect::<Vec<_>>().join(" ")
+        terms.collect()
+    }
+
+    /// The text of [`Node::filter`].
+    pub fn terms(self) -> String {
+        self.filter().to_string()
     }
 }
 

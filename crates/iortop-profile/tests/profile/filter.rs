@@ -191,6 +191,27 @@ fn terms_can_be_found_and_joined() {
     assert_eq!(filtered("a  b").filter.and(&filtered("!c").filter).to_string(), "a b !c");
 }
 
+#[test]
+fn terms_are_added_once_and_removed_from_the_end() {
+    let mut filter = Filter::parse("a  op=read").unwrap();
+    filter.add(&Filter::parse("op=read b").unwrap());
+    assert_eq!((filter.len(), filter.to_string()), (3, "a op=read b".into()));
+    filter.pop();
+    assert_eq!(filter.to_string(), "a op=read");
+}
+
+#[test]
+fn text_with_a_mistake_gives_the_terms_before_it() {
+    let (filter, error) = Filter::parse_prefix("a op=read opp=x b");
+    assert_eq!((filter.to_string(), error.unwrap().at), ("a op=read".into(), 10..13));
+}
+
+#[test]
+fn a_value_that_no_term_can_name_keeps_nothing() {
+    let filter = Filter::exactly(Field::Op, &"no such operation".into());
+    assert!(!filter.keeps(&write("/a", 1), &Scene::lasting(0).source));
+}
+
 proptest! {
     #![proptest_config(model::config(150))]
 

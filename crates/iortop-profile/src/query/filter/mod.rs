@@ -1,6 +1,7 @@
 //! The filter language: `pg comm=postgres op=read,write !path=/proc errors`.
 
 mod allowance;
+mod compose;
 mod parse;
 mod pattern;
 mod quote;
@@ -41,10 +42,17 @@ impl FilterError {
 
 impl Filter {
     pub fn parse(text: &str) -> Result<Self, FilterError> {
-        let allowance = Allowance::new();
-        let term = |word| parse::term(text, &word, &allowance).map(Arc::new);
-        let terms = words::split(text).into_iter().map(term);
-        Ok(Self { terms: terms.collect::<Result<_, _>>()? })
+        let (filter, error) = Self::parse_prefix(text);
+        error.map_or(Ok(filter), Err)
+    }
+
+    /// The terms before the first mistake, and that mistake: for text that is still being typed.
+    pub fn parse_prefix(text: &str) -> (Self, Option<FilterError>) {
+        let (allowance, mut filter) = (Allowance::new(), Self::default());
+        let error = words::split(text).iter().try_for_each(|word| {
+            parse::term(text, word, &allowance).map(|term| filter.terms.push(Arc::new(term)))
+        });
+        (filter, error.err())
     }
 
     /// Where each term of `text` is, whether or not it has mistakes.
