@@ -9,19 +9,19 @@
 //!  ? help  / filter  Enter details  ←→ sort  t tree  Space freeze  q quit            footer
 //! ```
 //!
-//! An [`App`] holds the state. Input changes it at once and may return an [`Effect`] for the caller
+//! An [`app::App`] holds the state. Input changes it at once and may return an [`effect::Effect`] for the caller
 //! to carry out. What it needs to know of the profile it asks as a [`Job`], which a [`Worker`]
 //! answers on another thread, so neither a key nor a frame waits for a query.
 
 #![forbid(unsafe_code)]
 
-mod app;
+pub mod app;
 mod body;
 mod canvas;
 mod clock;
 mod columns;
 mod cursor;
-mod effect;
+pub mod effect;
 mod engine;
 mod intervals;
 mod keys;
@@ -36,8 +36,7 @@ mod view;
 mod views;
 mod worker;
 
-pub use app::{App, Mode, Options};
-pub use effect::{Content, Effect, Export, Keep};
+pub use app::Mode;
 pub use engine::{Answer, Engine, Job};
 pub use theme::Palette;
 pub use worker::Worker;

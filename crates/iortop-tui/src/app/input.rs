@@ -6,7 +6,7 @@ use crossterm::event::{
 use ratatui::layout::{Position, Size};
 
 use super::{App, Overlay};
-use crate::Effect;
+use crate::effect::Effect;
 use crate::keys::{Action, Move};
 
 impl App {

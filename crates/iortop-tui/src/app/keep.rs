@@ -9,34 +9,37 @@ use ratatui::layout::Rect;
 use super::prompt::{Prompt, Purpose};
 use super::{App, Mode, Overlay, Tone};
 use crate::body::both;
+use crate::effect::{Content, Effect, Export, WriteRequest};
 use crate::view::View;
-use crate::{Content, Effect, Export, Keep, text, views};
+use crate::{text, views};
 
 impl App {
     /// The arrangement of the screen, as a snapshot remembers it.
-    pub fn view(&self) -> Vec<(String, String)> {
+    pub fn saved_view(&self) -> Vec<(String, String)> {
         self.arrangement.to_pairs()
     }
 
-    pub(super) fn keep(&mut self, keep: Keep) -> Effect {
+    pub(super) fn keep(&mut self, keep: WriteRequest) -> Effect {
         self.say(Tone::Plain, "writing…");
-        Effect::Keep(Box::new(keep))
+        Effect::Write(Box::new(keep))
     }
 
     pub(super) fn save(&mut self) -> Effect {
         let still = self.frozen.is_some() || self.mode == Mode::Replay;
-        let content =
-            Content::Snapshot { frozen: still.then(|| self.picture.clone()), view: self.view() };
-        self.keep(Keep { path: None, content })
+        let content = Content::Snapshot {
+            frozen: still.then(|| self.picture.clone()),
+            view: self.saved_view(),
+        };
+        self.keep(WriteRequest { path: None, content })
     }
 
     /// Reports that a file has been written.
-    pub fn kept(&mut self, message: String) {
+    pub fn write_succeeded(&mut self, message: String) {
         self.say(Tone::Good, message);
     }
 
     /// Reports that a file could not be written, and offers to write it `elsewhere`.
-    pub fn not_kept(&mut self, content: Content, why: &str, elsewhere: String) {
+    pub fn write_failed(&mut self, content: Content, why: &str, elsewhere: String) {
         let mut prompt = Prompt::new(Purpose::Keep(Box::new(content)), elsewhere);
         prompt.mistake =
             Some((0..0, format!("{why}\nNothing is lost: try this place, or type another.")));

@@ -4,9 +4,9 @@ use iortop_profile::model::{Field, Metric, Profile};
 
 use super::prompt::Purpose;
 use super::{App, Overlay};
-use crate::Effect;
 use crate::canvas::Canvas;
 use crate::cursor::Cursor;
+use crate::effect::Effect;
 use crate::keys::Action;
 use crate::theme::PLAIN;
 use crate::view::{Arrangement, has_stacks, order_text};

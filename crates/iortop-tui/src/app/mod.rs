@@ -45,6 +45,7 @@ pub enum Mode {
 
 /// How the screen starts. What is given here wins over the saved view.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Options {
     pub mode: Mode,
     pub palette: Palette,
@@ -53,7 +54,7 @@ pub struct Options {
     pub saved_view: Vec<(String, String)>,
     pub by: Vec<Field>,
     pub metric: Option<Metric>,
-    pub filter: Option<String>,
+    pub filter: Option<Filter>,
     pub span: Option<Span>,
     pub top: Option<usize>,
     /// What stays on screen under every view, such as where a command's output goes.
@@ -179,7 +180,7 @@ impl App {
             app.arrangement.weigh_by(metric);
         }
         match options.filter {
-            Some(filter) => app.arrangement.filter = filter,
+            Some(filter) => app.arrangement.filter = filter.to_string(),
             None => app.saved_filter = app.arrangement.filter.clone(),
         }
         if let Err(error) = Filter::parse(&app.arrangement.filter) {
@@ -206,7 +207,7 @@ impl App {
     }
 
     /// Shows a failure until the next key.
-    pub fn complain(&mut self, message: String) {
+    pub fn show_error(&mut self, message: String) {
         self.say(Tone::Bad, message);
     }
 

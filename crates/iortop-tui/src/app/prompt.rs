@@ -11,9 +11,10 @@ use tui_input::{Input, InputRequest};
 
 use super::{App, Overlay, Tone};
 use crate::canvas::Canvas;
+use crate::effect::{Content, Effect, WriteRequest};
+use crate::text;
 use crate::theme::{PLAIN, REVERSED};
 use crate::view::{order_text, parse_order};
-use crate::{Content, Effect, Keep, text};
 
 pub enum Purpose {
     Filter,
@@ -150,7 +151,7 @@ impl App {
             KeyCode::Enter if self.apply(&prompt.purpose, prompt.input.value()).is_ok() => {
                 if let Purpose::Keep(content) = prompt.purpose {
                     let path = Some(prompt.input.value().trim().into());
-                    return Some(self.keep(Keep { path, content: *content }));
+                    return Some(self.keep(WriteRequest { path, content: *content }));
                 }
             }
             _ => self.edit(prompt, |input| {

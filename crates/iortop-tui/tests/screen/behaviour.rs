@@ -4,7 +4,9 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use iortop_profile::model::generate::{Generator, unique_files};
 use iortop_profile::model::{Builder, Field, Metric, Profile, RowKey, Sample, Source};
 use iortop_profile::{Bytes, Op, Span, build};
-use iortop_tui::{Content, Effect, Keep, Mode, Options, Palette};
+use iortop_tui::app::Options;
+use iortop_tui::effect::{Content, Effect, WriteRequest};
+use iortop_tui::{Mode, Palette};
 use ratatui::style::Color;
 
 use crate::driver::{Driver, key};
@@ -13,16 +15,16 @@ use crate::shop;
 const WAL: &str = "/var/lib/pg/wal/0000000100A7";
 
 fn live(seconds: usize) -> Driver {
-    Driver::new(shop::until(seconds), Options { mode: Mode::Live, ..Options::default() }, 160, 50)
+    Driver::new(shop::until(seconds), build!(Options { mode: Mode::Live }), 160, 50)
 }
 
 fn replay(seconds: usize) -> Driver {
     Driver::new(shop::until(seconds), Options::default(), 160, 50)
 }
 
-fn last_kept(screen: &mut Driver) -> Keep {
+fn last_write(screen: &mut Driver) -> WriteRequest {
     match screen.effects.pop() {
-        Some(Effect::Keep(keep)) => *keep,
+        Some(Effect::Write(request)) => *request,
         other => panic!("{other:?} writes no file"),
     }
 }
@@ -65,10 +67,13 @@ fn a_frozen_picture_stays_and_is_what_is_saved() {
     let before = screen.press(" ").text();
     screen.app.update(shop::until(30));
     assert_eq!(screen.text(), before);
-    let Content::Snapshot { frozen, .. } = last_kept(screen.press("s")).content else { panic!() };
+    let Content::Snapshot { frozen, .. } = last_write(screen.press("s")).content else { panic!() };
     assert_eq!(frozen.as_deref(), Some(&shop::until(10)));
     screen.press(" ").shows("live 00:30").shows("media.tar");
-    assert!(matches!(last_kept(screen.press("s")).content, Content::Snapshot { frozen: None, .. }));
+    assert!(matches!(
+        last_write(screen.press("s")).content,
+        Content::Snapshot { frozen: None, .. }
+    ));
 }
 
 #[test]
@@ -171,11 +176,8 @@ fn the_flame_graph_is_walked_zoomed_and_searched() {
 
 #[test]
 fn frames_too_narrow_to_draw_are_merged_and_lead_to_a_list() {
-    let options = Options {
-        by: vec![Field::Comm, Field::Name],
-        metric: Some(Metric::Count),
-        ..Options::default()
-    };
+    let options =
+        build!(Options { by: vec![Field::Comm, Field::Name], metric: Some(Metric::Count) });
     let mut screen = Driver::new(unique_files(500), options, 80, 24);
     screen.press("⇲").selects("+500").shows("100% of all").press("\n").shows("row 1 of 500");
 }
@@ -227,16 +229,16 @@ fn the_mouse_switches_sorts_selects_and_opens() {
 fn a_replay_opens_in_the_saved_view_unless_flags_say_otherwise() {
     let mut first = replay(26);
     let saved = first.press("2t→r/user=root\n").text();
-    let options = Options { saved_view: first.app.view(), ..Options::default() };
+    let options = build!(Options { saved_view: first.app.saved_view() });
     let opened = Driver::new(shop::until(26), options.clone(), 160, 50).text();
     let notice = "the filter was saved with this file, and hides calls; F clears it";
     assert_eq!(opened.replace(&format!(" {notice}"), ""), saved);
 
     let span = Some(Span { start: shop::moment(5), end: shop::moment(7) });
-    let (by, metric, filter) = (vec![Field::Ext], Some(Metric::Bytes), Some("shop".into()));
+    let (by, metric, filter) = (vec![Field::Ext], Some(Metric::Bytes), "shop".parse().ok());
     let mut screen = Driver::new(
         shop::until(26),
-        Options { by, metric, filter, span, top: Some(1), ..options },
+        build!(Options { by, metric, filter, span, top: Some(1), ..options }),
         160,
         50,
     );
@@ -252,25 +254,26 @@ fn a_replay_opens_in_the_saved_view_unless_flags_say_otherwise() {
 fn a_saved_filter_is_pointed_out_with_the_key_that_clears_it() {
     for (filter, label, key) in [("user=root", "F", "F"), ("user=root op=read", "Ctrl-R", "\x12")] {
         let saved_view = vec![("filter".to_owned(), filter.to_owned())];
-        let options = Options { saved_view, ..Options::default() };
+        let options = build!(Options { saved_view });
         let mut screen = Driver::new(shop::until(26), options.clone(), 80, 24);
         screen.press("2").shows(&format!("hides calls; {label} clears it"));
         screen.press(key).lacks("hides calls").lacks("filter:");
-        let own = Options { filter: Some(filter.into()), ..options };
+        let own = build!(Options { filter: filter.parse().ok(), ..options });
         Driver::new(shop::until(26), own, 80, 24).lacks("hides calls");
     }
 }
 
 #[test]
 fn the_metric_errors_sorts_by_all_failed_calls_as_in_a_report() {
-    let options = Options { metric: Some(Metric::Errors), ..Options::default() };
+    let options = build!(Options { metric: Some(Metric::Errors) });
     Driver::new(shop::until(26), options, 160, 50).shows("FAILED▼");
 }
 
 #[test]
 fn an_export_is_of_what_is_on_screen() {
     let mut screen = live(26);
-    let Keep { path, content: Content::Export(export) } = last_kept(screen.press("g/tar\ne\n"))
+    let WriteRequest { path, content: Content::Export(export), .. } =
+        last_write(screen.press("g/tar\ne\n"))
     else {
         panic!()
     };
@@ -312,8 +315,7 @@ fn a_change_from_the_baseline_is_put_in_doubt_where_names_were_folded() {
 #[test]
 fn each_palette_keeps_to_its_colours() {
     for palette in [Palette::Mono, Palette::Ansi16] {
-        let mut screen =
-            Driver::new(shop::until(30), Options { palette, ..Options::default() }, 160, 50);
+        let mut screen = Driver::new(shop::until(30), build!(Options { palette }), 160, 50);
         for view in ["1", "\n", "2", "3", "4", "5", "6", "7", "?"] {
             let cells = screen.press(view).answer().draw().content;
             let allowed = |colour| match colour {

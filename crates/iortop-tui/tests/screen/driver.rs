@@ -5,7 +5,9 @@ use crossterm::event::{
 };
 use iortop_profile::Cancel;
 use iortop_profile::model::Profile;
-use iortop_tui::{App, Effect, Engine, Options};
+use iortop_tui::Engine;
+use iortop_tui::app::{App, Options};
+use iortop_tui::effect::Effect;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;

@@ -6,7 +6,8 @@ use crossterm::event::{Event, MouseButton, MouseEventKind};
 use iortop_profile::model::generate::Generator;
 use iortop_profile::model::{Builder, Field, Figures, Profile, RowKey, Source};
 use iortop_profile::{Bytes, Nanos, Origin, SourceId, Span, Timestamp, build};
-use iortop_tui::{Mode, Options, Palette};
+use iortop_tui::app::Options;
+use iortop_tui::{Mode, Palette};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -94,7 +95,7 @@ proptest! {
     ) {
         let mut count = profile.segments().len().div_ceil(2);
         let first = |count| profile.segments().iter().take(count).cloned().collect::<Profile>();
-        let mut screen = Driver::new(first(count), Options { mode, palette, ..Options::default() }, 100, 26);
+        let mut screen = Driver::new(first(count), build!(Options { mode, palette }), 100, 26);
         for (input, answered) in inputs {
             match input {
                 Input::Event(event) => screen.send(&event),

@@ -1,6 +1,8 @@
 //! What each view looks like on a small screen and on a large one.
 
-use iortop_tui::{Mode, Options};
+use iortop_profile::build;
+use iortop_tui::Mode;
+use iortop_tui::app::Options;
 
 use crate::driver::Driver;
 use crate::shop;
@@ -10,7 +12,7 @@ macro_rules! views {
         #[test]
         fn $name() {
             for (width, height) in [(80, 24), (160, 50)] {
-                let options = Options { mode: Mode::$mode, ..Options::default() };
+                let options = build!(Options { mode: Mode::$mode });
                 let screen = Driver::new(shop::until(30), options, width, height).press($keys).text();
                 insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
                     insta::assert_snapshot!(format!("{}-{width}x{height}", stringify!($name)), screen);

@@ -75,7 +75,7 @@ impl View {
     }
 
     pub fn query(&self, profile: &Profile) -> Result<Query> {
-        let filter = self.filter.as_ref().map(|given| given.filter.clone()).unwrap_or_default();
+        let filter = self.filter.as_ref().map(|given| given.0.clone()).unwrap_or_default();
         if filter.is_per_call() {
             let cause = "latency, bytes, fd and ret pick single calls, and a recording holds sums";
             return Err(Failure::usage(
@@ -87,12 +87,9 @@ impl View {
     }
 }
 
-/// A filter, with the text that it was read from.
+/// A filter whose mistakes are pointed out in the text that was given.
 #[derive(Clone, Debug)]
-pub struct FilterText {
-    pub text: String,
-    pub filter: Filter,
-}
+pub struct FilterText(pub Filter);
 
 impl FromStr for FilterText {
     type Err = String;
@@ -105,6 +102,6 @@ impl FromStr for FilterText {
             let marks = "^".repeat(width(text.get(error.at.clone())).max(1));
             format!("{error}\n\n  {}\n  {indent}{marks}", inert(text))
         })?;
-        Ok(Self { text: text.into(), filter })
+        Ok(Self(filter))
     }
 }

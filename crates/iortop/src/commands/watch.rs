@@ -50,7 +50,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     let mut settings = Settings {
         by: view.by(),
         metric: view.metric,
-        filter: view.filter.as_ref().map(|filter| filter.text.clone()),
+        filter: view.filter.as_ref().map(|given| given.0.clone()),
         span: None,
         top: view.top,
         output: output.clone(),

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::Profile;
-use iortop_tui::{Answer, App, Content, Effect, Keep, Options, Worker};
+use iortop_tui::app::{App, Options};
+use iortop_tui::effect::{Content, Effect, WriteRequest};
+use iortop_tui::{Answer, Worker};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
@@ -29,7 +31,7 @@ const PLAYING_STEP: Duration = Duration::from_secs(1);
 
 /// What waits until the profile has every call that was made so far.
 enum AfterFlush {
-    Save(Box<Keep>),
+    Save(Box<WriteRequest>),
     End(Ended),
 }
 
@@ -79,13 +81,13 @@ impl Screen {
         if let Some(live) = self.live.take() {
             let profile = live.finish().await;
             while let Some(waiting) = self.after_flush.pop_front() {
-                if let AfterFlush::Save(keep) = waiting {
-                    self.write(*keep, &profile);
+                if let AfterFlush::Save(request) = waiting {
+                    self.write(*request, &profile);
                 }
             }
             if self.owes_snapshot {
-                let content = Content::Snapshot { frozen: None, view: self.app.view() };
-                self.write(Keep { path: None, content }, &profile);
+                let content = Content::Snapshot { frozen: None, view: self.app.saved_view() };
+                self.write(content.into(), &profile);
             }
         }
         self.written.iter().for_each(say);
@@ -110,24 +112,24 @@ impl Screen {
         self.next_frame = Some(self.next_frame.map_or(due, |earlier| earlier.min(due)));
     }
 
-    fn write(&mut self, keep: Keep, whole: &Profile) {
-        self.owes_snapshot &= !matches!(keep.content, Content::Snapshot { .. });
+    fn write(&mut self, request: WriteRequest, whole: &Profile) {
+        self.owes_snapshot &= !matches!(request.content, Content::Snapshot { .. });
         let (whole, output) = (whole.clone(), self.output.clone());
-        self.writing.spawn_blocking(move || files::write(keep, whole, output));
+        self.writing.spawn_blocking(move || files::write(request, whole, output));
     }
 
-    fn write_now(&mut self, keep: Keep) {
+    fn write_now(&mut self, request: WriteRequest) {
         let whole = self.live.as_ref().map(LiveProfile::profile).cloned().unwrap_or_default();
-        self.write(keep, &whole);
+        self.write(request, &whole);
     }
 
     /// A snapshot of a running capture waits for the second that is under way.
-    fn keep(&mut self, keep: Box<Keep>, link: &Link) {
+    fn write_when_complete(&mut self, request: Box<WriteRequest>, link: &Link) {
         let is_running = self.live.as_ref().is_some_and(|live| !live.is_closed());
-        if is_running && matches!(keep.content, Content::Snapshot { frozen: None, .. }) {
-            self.flush_then(AfterFlush::Save(keep), link);
+        if is_running && matches!(request.content, Content::Snapshot { frozen: None, .. }) {
+            self.flush_then(AfterFlush::Save(request), link);
         } else {
-            self.write_now(*keep);
+            self.write_now(*request);
         }
     }
 
@@ -141,7 +143,7 @@ impl Screen {
         match update {
             Update::Changed => {}
             Update::Flushed => match self.after_flush.pop_front() {
-                Some(AfterFlush::Save(keep)) => return self.write_now(*keep),
+                Some(AfterFlush::Save(request)) => return self.write_now(*request),
                 Some(AfterFlush::End(ended)) => {
                     live.skip_idle();
                     self.app.end(ended.to_string());
@@ -150,7 +152,7 @@ impl Screen {
             },
             Update::Closed => {
                 self.app.end("capture failed".to_owned());
-                self.app.complain(
+                self.app.show_error(
                     "the capture has failed: s saves what there is, and q says why".to_owned(),
                 );
             }
@@ -208,10 +210,10 @@ impl Screen {
                 Some(written) = self.writing.join_next() => {
                     match written? {
                         Ok(message) => {
-                            self.app.kept(message.clone());
+                            self.app.write_succeeded(message.clone());
                             self.written.push(message);
                         }
-                        Err(failed) => self.app.not_kept(failed.asked, &failed.why, failed.elsewhere),
+                        Err(failed) => self.app.write_failed(failed.asked, &failed.why, failed.elsewhere),
                     }
                     self.draw_within(Duration::ZERO);
                 }
@@ -222,11 +224,11 @@ impl Screen {
                 }
             }
             match effect {
-                None => continue,
                 Some(Effect::Quit) => return Ok(()),
-                Some(Effect::Keep(keep)) => self.keep(keep, link),
+                Some(Effect::Write(request)) => self.write_when_complete(request, link),
                 Some(Effect::Redraw) => terminal.retake()?,
                 Some(Effect::Suspend) => terminal.suspend()?,
+                _ => continue,
             }
             self.draw_within(Duration::ZERO);
         }

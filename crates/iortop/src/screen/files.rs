@@ -1,4 +1,4 @@
-//! Writing what the user asked to keep.
+//! Writing what the user asked to save or export.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use iortop_profile::Bytes;
 use iortop_profile::error::{Failure, FailureKind, Result};
 use iortop_profile::model::Profile;
 use iortop_profile::query::Query;
-use iortop_tui::{Content, Export, Keep};
+use iortop_tui::effect::{Content, Export, WriteRequest};
 
 use crate::budget::flame_beside;
 use crate::caller::{home, ownership_note};
@@ -25,8 +25,8 @@ pub struct Unsaved {
 }
 
 /// A name that is typed on the screen never replaces a file, as nothing there asks "are you sure?".
-fn target(keep: &Keep, output: Option<&Path>) -> Target {
-    let Some(typed) = &keep.path else {
+fn target(request: &WriteRequest, output: Option<&Path>) -> Target {
+    let Some(typed) = &request.path else {
         return output.map_or_else(
             || Target::Fresh(output::snapshot_name(None)),
             |path| Target::Named(path.into()),
@@ -37,7 +37,7 @@ fn target(keep: &Keep, output: Option<&Path>) -> Target {
         .ok()
         .zip(home())
         .map_or(typed.clone(), |(rest, home)| home.join(rest));
-    match keep.content {
+    match request.content {
         Content::Snapshot { .. } if is_directory(&path) => {
             Target::Fresh(path.join(output::snapshot_name(None)))
         }
@@ -50,7 +50,7 @@ fn is_directory(path: &Path) -> bool {
 }
 
 fn export(target: &Target, export: &Export) -> Result<PathBuf> {
-    let Export { profile, query, metric, top, calls, text } = export;
+    let Export { profile, query, metric, top, calls, text, .. } = export;
     let path = target.path();
     if path.extension().is_some_and(|ending| ending == "txt") {
         return output::write(target, |out| Ok(out.write_all(text.as_bytes())?));
@@ -101,13 +101,18 @@ fn write_to(target: &Target, content: &Content) -> Result<String> {
         Content::Export(what) => {
             export(target, what).map(|path| format!("exported to {}", quoted(path)))
         }
+        _ => Err(Failure::without_remedy("the screen asked for an unknown kind of file")),
     }
 }
 
 /// Writes the file, and says what to do with it. `whole` is all that has been captured, and `output`
 /// the place that `-o` gave.
-pub fn write(keep: Keep, whole: Profile, output: Option<PathBuf>) -> Result<String, Box<Unsaved>> {
-    let mut settled = keep.clone();
+pub fn write(
+    request: WriteRequest,
+    whole: Profile,
+    output: Option<PathBuf>,
+) -> Result<String, Box<Unsaved>> {
+    let mut settled = request.clone();
     if let Content::Snapshot { frozen, .. } = &mut settled.content {
         frozen.get_or_insert_with(|| Arc::new(whole));
     }
@@ -127,7 +132,7 @@ pub fn write(keep: Keep, whole: Profile, output: Option<PathBuf>) -> Result<Stri
         _ => (failure.to_string(), path),
     };
     let elsewhere = elsewhere.to_string_lossy().replace(char::is_control, "_");
-    Err(Box::new(Unsaved { asked: keep.content, content, why, elsewhere }))
+    Err(Box::new(Unsaved { asked: request.content, content, why, elsewhere }))
 }
 
 impl Unsaved {

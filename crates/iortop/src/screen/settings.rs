@@ -6,15 +6,18 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use iortop_profile::Span;
+use iortop_profile::build;
 use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::{Field, Metric};
-use iortop_tui::{Mode, Options, Palette};
+use iortop_profile::query::Filter;
+use iortop_tui::app::Options;
+use iortop_tui::{Mode, Palette};
 
 pub struct Settings {
     /// Empty if not given.
     pub by: Vec<Field>,
     pub metric: Option<Metric>,
-    pub filter: Option<String>,
+    pub filter: Option<Filter>,
     pub span: Option<Span>,
     pub top: Option<usize>,
     pub output: Option<PathBuf>,
@@ -29,7 +32,7 @@ impl Settings {
             || env::var_os("COLORTERM").is_some() && term != "linux";
         // crossterm heeds NO_COLOR by itself, which would overrule `--color always`.
         crossterm::style::force_color_output(true);
-        Options {
+        build!(Options {
             mode,
             palette: match (self.color, rich) {
                 (false, _) => Palette::Mono,
@@ -41,9 +44,8 @@ impl Settings {
             metric: self.metric,
             filter: self.filter.clone(),
             span: self.span,
-            top: self.top,
-            ..Options::default()
-        }
+            top: self.top
+        })
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use iortop_profile::build;
 use iortop_profile::model::Profile;
-use iortop_tui::{Mode, Options};
+use iortop_tui::Mode;
+use iortop_tui::app::Options;
 
 use super::event_loop::Screen;
 use super::settings::Settings;
@@ -22,8 +24,10 @@ impl Sink for Live {
         let show = async move {
             let whereabouts = |log: &PathBuf| format!("the command's output is in {}", shown(log));
             let note = link.start().command_log.as_ref().map(whereabouts);
-            let options =
-                Options { notes: note.iter().cloned().collect(), ..settings.options(Mode::Live) };
+            let options = build!(Options {
+                notes: note.iter().cloned().collect(),
+                ..settings.options(Mode::Live)
+            });
             let screen = Screen::new(Profile::default(), options, Some(live), settings.output)?;
             let outcome = screen.run(link).await;
             note.into_iter().for_each(say);
@@ -40,7 +44,7 @@ impl Sink for Replay {
     fn open(self: Box<Self>, link: Link) -> (Inlet, Task) {
         // The screen would cover the warnings that have been printed, so it shows them too.
         let Self(settings, Loaded { profile, view: saved_view, warnings: notes, .. }) = *self;
-        let options = Options { saved_view, notes, ..settings.options(Mode::Replay) };
+        let options = build!(Options { saved_view, notes, ..settings.options(Mode::Replay) });
         let show = async { Screen::new(profile, options, None, settings.output)?.run(link).await };
         (Box::new(|_| {}), Box::pin(show))
     }

@@ -60,7 +60,7 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
         target.require_binary(format.name())?;
     }
     let output = output::open_in_time(args.duration, move || Output::create_partial(&target))?;
-    let filter = args.filter.as_ref().map(|given| given.filter.clone()).unwrap_or_default();
+    let filter = args.filter.as_ref().map(|given| given.0.clone()).unwrap_or_default();
     let budget = common.budget();
     let mut plan = args.scope.plan(budget, args.duration);
     plan.options.each_call = true;
