@@ -5,11 +5,14 @@
 //! ```
 //!
 //! Start at [`model`] and [`query`]. The root has the units and names that all modules share.
+//! What is deprecated there converts to and from its successor with `From`.
 
 #![forbid(unsafe_code)]
+#![deny(missing_docs)]
 
 mod basics;
 pub mod compact;
+mod compat;
 pub mod diff;
 pub mod error;
 pub mod findings;
@@ -28,6 +31,7 @@ pub use basics::spelling::UnknownName;
 pub use basics::syscall::{Errno, Op, OpenFlags};
 pub use basics::units::{Bytes, Nanos, Pid, Span, Timestamp};
 pub use basics::value::Value;
+pub use compat::*;
 pub use model::row::{ActorId, FileKind, MountId, PathId, RowId, StackId, SyscallId};
 pub use model::source::{Origin, SourceId};
 pub use query::filter::FilterError;

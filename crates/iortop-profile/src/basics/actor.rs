@@ -5,6 +5,7 @@ use crate::{Name, Nanos, Pid, Timestamp};
 /// One process of one boot of one host. Pids are reused, so its start is part of its identity.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProcessKey {
+    /// Its id in iortop's PID namespace.
     pub pid: Pid,
     /// From boot to its fork; zero in an import.
     pub born: Nanos,
@@ -13,15 +14,21 @@ pub struct ProcessKey {
 /// A thread as it was at the time of a call. An `exec` or a change of user makes a new actor.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Actor {
+    /// The process that it is a thread of.
     pub process: Option<ProcessKey>,
+    /// The id of that process's parent.
     pub ppid: Option<Pid>,
+    /// Its own id.
     pub tid: Option<Pid>,
+    /// The process's name, as `ps` shows it.
     pub comm: Option<Name>,
+    /// The thread's own name.
     pub thread: Option<Name>,
     /// The arguments, joined by spaces.
     pub cmdline: Option<Name>,
     /// The user's name, or the uid in digits where it has none.
     pub user: Option<Name>,
+    /// The path of its cgroup.
     pub cgroup: Option<Name>,
     /// Empty for a process that is in none.
     pub container: Option<Name>,
@@ -31,11 +38,17 @@ pub struct Actor {
 /// in it: ancestors, and those that only computed or exited.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Process {
+    /// Which process it is.
     pub key: ProcessKey,
+    /// The process that forked it.
     pub parent: Option<ProcessKey>,
+    /// Its name, as `ps` shows it.
     pub comm: Name,
+    /// The arguments, joined by spaces.
     pub cmdline: Option<Name>,
+    /// When it was forked.
     pub started: Option<Timestamp>,
+    /// When it ended; `None` if it had not.
     pub exited: Option<Timestamp>,
     /// The CPU time that all its threads used within this segment.
     pub cpu: Option<Nanos>,

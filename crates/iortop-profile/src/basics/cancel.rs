@@ -13,6 +13,7 @@ impl Cancel {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    /// Whether [`Self::cancel`] has been called.
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
@@ -22,6 +23,7 @@ impl Cancel {
     }
 }
 
+/// What a query gives once its [`Cancel`] has been used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the query was cancelled")]
 pub struct Cancelled;

@@ -49,6 +49,7 @@ impl Histogram {
         Nanos(bounds.start().0.midpoint(bounds.end().0))
     }
 
+    /// Counts one value.
     #[inline]
     pub fn record(&mut self, value: Nanos) {
         self.add(Self::bucket_of(value), 1);
@@ -94,6 +95,7 @@ impl Histogram {
         self.counts = Counts::Dense { first, counts };
     }
 
+    /// Adds the values of another.
     pub fn merge(&mut self, other: &Self) {
         other.buckets().for_each(|(bucket, count)| self.add(bucket, count));
     }
@@ -117,6 +119,7 @@ impl Histogram {
         }
     }
 
+    /// Whether it holds no value.
     pub fn is_empty(&self) -> bool {
         self.buckets().next().is_none()
     }

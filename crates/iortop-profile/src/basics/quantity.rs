@@ -50,8 +50,11 @@ impl fmt::Display for Nanos {
 /// What a metric counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
+    /// A number of calls.
     Calls,
+    /// Time, in nanoseconds.
     Nanos,
+    /// Data, in bytes.
     Bytes,
 }
 
@@ -83,10 +86,13 @@ impl Unit {
 /// Text that is no duration or size.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QuantityError {
+    /// It was meant as a duration.
     #[error("`{0}` is not a duration; write one like 15 (seconds), 500ms, 2m or 1h30m")]
     Duration(Name),
+    /// It was meant as a size.
     #[error("`{0}` is not a size; write one like 4096, 4k or 256MiB")]
     Size(Name),
+    /// It does not fit in 64 bits.
     #[error("`{0}` is too large")]
     TooLarge(Name),
 }

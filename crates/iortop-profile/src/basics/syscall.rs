@@ -89,11 +89,17 @@ impl FromStr for Errno {
 pub struct OpenFlags(pub u32);
 
 impl OpenFlags {
+    /// `O_RDWR`
     pub const RDWR: Self = Self(2);
+    /// `O_APPEND`
     pub const APPEND: Self = Self(0o2000);
+    /// `O_TRUNC`
     pub const TRUNC: Self = Self(0o1000);
+    /// `O_DIRECT`
     pub const DIRECT: Self = Self(0o40000);
+    /// `O_DSYNC`, which `O_SYNC` includes.
     pub const DSYNC: Self = Self(0o10000);
+    /// `O_TMPFILE`
     pub const TMPFILE: Self = Self(0o20200000);
 
     const MODES: [&str; 4] = ["O_RDONLY", "O_WRONLY", "O_RDWR", "O_ACCMODE"];

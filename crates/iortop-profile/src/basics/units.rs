@@ -33,8 +33,10 @@ quantity! {
 }
 
 impl Nanos {
+    /// One second.
     pub const SECOND: Self = Self(1_000_000_000);
 
+    /// The same length in seconds.
     pub fn seconds(self) -> f64 {
         self.0 as f64 / 1e9
     }
@@ -62,11 +64,14 @@ impl Add<Nanos> for Timestamp {
 /// The time from `start` up to, and not including, `end`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
+    /// Its first moment.
     pub start: Timestamp,
+    /// The moment after its last.
     pub end: Timestamp,
 }
 
 impl Span {
+    /// Zero if it ends before it starts.
     pub fn length(self) -> Nanos {
         self.end.since(self.start)
     }

@@ -7,8 +7,11 @@ use crate::Name;
 /// What a group has in one field.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Value {
+    /// The source did not record it, or it was lost or folded.
     Unknown,
+    /// The id of a process or thread.
     Number(u64),
+    /// A name, which may be empty.
     Text(Name),
     /// A stack, outermost first.
     Frames(Vec<Name>),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::directories::{Directories, Fate};
 use super::heat::{Scale, hottest_first, include_descendants};
-use super::rewrite::{Keep, rewrite};
+use super::rewrite::{Retained, rewrite};
 use crate::model::row::Shape;
 use crate::model::{InFlight, Segment};
 use crate::store::{Interner, Map, Set, narrow};
@@ -97,7 +97,7 @@ impl Folder<'_> {
         ranking: &Ranking,
         names: usize,
         size: usize,
-    ) -> Keep {
+    ) -> Retained {
         let mut keep = self.keep_actors(segment, ranking, Detail::ProcessesFolded, names);
         keep.paths = ranking.fates.iter().map(|&fate| fate == Fate::Stays).collect();
         ranking.files.iter().take(names).for_each(|&file| keep.paths[file as usize] = true);
@@ -126,10 +126,10 @@ impl Folder<'_> {
         ranking: &Ranking,
         detail: Detail,
         most: usize,
-    ) -> Keep {
+    ) -> Retained {
         let source = segment.source().id;
         let has_exited = |key| self.living.exited.contains(&(source, key));
-        let mut keep = Keep { actors: segment.actors().to_vec(), ..Keep::default() };
+        let mut keep = Retained { actors: segment.actors().to_vec(), ..Retained::default() };
         let mut named = Set::default();
         for (rank, &id) in ranking.actors.iter().enumerate() {
             let actor = &mut keep.actors[id as usize];

@@ -14,7 +14,7 @@ use crate::{Actor, ActorId, Cancel, Detail, MountId, OpenFlags, PathId, Process,
 
 /// What a rewritten segment keeps. The lists are of one segment's ids; an empty one keeps all.
 #[derive(Default)]
-pub(super) struct Keep {
+pub(super) struct Retained {
     pub detail: Detail,
     /// The parent of a node that is kept is kept too.
     pub paths: Vec<bool>,
@@ -29,7 +29,7 @@ pub(super) struct Keep {
     pub calls: Option<usize>,
 }
 
-impl Keep {
+impl Retained {
     pub fn all(detail: Detail) -> Self {
         Self { detail, ..Self::default() }
     }
@@ -45,7 +45,7 @@ fn stand_in(tree: &crate::store::Labels, kept: &[bool], node: u32) -> u32 {
 }
 
 /// `parts` are of one source, in order, and not empty.
-pub(super) fn rewrite(parts: &[&Segment], keep: &Keep) -> Segment {
+pub(super) fn rewrite(parts: &[&Segment], keep: &Retained) -> Segment {
     let (rows, mut builder) = (Rows::new(parts.iter().copied()), Builder::default());
     let (mut keys, mut names) = (Pairs::default(), Renaming::default());
     let assigned = rows.assign(&Filter::default(), &Cancel::default(), |at, segment, row| {
@@ -106,7 +106,7 @@ impl Renaming {
     fn key(
         &mut self,
         builder: &mut Builder,
-        keep: &Keep,
+        keep: &Retained,
         part: usize,
         segment: &Segment,
         row: StoredRow,

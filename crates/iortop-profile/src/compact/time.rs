@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::rewrite::{Keep, rewrite};
+use super::rewrite::{Retained, rewrite};
 use crate::model::Segment;
 use crate::{Detail, Nanos, Timestamp};
 
@@ -36,7 +36,7 @@ impl Merging {
             let mut run: Track = rest.drain(..length).collect();
             if length > 1 {
                 let parts: Vec<_> = run.iter().map(|part| &**part).collect();
-                run = vec![Arc::new(rewrite(&parts, &Keep::all(Detail::TimeFolded)))];
+                run = vec![Arc::new(rewrite(&parts, &Retained::all(Detail::TimeFolded)))];
             }
             track.extend(run);
         }

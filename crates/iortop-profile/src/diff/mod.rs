@@ -13,6 +13,7 @@ use crate::query::{Dictionary, Query};
 use crate::store::narrow;
 use crate::{Cancel, Cancelled, Detail, Name, Nanos, Value};
 
+/// How two runs are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DiffOptions {
@@ -32,9 +33,13 @@ impl Default for DiffOptions {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Side {
+    /// The time during which it was recorded.
     pub elapsed: Option<Nanos>,
+    /// The figures of all its rows.
     pub totals: Totals,
+    /// How many calls are in no figure.
     pub lost: u64,
+    /// The most that any of its segments has given up.
     pub detail: Detail,
 }
 
@@ -47,20 +52,25 @@ pub struct Change {
     /// Zeros if the run did not have it; `None` if that is not known. Where detail was folded,
     /// these are the calls that kept their name.
     pub before: Option<Totals>,
+    /// The same for the second run.
     pub after: Option<Totals>,
     /// After less before, in the metric's unit, or that per second. `None` also if folded detail
     /// could explain the difference, or hide one.
     pub delta: Option<f64>,
 }
 
+/// Two profiles, compared row by row.
 #[derive(Debug)]
 pub struct Diff {
     /// The query's fields, with `comm` or `thread` in the place of a process's or thread's id.
     pub fields: Vec<Field>,
+    /// The first run.
     pub before: Side,
+    /// The second run.
     pub after: Side,
-    /// The findings of only the first run, and of only the second.
+    /// The findings of only the first run.
     pub gone: Vec<Finding>,
+    /// The findings of only the second run.
     pub came: Vec<Finding>,
     /// Most changed first and unknown last; at most [`Diff::MOST_ROWS`], and fewer if their names
     /// are very long.
@@ -92,7 +102,7 @@ impl Side {
 }
 
 /// One joint group, compared.
-struct Verdict {
+struct Comparison {
     /// Without its key.
     change: Change,
     /// What each run has under the group's own name.
@@ -103,7 +113,7 @@ struct Verdict {
     size: f64,
 }
 
-impl Verdict {
+impl Comparison {
     fn of(joint: &Joint, parts: &[Part<'_>; 2], group: u32, options: DiffOptions) -> Self {
         let doubts = parts.each_ref().map(|part| part.doubt(joint, group));
         let mut totals = parts.each_ref().map(|part| part.totals(group));
@@ -134,6 +144,7 @@ impl Verdict {
 }
 
 impl Diff {
+    /// The most rows that it spells out.
     pub const MOST_ROWS: usize = 10_000;
     /// The memory for the names of [`Self::rows`].
     const MOST_SPELLED: usize = 16 << 20;
@@ -162,8 +173,8 @@ impl Diff {
         let (mut ranked, mut weights, mut open_rows) = (Vec::new(), Vec::new(), 0);
         for group in 0..narrow(joint.len()) {
             cancel.check()?;
-            let Verdict { figures, is_open, size, .. } =
-                Verdict::of(&joint, &parts, group, options);
+            let Comparison { figures, is_open, size, .. } =
+                Comparison::of(&joint, &parts, group, options);
             ranked.push((size, group));
             open_rows += usize::from(is_open);
             if let Some((old, new)) = figures {
@@ -185,10 +196,11 @@ impl Diff {
 
         let (mut rows, mut is_open, mut spelled) = (Vec::new(), Vec::new(), 0);
         for &(_, group) in ranked.iter().take(Self::MOST_ROWS) {
-            let (verdict, key) = (Verdict::of(&joint, &parts, group, options), joint.key(group));
+            let (comparison, key) =
+                (Comparison::of(&joint, &parts, group, options), joint.key(group));
             spelled += key.iter().map(Value::memory).sum::<usize>();
-            rows.push(Change { key, ..verdict.change });
-            is_open.push(verdict.is_open);
+            rows.push(Change { key, ..comparison.change });
+            is_open.push(comparison.is_open);
             if spelled > Self::MOST_SPELLED {
                 break;
             }

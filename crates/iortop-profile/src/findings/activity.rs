@@ -10,12 +10,12 @@ use crate::{Cancel, Cancelled, Errno, FileKind, Name, Nanos, Op, OpenFlags};
 
 /// One row, as the rules ask about it.
 #[derive(Clone, Copy)]
-pub(super) struct Kind<'a> {
+pub(super) struct RowKind<'a> {
     pub key: &'a RowKey,
     pub meaning: Meaning,
 }
 
-impl<'a> Kind<'a> {
+impl<'a> RowKind<'a> {
     pub fn of(segment: &'a Segment, row: StoredRow) -> Self {
         let key = segment.shape(row);
         Self { key, meaning: segment.meaning(key) }
@@ -83,7 +83,7 @@ impl<'r, 'a> Activity<'r, 'a> {
             if current.as_ref().is_none_or(|(current, _)| *current != at) {
                 import.reset();
                 memo = vec![None; segment.actors().len()];
-                current = Some((at, filter.sieve(segment)));
+                current = Some((at, filter.row_filter(segment)));
             }
             let shape = Some(segment.shape(row)).filter(|it| it.kind != FileKind::NotStorage)?;
             let caller = *memo[shape.actor.0 as usize].get_or_insert_with(|| {
@@ -108,9 +108,9 @@ impl<'r, 'a> Activity<'r, 'a> {
         Ok(Self { profile, paths, callers, uses, uses_of_caller, rows_of_use })
     }
 
-    pub fn processes(&self) -> impl Iterator<Item = Subject<'_>> {
+    pub fn processes(&self) -> impl Iterator<Item = ProcessActivity<'_>> {
         (0..narrow(self.callers.len())).zip(&self.callers).map(|(caller, &(id, comm))| {
-            let mut subject = Subject {
+            let mut subject = ProcessActivity {
                 activity: self,
                 id,
                 comm: comm.cloned().unwrap_or_default(),
@@ -149,7 +149,7 @@ pub(super) struct Overall {
 }
 
 /// The process that is being judged.
-pub(super) struct Subject<'s> {
+pub(super) struct ProcessActivity<'s> {
     pub activity: &'s Activity<'s, 's>,
     /// `None` for the many processes that compaction has made one.
     pub id: Option<ProcessId<'s>>,
@@ -162,7 +162,7 @@ pub(super) struct Subject<'s> {
     notable: Vec<u32>,
 }
 
-impl<'s> Subject<'s> {
+impl<'s> ProcessActivity<'s> {
     /// No file is read five times over in fewer.
     const NOTABLE_CALLS: u64 = 5;
 
@@ -170,7 +170,7 @@ impl<'s> Subject<'s> {
         for file in self.files() {
             let (mut calls, mut is_deleted, overall) = (0u64, false, &mut self.overall);
             for (segment, row) in file.rows() {
-                let (kind, sums) = (Kind::of(segment, row), segment.figures.sums(row.figures));
+                let (kind, sums) = (RowKind::of(segment, row), segment.figures.sums(row.figures));
                 let count =
                     |sum: &mut u64, is: bool| *sum = sum.saturating_add(sums.count * u64::from(is));
                 count(&mut calls, true);
@@ -242,22 +242,22 @@ impl<'s> File<'s> {
         self.activity.rows_of_use.of(self.at)
     }
 
-    pub fn any(self, is: impl Fn(Kind) -> bool) -> bool {
-        self.rows().any(|(segment, row)| is(Kind::of(segment, row)))
+    pub fn any(self, is: impl Fn(RowKind) -> bool) -> bool {
+        self.rows().any(|(segment, row)| is(RowKind::of(segment, row)))
     }
 
     /// The rows that `is` picks, without their histograms.
-    pub fn sum(self, is: impl Fn(Kind) -> bool) -> Figures {
+    pub fn sum(self, is: impl Fn(RowKind) -> bool) -> Figures {
         let mut sum = Figures::default();
-        for (segment, row) in self.rows().filter(|&(segment, row)| is(Kind::of(segment, row))) {
+        for (segment, row) in self.rows().filter(|&(segment, row)| is(RowKind::of(segment, row))) {
             sum.merge_sums(&segment.figures.sums(row.figures));
         }
         sum
     }
 
-    pub fn latencies(self, is: impl Fn(Kind) -> bool) -> crate::Histogram {
+    pub fn latencies(self, is: impl Fn(RowKind) -> bool) -> crate::Histogram {
         let mut sum = Figures::default();
-        for (segment, row) in self.rows().filter(|&(segment, row)| is(Kind::of(segment, row))) {
+        for (segment, row) in self.rows().filter(|&(segment, row)| is(RowKind::of(segment, row))) {
             segment.figures.sums_spilling(row.figures, &mut sum);
         }
         sum.latencies

@@ -1,51 +1,34 @@
 //! What is wasteful or wrong in a profile. A false alarm is worse than a miss.
 //!
-//! Each process is judged alone by [`rules`], and what they suspect is then merged by command name
-//! and put into [`words`].
+//! Each rule judges each process alone. What it suspects is merged by command name, and then put
+//! into words.
 
 mod activity;
-mod deleted;
-mod missing;
+mod rule;
 mod rules;
 mod suspicion;
-mod words;
+
+use std::cmp::Reverse;
 
 use self::activity::Activity;
-use self::suspicion::Suspicion;
-use crate::model::Profile;
-use crate::query::{Family, Query, Rows};
-use crate::{Cancel, Cancelled, Name, Nanos, Pid};
-
-crate::basics::spelling::named! {
-    /// The kinds of finding.
-    #[non_exhaustive]
-    pub enum FindingId: "finding" {
-        SmallWrites = "small-writes",
-        SmallReads = "small-reads",
-        SyncPerWrite = "sync-per-write",
-        MissingFiles = "missing-files",
-        Reopen = "reopen",
-        Restat = "restat",
-        Reread = "reread",
-        CacheMiss = "cache-miss",
-        SlowTail = "slow-tail",
-        DeletedFileWrites = "deleted-file-writes",
-        IoErrors = "io-errors",
-    }
-}
-
-impl FindingId {
-    /// Every one, in the order of the manual.
-    pub const ALL: &[Self] = &Self::LIST;
-}
+use self::rule::{Evidence, Judge};
+pub use self::rules::FindingId;
+use self::suspicion::{Suspicion, Variant, Weight};
+use crate::model::{Field, Profile};
+use crate::query::{Filter, ProcessTree, Query, Rows};
+use crate::store::Map;
+use crate::words::counted;
+use crate::{Cancel, Cancelled, Name, Nanos, Pid, Value};
 
 /// One thing that the processes of one name do wrong.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
+    /// Its kind.
     pub id: FindingId,
     /// The file or directory that cost the most.
     pub path: Name,
+    /// The name of the processes.
     pub comm: Name,
     /// The evidence, as one sentence of inert text.
     pub message: String,
@@ -53,6 +36,7 @@ pub struct Finding {
     pub advice: String,
     /// The time that the calls behind it took.
     pub cost: Option<Nanos>,
+    /// How many calls are behind it.
     pub calls: u64,
     /// The costliest paths, `path` first; at most [`Finding::LISTED`].
     pub paths: Vec<Name>,
@@ -65,7 +49,43 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub const LISTED: usize = 8;
+    /// The most paths, and processes, that it lists.
+    pub const LISTED: usize = Suspicion::LISTED;
+
+    fn new(id: FindingId, suspicion: &Suspicion) -> Self {
+        let (rule, comm, paths) = (id.rule(), suspicion.comm.clone(), heaviest(&suspicion.paths));
+        let path = paths.first().cloned().unwrap_or_default();
+        let evidence = Evidence::new(suspicion, &path);
+        let who = match suspicion.pids.len() {
+            0 | 1 => comm.to_string(),
+            many => format!("{comm} ({})", counted(many as u64, "process")),
+        };
+        let mut terms =
+            vec![Filter::term(Field::Comm, &Value::Text(comm.clone())), (rule.calls)(&evidence)];
+        let are_examples = matches!(suspicion.variant, Variant::ByName | Variant::ByDirectory);
+        if !are_examples && paths.len() == suspicion.paths.len() {
+            terms.push(Filter::term_for_paths(&paths));
+        }
+        Self {
+            id,
+            comm,
+            message: format!("{who} {}", (rule.message)(&evidence)),
+            advice: (rule.advice)(&evidence).into(),
+            cost: suspicion.figures.time,
+            calls: suspicion.figures.count,
+            pids: heaviest(&suspicion.pids),
+            stack: heaviest(&suspicion.stacks).into_iter().next().unwrap_or_default(),
+            filter: terms.join(" "),
+            path,
+            paths,
+        }
+    }
+}
+
+fn heaviest<K: Clone + Ord>(weights: &Map<K, Weight>) -> Vec<K> {
+    let mut all: Vec<_> = weights.iter().map(|(key, &weight)| (Reverse(weight), key)).collect();
+    all.sort_unstable();
+    all.into_iter().take(Finding::LISTED).map(|(_, key)| key.clone()).collect()
 }
 
 impl Profile {
@@ -76,21 +96,28 @@ impl Profile {
     pub fn findings(&self, query: &Query, cancel: &Cancel) -> Result<Vec<Finding>, Cancelled> {
         let rows = Rows::within(self, query.span);
         let activity = Activity::new(self, &rows, &query.filter, cancel)?;
-        let family = Family::new(&rows, cancel)?;
-        let mut merged = Vec::<Suspicion>::new();
-        let mut places = crate::store::Map::default();
+        let process_tree = ProcessTree::new(&rows, cancel)?;
+        let (rules, mut places) = (FindingId::in_turn(), Map::default());
+        let mut merged = Vec::<(FindingId, Suspicion)>::new();
         for mut process in activity.processes() {
-            cancel.check()?;
-            process.life = process.id.and_then(|id| family.life(id));
-            for suspicion in rules::judge(&process, cancel)?.into_iter().filter(|it| it.is_shown) {
-                let at = *places.entry(suspicion.kind()).or_insert(merged.len());
-                match merged.get_mut(at) {
-                    Some(earlier) => earlier.merge(suspicion),
-                    None => merged.push(suspicion),
+            process.life = process.id.and_then(|id| process_tree.life(id));
+            let mut judge = Judge::new(&process);
+            // The shares of many processes that were folded together say nothing about any of them.
+            for id in rules.clone().filter(|&id| process.id.is_some() || id == FindingId::IoErrors)
+            {
+                cancel.check()?;
+                let suspicions = (id.rule().judge)(&mut judge, cancel)?;
+                for suspicion in suspicions.into_iter().filter(|it| it.is_shown) {
+                    let kind = (id, suspicion.variant, suspicion.comm.clone());
+                    let at = *places.entry(kind).or_insert(merged.len());
+                    match merged.get_mut(at) {
+                        Some((_, earlier)) => earlier.merge(suspicion),
+                        None => merged.push((id, suspicion)),
+                    }
                 }
             }
         }
-        let mut findings: Vec<_> = merged.iter().map(words::finding).collect();
+        let mut findings: Vec<_> = merged.iter().map(|(id, it)| Finding::new(*id, it)).collect();
         findings.sort_by(|a, b| (b.cost, a.id, &a.comm).cmp(&(a.cost, b.id, &b.comm)));
         Ok(findings)
     }

@@ -1,13 +1,12 @@
 //! The evidence for a finding, before it is put into words.
 
-use super::FindingId;
-use super::activity::{File, Kind, Subject};
+use super::activity::{File, ProcessActivity, RowKind};
 use crate::basics::units::add_known;
 use crate::model::Figures;
 use crate::store::Map;
 use crate::{Bytes, Errno, Name, Nanos, Op, Pid};
 
-/// What tells suspicions of one id apart.
+/// What tells suspicions of one rule apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Variant {
     Only,
@@ -19,7 +18,7 @@ pub(super) enum Variant {
     ByDirectory,
 }
 
-/// Time, and where that is unknown or equal, calls.
+/// What ranks paths, processes and stacks: their time, and then their calls.
 pub(super) type Weight = (Option<Nanos>, u64);
 
 fn add_weight(sum: &mut Weight, more: Weight) {
@@ -28,7 +27,6 @@ fn add_weight(sum: &mut Weight, more: Weight) {
 }
 
 pub(super) struct Suspicion {
-    pub id: FindingId,
     pub variant: Variant,
     pub comm: Name,
     /// The calls at fault. Their time is the cost.
@@ -47,13 +45,14 @@ pub(super) struct Suspicion {
 }
 
 impl Suspicion {
+    /// How many paths and processes a finding lists.
+    pub const LISTED: usize = 8;
     /// A process can fail on millions of paths, of which a few are ever listed.
     const MOST_PATHS: usize = 10_000;
 
-    pub fn new(id: FindingId, variant: Variant, process: &Subject) -> Self {
+    pub fn new(process: &ProcessActivity) -> Self {
         Self {
-            id,
-            variant,
+            variant: Variant::Only,
             comm: process.comm.clone(),
             figures: Figures::default(),
             size: Bytes(0),
@@ -67,8 +66,12 @@ impl Suspicion {
         }
     }
 
+    pub fn of(self, variant: Variant) -> Self {
+        Self { variant, ..self }
+    }
+
     /// Blames `figures` on `file`, and on the callers of its rows that `is` picks.
-    pub fn blame(&mut self, file: File, figures: &Figures, is: impl Fn(Kind) -> bool) {
+    pub fn blame(&mut self, file: File, figures: &Figures, is: impl Fn(RowKind) -> bool) {
         self.list(file.path(), (figures.time, figures.count));
         self.count(file, figures, is);
     }
@@ -83,7 +86,7 @@ impl Suspicion {
     }
 
     /// Like `blame`, without listing the path.
-    pub fn count(&mut self, file: File, figures: &Figures, is: impl Fn(Kind) -> bool) {
+    pub fn count(&mut self, file: File, figures: &Figures, is: impl Fn(RowKind) -> bool) {
         self.figures.merge_sums(figures);
         self.size += figures.file_size;
         self.is_shown |= file.is_shown();
@@ -91,7 +94,7 @@ impl Suspicion {
             add_weight(self.pids.entry(pid).or_default(), (figures.time, figures.count));
         }
         for (segment, row) in file.rows() {
-            let kind = Kind::of(segment, row);
+            let kind = RowKind::of(segment, row);
             if kind.key.stack.0 != 0 && is(kind) {
                 let sums = segment.figures.sums(row.figures);
                 let weight = self.stacks.entry(segment.stack(kind.key.stack)).or_default();
@@ -104,11 +107,6 @@ impl Suspicion {
     pub fn with_share(mut self, part: u64, whole: u64, percent: u64) -> Option<Self> {
         (self.part, self.whole) = (part, whole);
         is_share(part, whole, percent).then_some(self)
-    }
-
-    /// Equal for suspicions that make one finding.
-    pub fn kind(&self) -> (FindingId, Variant, Name) {
-        (self.id, self.variant, self.comm.clone())
     }
 
     pub fn merge(&mut self, other: Self) {

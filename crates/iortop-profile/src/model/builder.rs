@@ -66,6 +66,7 @@ impl Builder {
         StackId(self.frames.child(within(caller.0, self.frames.len()), function))
     }
 
+    /// The id of a syscall's name.
     pub fn syscall(&mut self, name: &[u8]) -> SyscallId {
         let (known, name) = (self.syscalls.values().len(), Name::from(name));
         let id = self.syscalls.intern(&name);
@@ -75,6 +76,7 @@ impl Builder {
         SyscallId(id)
     }
 
+    /// The id of a mount.
     pub fn mount(&mut self, mount: &Mount) -> MountId {
         let known = self.mounts.values().len();
         let id = self.mounts.intern(mount);
@@ -84,6 +86,7 @@ impl Builder {
         MountId(id)
     }
 
+    /// The id of an actor.
     pub fn actor(&mut self, actor: &Arc<Actor>) -> ActorId {
         let known = self.actors.values().len();
         let id = self.actors.intern(actor);
@@ -204,6 +207,7 @@ impl Builder {
         names + actors + rows + figures + self.process_at.allocation_size() + self.scattered
     }
 
+    /// Makes the segment that `source` recorded during `span`.
     pub fn seal(mut self, source: Arc<Source>, span: Span) -> Segment {
         let (mut packed, open) = (take(&mut self.packed), take(&mut self.open));
         // In a file that is read, each row comes once, so its figures lie as they should already.

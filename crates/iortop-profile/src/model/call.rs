@@ -10,22 +10,35 @@ use crate::{Actor, Bytes, Errno, Name, Nanos, Op, OpenFlags, Timestamp};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Call {
+    /// When it was entered or submitted.
     pub began: Timestamp,
+    /// How long it took.
     pub latency: Option<Nanos>,
+    /// Who made it.
     pub actor: Arc<Actor>,
+    /// Its name, such as `pread` or `io_uring:read`.
     pub syscall: Name,
+    /// Its family.
     pub op: Op,
+    /// The file that it was made on.
     pub path: Name,
     /// The source of a copy, or the target of a rename or link.
     pub other_path: Option<Name>,
+    /// Where that file lives.
     pub mount: Option<Mount>,
+    /// That file had been deleted.
     pub deleted: bool,
+    /// The flags that the file was opened with.
     pub flags: Option<OpenFlags>,
+    /// The descriptor that it was given or returned.
     pub fd: Option<i32>,
     /// What it returned; minus the error number on failure. `None` while it has not.
     pub ret: Option<i64>,
+    /// Why it failed.
     pub errno: Option<Errno>,
+    /// The bytes that it read.
     pub read: Bytes,
+    /// The bytes that it wrote.
     pub write: Bytes,
     /// The caller's functions, outermost first.
     pub stack: Arc<[Name]>,
@@ -35,7 +48,9 @@ pub struct Call {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct InFlight {
+    /// All that is known of it so far.
     pub call: Call,
+    /// How long it had lasted.
     pub age: Nanos,
 }
 
@@ -65,6 +80,7 @@ impl Call {
 }
 
 impl KeptCalls {
+    /// The most calls in one list.
     pub const LIMIT: usize = 256;
 
     /// Adds the calls of a later time, and keeps `limit` in each list.

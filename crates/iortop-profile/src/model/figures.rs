@@ -8,14 +8,21 @@ use crate::{Bytes, Histogram, Nanos};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Sample {
+    /// How long it took.
     pub latency: Option<Nanos>,
+    /// The time since its thread's previous call returned.
     pub gap: Option<Nanos>,
+    /// The bytes that it read.
     pub read: Bytes,
+    /// The bytes that it wrote.
     pub write: Bytes,
+    /// What was fetched from storage for it.
     pub disk_read: Option<Bytes>,
+    /// What was sent to storage for it.
     pub disk_write: Option<Bytes>,
     /// It began where the previous read or write of the file ended, or it appended.
     pub sequential: bool,
+    /// The size of its file.
     pub file_size: Bytes,
 }
 
@@ -130,6 +137,7 @@ impl Figures {
         self.file_size = self.file_size.max(file_size);
     }
 
+    /// Adds the figures of other calls.
     pub fn merge(&mut self, other: &Self) {
         self.merge_sums(other);
         self.latencies.merge(&other.latencies);

@@ -13,8 +13,11 @@ use crate::{
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Generator {
+    /// The same seed gives the same profile.
     pub seed: u64,
+    /// The name of the machine.
     pub host: String,
+    /// When the first segment begins.
     pub start: Timestamp,
     /// How many segments, each a second long.
     pub seconds: u64,
@@ -22,6 +25,7 @@ pub struct Generator {
     pub rows: usize,
     /// How many files each program chooses from; the build's temporary files are always new.
     pub files: u64,
+    /// Whether calls have stacks.
     pub stacks: bool,
 }
 
@@ -85,12 +89,13 @@ const HABITS: [Habit; 12] = [
 const MAKE: ProcessKey = ProcessKey { pid: Pid(2000), born: Nanos(1) };
 
 impl Generator {
+    /// All its segments.
     pub fn profile(&self) -> Profile {
         self.segments().collect()
     }
 
     /// Made one at a time, so that a day of them need not be in memory at once.
-    pub fn segments(&self) -> impl Iterator<Item = Arc<Segment>> + '_ {
+    pub fn segments(&self) -> impl Iterator<Item = Arc<Segment>> + use<> {
         let host =
             self.host.bytes().fold(0u64, |hash, byte| hash.wrapping_mul(257) ^ u64::from(byte));
         let source = Arc::new(Source {
@@ -101,8 +106,8 @@ impl Generator {
             lacks_fields: if self.stacks { Vec::new() } else { vec![crate::model::Field::Stack] },
             ..Source::default()
         });
-        let mut dice = Dice(self.seed);
-        (0..self.seconds).map(move |second| Arc::new(self.segment(&source, second, &mut dice)))
+        let (settings, mut dice) = (self.clone(), Dice(self.seed));
+        (0..self.seconds).map(move |second| Arc::new(settings.segment(&source, second, &mut dice)))
     }
 
     fn segment(&self, source: &Arc<Source>, second: u64, dice: &mut Dice) -> Segment {

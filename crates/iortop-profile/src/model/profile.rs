@@ -64,10 +64,12 @@ impl Profile {
         self.segments.insert(at, segment);
     }
 
+    /// Pushes each segment of `other`.
     pub fn merge(&mut self, other: &Profile) {
         self.extend(other.segments.iter().cloned());
     }
 
+    /// In order of time.
     pub fn segments(&self) -> &[Arc<Segment>] {
         &self.segments
     }

@@ -30,7 +30,9 @@ ids! {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Mount {
+    /// The directory that it is mounted on.
     pub point: Name,
+    /// The type of its filesystem, such as `ext4`.
     pub fstype: Name,
 }
 
@@ -46,9 +48,13 @@ pub enum FileKind {
     /// A name given to a call that opened no file, or a row of an import.
     #[default]
     Unknown,
+    /// An ordinary file.
     Regular,
+    /// A directory.
     Directory,
+    /// A symbolic link.
     Link,
+    /// A disk, a partition or a volume.
     BlockDevice,
     /// A pipe, a socket, a terminal, another device, or a file of `/proc` or `/sys`.
     NotStorage,
@@ -58,15 +64,25 @@ pub enum FileKind {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct RowKey {
+    /// The file.
     pub path: PathId,
+    /// Where the file lives.
     pub mount: Option<MountId>,
+    /// What the file is.
     pub kind: FileKind,
+    /// The file had been deleted.
     pub deleted: bool,
+    /// The name of the call.
     pub syscall: SyscallId,
+    /// The family of the call.
     pub op: Op,
+    /// Who made the calls.
     pub actor: ActorId,
+    /// The flags that the file was opened with.
     pub flags: Option<OpenFlags>,
+    /// Why the calls failed.
     pub errno: Option<Errno>,
+    /// The functions that made them.
     pub stack: StackId,
 }
 
@@ -81,6 +97,8 @@ pub(crate) type Shape = RowKey;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Row {
+    /// Which calls it holds.
     pub key: RowKey,
+    /// Their figures.
     pub figures: Figures,
 }

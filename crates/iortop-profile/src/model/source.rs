@@ -20,7 +20,9 @@ pub enum Origin {
     /// iortop's own probe. Only these sources have times of day.
     #[default]
     Capture,
+    /// A recording of I/O Riot.
     IoRiot,
+    /// Folded stacks, or the JSON of d3-flame-graph.
     FlameGraph,
 }
 
@@ -28,10 +30,15 @@ pub enum Origin {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Source {
+    /// What tells it from other sources.
     pub id: SourceId,
+    /// Its kind.
     pub origin: Origin,
+    /// The name of the machine.
     pub host: Option<Name>,
+    /// Tells that machine's boots apart, and so its pids.
     pub boot_id: Option<Name>,
+    /// The release of the kernel, as `uname -r` gives it.
     pub kernel: Option<Name>,
     /// What was traced, in the words of the command line; empty for everything.
     pub scope: Name,
@@ -53,6 +60,7 @@ impl Source {
         !unknown
     }
 
+    /// Whether it recorded `metric`.
     pub fn records_metric(&self, metric: Metric) -> bool {
         !self.lacks_metrics.contains(&metric)
     }

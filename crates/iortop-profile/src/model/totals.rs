@@ -10,11 +10,13 @@ use crate::{Bytes, Histogram, Nanos, Op};
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Totals {
+    /// The sums and histograms of its rows.
     pub figures: Figures,
     /// Failed calls, the routine ones included.
     pub errors: Option<u64>,
     /// The failed calls that are routine answers, such as ENOENT.
     pub misses: Option<u64>,
+    /// The calls that sync.
     pub syncs: Option<u64>,
     /// The reads, writes and copies that succeeded.
     pub transfers: u64,

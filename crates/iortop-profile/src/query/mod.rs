@@ -20,7 +20,7 @@ pub use self::filter::Filter;
 pub use self::intervals::{IntervalCache, IntervalTotals};
 pub use self::overview::Overview;
 pub use self::processes::ProcessRow;
-pub(crate) use self::processes::{Family, ProcessId};
+pub(crate) use self::processes::{ProcessId, ProcessTree};
 pub(crate) use self::scan::{Keys, Members, Rows};
 pub use self::table::{Group, Table};
 pub use self::touched::Touched;
@@ -32,7 +32,9 @@ use crate::model::Field;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Query {
+    /// The fields that rows are grouped by.
     pub by: Vec<Field>,
+    /// The rows that count.
     pub filter: Filter,
     /// `None` is everything. A segment counts whole if it overlaps the span.
     pub span: Option<Span>,

@@ -17,11 +17,13 @@ pub struct Overview {
     pub span: Option<Span>,
     /// The time during which anything was recorded. Rates are per this.
     pub elapsed: Option<Nanos>,
+    /// How many calls are in no figure.
     pub lost: u64,
     /// The most that any of them has given up.
     pub detail: Detail,
     /// What a reader of the figures must be told, as inert text.
     pub notes: Vec<String>,
+    /// Each source once, in the order of its first segment.
     pub sources: Vec<Arc<Source>>,
 }
 
@@ -31,12 +33,13 @@ impl Segment {
         if filter.is_empty() {
             return self.packed_totals().totals(PackedAt::default(), true);
         }
-        let mut sieve = filter.sieve(self);
-        self.sum(|row| sieve.keeps(row))
+        let mut row_filter = filter.row_filter(self);
+        self.sum(|row| row_filter.keeps(row))
     }
 }
 
 impl Profile {
+    /// Sums up the segments that overlap `span`, without reading their rows.
     pub fn overview(&self, span: Option<Span>) -> Overview {
         let (mut overview, mut twice) = (Overview::default(), Nanos(0));
         let (mut ends, mut noted) = (Map::<_, Timestamp>::default(), Set::default());

@@ -29,27 +29,37 @@ impl<'a> ProcessId<'a> {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ProcessRow {
+    /// The machine that it ran on.
     pub host: Option<Name>,
     /// `None` for the dead processes of one name that compaction has folded together.
     pub key: Option<ProcessKey>,
     /// The index of its parent, which comes before it.
     pub parent: Option<usize>,
+    /// Its name, as `ps` shows it.
     pub comm: Option<Name>,
+    /// The arguments, joined by spaces.
     pub cmdline: Option<Name>,
+    /// The user that it ran as.
     pub user: Option<Name>,
+    /// Empty if it ran in none.
     pub container: Option<Name>,
+    /// When it was forked.
     pub started: Option<Timestamp>,
+    /// When it ended; `None` if it had not.
     pub exited: Option<Timestamp>,
     /// How long it lived while it was recorded within the span.
     pub life: Option<Nanos>,
+    /// The CPU time of all its threads within the span.
     pub cpu: Option<Nanos>,
     /// WAIT: the share of its life that its busiest thread spent in the calls, from 0 to 1.
     pub wait: Option<f64>,
     /// False for one that is here only as the ancestor of another.
     pub has_rows: bool,
+    /// The figures of its own calls.
     pub totals: Totals,
     /// Its totals with those of all its descendants.
     pub subtree: Totals,
+    /// Its CPU time with that of all its descendants.
     pub subtree_cpu: Option<Nanos>,
 }
 
@@ -79,10 +89,10 @@ impl Profile {
             }))
         })?;
         let members = rows.members(assigned, callers.values().len());
-        let mut family = Family::new(&rows, cancel)?;
+        let mut process_tree = ProcessTree::new(&rows, cancel)?;
         for (group, &who) in (0..narrow(callers.values().len())).zip(callers.values()) {
-            let at = family.place(who);
-            let (process, mut tally) = (&mut family.rows[at], Tally::default());
+            let at = process_tree.place(who);
+            let (process, mut tally) = (&mut process_tree.rows[at], Tally::default());
             let (mut threads, mut latest) = (Map::<Option<Pid>, Nanos>::default(), None);
             for (segment, row) in members.of(group) {
                 cancel.check()?;
@@ -110,12 +120,12 @@ impl Profile {
             let life = life.filter(|_| process.totals.figures.time.is_some());
             process.wait = life.map(|life| (busiest.0 as f64 / life.0 as f64).min(1.0));
         }
-        Ok(family.finish())
+        Ok(process_tree.finish())
     }
 }
 
 /// The rows so far, and what the segments say of processes.
-pub(crate) struct Family<'a> {
+pub(crate) struct ProcessTree<'a> {
     rows: Vec<ProcessRow>,
     placed: Map<Who<'a>, usize>,
     listed: Map<ProcessId<'a>, Process>,
@@ -124,7 +134,7 @@ pub(crate) struct Family<'a> {
     nothing: Totals,
 }
 
-impl<'a> Family<'a> {
+impl<'a> ProcessTree<'a> {
     pub fn new(rows: &Rows<'a>, cancel: &Cancel) -> Result<Self, Cancelled> {
         let mut listed = Map::<_, Process>::default();
         let mut recorded = Map::<_, Vec<Span>>::default();

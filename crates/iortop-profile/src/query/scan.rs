@@ -41,11 +41,12 @@ impl<'a> Rows<'a> {
         let mut groups = Vec::with_capacity(self.starts[self.segments.len()] as usize);
         cancel.check()?;
         for (at, &segment) in self.segments.iter().enumerate() {
-            let mut sieve = filter.sieve(segment);
+            let mut row_filter = filter.row_filter(segment);
             for rows in segment.rows.chunks(1024) {
                 cancel.check()?;
                 groups.extend(rows.iter().map(|&row| {
-                    let group = if sieve.keeps(row) { group_of(at, segment, row) } else { None };
+                    let group =
+                        if row_filter.keeps(row) { group_of(at, segment, row) } else { None };
                     group.unwrap_or(Buckets::NONE)
                 }));
             }
@@ -99,8 +100,8 @@ pub(crate) struct Keys {
     /// A value of each dictionary for each group.
     pub values: Vec<u32>,
     pub groups: usize,
-    /// The fields, those with the most values last. Each numbers the pairs of its own value and the
-    /// number that the one before it gave, so the last numbers the groups.
+    /// Group ids are built one field at a time: (id so far, this field's value) -> new id. Each step
+    /// has the field's place in the query and that mapping. Fields with many values come last.
     steps: Vec<(usize, Pairs)>,
     /// The segment that the memos are of.
     segment: Option<usize>,

@@ -9,7 +9,9 @@ use crate::store::narrow;
 /// Which way a table is sorted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Direction {
+    /// Smallest first.
     Rising,
+    /// Largest first.
     Falling,
 }
 

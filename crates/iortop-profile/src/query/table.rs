@@ -13,7 +13,9 @@ use crate::{Cancel, Cancelled, Value};
 pub struct Group {
     /// A value for each field of the query.
     pub key: Vec<Value>,
+    /// The figures of its rows.
     pub totals: Totals,
+    /// Some of its calls were on a deleted file.
     pub deleted: bool,
 }
 
@@ -31,6 +33,7 @@ pub struct Table {
 }
 
 impl Profile {
+    /// A group for each distinct value of the query's fields, in no particular order.
     pub fn table(&self, query: &Query, cancel: &Cancel) -> Result<Table, Cancelled> {
         self.table_where(query, cancel, |_, _| true)
     }
@@ -62,35 +65,43 @@ impl Profile {
 }
 
 impl Table {
+    /// The figures of all groups together.
     pub fn totals(&self) -> &Totals {
         &self.totals
     }
 
+    /// The fields that it is grouped by.
     pub fn fields(&self) -> impl ExactSizeIterator<Item = Field> + '_ {
         self.dictionaries.iter().map(|dictionary| dictionary.field)
     }
 
+    /// How many groups it has.
     pub fn len(&self) -> usize {
         self.figures.len()
     }
 
+    /// Whether it has no group.
     pub fn is_empty(&self) -> bool {
         self.figures.is_empty()
     }
 
+    /// Spells out each group, in order.
     pub fn groups(&self) -> impl ExactSizeIterator<Item = Group> + '_ {
         (0..self.len()).map(|index| self.group(index))
     }
 
+    /// Spells out one group.
     pub fn group(&self, index: usize) -> Group {
         let totals = self.totals_of(index);
         Group { key: self.key(index), deleted: totals.deleted, totals }
     }
 
+    /// One group's value for each field.
     pub fn key(&self, index: usize) -> Vec<Value> {
         self.dictionaries.iter().zip(self.ids(index)).map(|(of, &id)| of.value(id)).collect()
     }
 
+    /// One group's figures.
     pub fn totals_of(&self, index: usize) -> Totals {
         self.packed.totals(self.figures[index], true)
     }

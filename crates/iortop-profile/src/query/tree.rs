@@ -14,7 +14,7 @@ use crate::{Cancel, Cancelled, Name, Value};
 pub struct Tree {
     dictionaries: Vec<Dictionary>,
     /// The root first, and a parent before its children.
-    frames: Vec<Frame>,
+    frames: Vec<StoredNode>,
     children: Buckets,
     figures: Vec<PackedAt>,
     packed: Packed,
@@ -22,7 +22,7 @@ pub struct Tree {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Frame {
+struct StoredNode {
     parent: u32,
     /// Which dictionary, and which of its nodes.
     level: u32,
@@ -42,6 +42,7 @@ pub struct Node<'a> {
 pub struct NodeId(u32);
 
 impl Profile {
+    /// The query's groups as the frames of a flame graph.
     pub fn tree(&self, query: &Query, cancel: &Cancel) -> Result<Tree, Cancelled> {
         self.tree_of_at_most(usize::MAX, query, cancel)?.ok_or(Cancelled)
     }
@@ -89,8 +90,12 @@ impl Profile {
 }
 
 /// The frames, and the one at which each group ends. It stops once there are more than `most`.
-fn lay_out(keys: &Keys, most: usize, cancel: &Cancel) -> Result<(Vec<Frame>, Vec<u32>), Cancelled> {
-    let mut frames = vec![Frame { parent: Buckets::NONE, level: 0, value: 0 }];
+fn lay_out(
+    keys: &Keys,
+    most: usize,
+    cancel: &Cancel,
+) -> Result<(Vec<StoredNode>, Vec<u32>), Cancelled> {
+    let mut frames = vec![StoredNode { parent: Buckets::NONE, level: 0, value: 0 }];
     // For each level, its frames by their numbers as pairs.
     let mut levels: Vec<(Pairs, Vec<u32>)> =
         keys.dictionaries.iter().map(|_| Default::default()).collect();
@@ -107,7 +112,7 @@ fn lay_out(keys: &Keys, most: usize, cancel: &Cancel) -> Result<(Vec<Frame>, Vec
                 values.extend(dictionary.values.ancestors(value));
             }
             while let Some(value) = values.pop() {
-                let frame = Frame { parent, level, value };
+                let frame = StoredNode { parent, level, value };
                 if trail.get(depth).is_none_or(|&at| frames[at as usize] != frame) {
                     let (pairs, known) = &mut levels[level as usize];
                     // A path has few parents, and a parent has few of anything else.
@@ -170,6 +175,7 @@ impl Tree {
         Ok(tally)
     }
 
+    /// The frame that stands for everything.
     pub fn root(&self) -> Node<'_> {
         Node { tree: self, at: 0 }
     }
@@ -191,11 +197,12 @@ impl Tree {
 }
 
 impl<'a> Node<'a> {
+    /// What [`Tree::node`] finds it by.
     pub fn id(self) -> NodeId {
         NodeId(self.at)
     }
 
-    fn frame(self) -> Option<(&'a Dictionary, Frame)> {
+    fn frame(self) -> Option<(&'a Dictionary, StoredNode)> {
         let frame = self.tree.frames[self.at as usize];
         (self.at != 0).then(|| (&self.tree.dictionaries[frame.level as usize], frame))
     }
@@ -244,6 +251,7 @@ impl<'a> Node<'a> {
         same.into_iter().find(|child| child.field() == Some(field))
     }
 
+    /// `None` for the root.
     pub fn parent(self) -> Option<Self> {
         self.frame().map(|(_, frame)| Node { at: frame.parent, ..self })
     }

@@ -1,13 +1,14 @@
 //! The profile against a naive model, and against examples worked out by hand.
 
-mod caveats;
 mod compaction;
+mod compat;
 mod diff;
 mod doubt;
 mod filter;
 mod findings;
 mod merging;
 mod model;
+mod partial;
 mod processes;
 mod queries;
 mod scene;

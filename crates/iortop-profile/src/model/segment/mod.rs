@@ -95,6 +95,7 @@ impl Segment {
         Self { source, span, detail, lost, names, rows, figures, recorded, memory, totals, losses }
     }
 
+    /// Where it came from.
     pub fn source(&self) -> &Arc<Source> {
         &self.source
     }
@@ -104,10 +105,12 @@ impl Segment {
         self.span
     }
 
+    /// What it has given up to fit in memory.
     pub fn detail(&self) -> Detail {
         self.detail
     }
 
+    /// How many calls were made and are in no row.
     pub fn lost(&self) -> u64 {
         self.lost
     }
@@ -132,22 +135,27 @@ impl Segment {
         self.names.frames.trail(id.0).into_iter().map(Name::from).collect()
     }
 
+    /// The names, by [`SyscallId`](crate::SyscallId).
     pub fn syscalls(&self) -> &[Name] {
         &self.names.syscalls
     }
 
+    /// By [`MountId`](crate::MountId).
     pub fn mounts(&self) -> &[Mount] {
         &self.names.mounts
     }
 
+    /// By [`ActorId`](crate::ActorId).
     pub fn actors(&self) -> &[Arc<Actor>] {
         &self.names.actors
     }
 
+    /// The processes of its actors, their ancestors, and others that ran or exited.
     pub fn processes(&self) -> &[Process] {
         &self.names.processes
     }
 
+    /// Unpacks its rows, one at a time.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row> + '_ {
         self.rows.iter().map(|&row| Row {
             key: RowKey { path: PathId(row.path), ..*self.shape(row) },
@@ -155,6 +163,7 @@ impl Segment {
         })
     }
 
+    /// The few calls that it keeps whole.
     pub fn calls(&self) -> &KeptCalls {
         &self.names.calls
     }

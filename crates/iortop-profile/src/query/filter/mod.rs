@@ -5,7 +5,7 @@ mod compose;
 mod parse;
 mod pattern;
 mod quote;
-mod sieve;
+mod row_filter;
 mod term;
 mod words;
 
@@ -14,8 +14,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use self::allowance::Allowance;
-use self::sieve::Sieve;
-use self::term::{Choice, Subject, Term, Test};
+use self::row_filter::RowFilter;
+use self::term::{Alternative, Target, Term, Test};
 use crate::model::field_values::FieldValues;
 use crate::model::{Call, Field, Segment, Source};
 
@@ -31,6 +31,7 @@ pub struct Filter {
 pub struct FilterError {
     /// Where it is, in bytes of the text.
     pub at: Range<usize>,
+    /// What is wrong, and often what was meant.
     pub message: String,
 }
 
@@ -41,6 +42,7 @@ impl FilterError {
 }
 
 impl Filter {
+    /// Reads a filter as a user types it.
     pub fn parse(text: &str) -> Result<Self, FilterError> {
         let (filter, error) = Self::parse_prefix(text);
         error.map_or(Ok(filter), Err)
@@ -66,6 +68,7 @@ impl Filter {
         Self { terms: self.terms.iter().chain(&other.terms).cloned().collect() }
     }
 
+    /// Whether it has no terms, and so keeps everything.
     pub fn is_empty(&self) -> bool {
         self.terms.is_empty()
     }
@@ -73,9 +76,10 @@ impl Filter {
     /// Whether it compares `latency`, `bytes`, `fd` or `ret`. Only single calls have those, so
     /// queries over rows pass over such terms.
     pub fn is_per_call(&self) -> bool {
-        self.terms.iter().any(|term| term.subject() == Subject::Call)
+        self.terms.iter().any(|term| term.target() == Target::Call)
     }
 
+    /// Whether a single call of `source` passes.
     pub fn keeps(&self, call: &Call, source: &Source) -> bool {
         let values = FieldValues::of_call(call, source);
         let stack = || call.stack.iter().map(|frame| &**frame).collect();
@@ -101,8 +105,8 @@ impl Filter {
 
     /// Whether its words and `path` terms may keep some paths below `directory` and not others.
     pub(crate) fn tells_apart_below(&self, directory: &[u8]) -> bool {
-        let tells_apart = |choice: &Choice| match choice {
-            Choice::Text(pattern) => pattern.tells_apart_below(directory),
+        let tells_apart = |choice: &Alternative| match choice {
+            Alternative::Text(pattern) => pattern.tells_apart_below(directory),
             _ => true,
         };
         self.terms.iter().any(|term| match &term.test {
@@ -112,8 +116,8 @@ impl Filter {
         })
     }
 
-    pub(crate) fn sieve<'a>(&'a self, segment: &'a Segment) -> Sieve<'a> {
-        Sieve::new(&self.terms, segment)
+    pub(crate) fn row_filter<'a>(&'a self, segment: &'a Segment) -> RowFilter<'a> {
+        RowFilter::new(&self.terms, segment)
     }
 }
 

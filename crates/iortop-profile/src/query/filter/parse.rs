@@ -8,7 +8,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::FilterError;
 use super::allowance::Allowance;
 use super::pattern::{GLOB_MARKS, Pattern, cut_task_name, push_literal};
-use super::term::{CallFigure, Choice, Term, Test};
+use super::term::{Alternative, CallFigure, Term, Test};
 use super::words::{self, Letter, Word};
 use crate::basics::spelling::nearest;
 use crate::model::Field;
@@ -134,7 +134,9 @@ fn comparison(
         }
         Operator::Regex => {
             let regex = allowance.compile(&mut RegexBuilder::new(&words::text(value)));
-            vec![Choice::Regex(regex.map_err(|e| bad_regex(words::place(value, &sign_at), &e))?)]
+            vec![Alternative::Regex(
+                regex.map_err(|e| bad_regex(words::place(value, &sign_at), &e))?,
+            )]
         }
         _ => {
             let exact = operator == Operator::Exactly;
@@ -167,9 +169,9 @@ fn choice(
     exact: bool,
     value: &[Letter],
     allowance: &Allowance,
-) -> Result<Choice, String> {
+) -> Result<Alternative, String> {
     let text = words::text(value);
-    let spelled = |name: String| Choice::Text(Pattern::exact(name.as_str().into()));
+    let spelled = |name: String| Alternative::Text(Pattern::exact(name.as_str().into()));
     let pattern = |letters: &[Letter]| match exact {
         true => Ok(Pattern::exact(words::literal(letters))),
         false => Pattern::new(field, &words::text(letters), allowance)
@@ -178,30 +180,34 @@ fn choice(
     let is_glob = !exact && text.contains(GLOB_MARKS);
     let explain = |error: UnknownName| error.to_string();
     Ok(match field {
-        _ if matches!(value, [only] if only.is('-')) => Choice::Unknown,
+        _ if matches!(value, [only] if only.is('-')) => Alternative::Unknown,
         Field::Stack => {
             let anchored = value.split_first().filter(|(first, _)| first.is(';'));
             let frames = anchored.map_or(value, |(_, rest)| rest).split(|letter| letter.is(';'));
             let patterns = frames.filter(|_| !value.is_empty()).map(pattern);
             let whole = exact || value.is_empty();
             let patterns = patterns.collect::<Result<_, _>>()?;
-            Choice::Frames { patterns, outermost: whole || anchored.is_some(), innermost: whole }
+            Alternative::Frames {
+                patterns,
+                outermost: whole || anchored.is_some(),
+                innermost: whole,
+            }
         }
-        _ if is_glob || text.is_empty() => Choice::Text(pattern(value)?),
+        _ if is_glob || text.is_empty() => Alternative::Text(pattern(value)?),
         Field::Op => spelled(text.to_ascii_lowercase().parse::<Op>().map_err(explain)?.to_string()),
         Field::Errno => spelled(text.parse::<Errno>().map_err(explain)?.to_string()),
         Field::Flags => {
             let (mask, value) = OpenFlags::parse_masked(&text).map_err(explain)?;
-            Choice::Flags { mask: if exact { u32::MAX } else { mask }, value }
+            Alternative::Flags { mask: if exact { u32::MAX } else { mask }, value }
         }
         _ if field.is_number() => {
             spelled(text.parse::<u32>().map_err(|_| not_a_number(&text))?.to_string())
         }
         Field::Syscall if !exact => {
             check_syscall(&text).map_err(explain)?;
-            Choice::Text(pattern(value)?)
+            Alternative::Text(pattern(value)?)
         }
-        _ => Choice::Text(pattern(value)?),
+        _ => Alternative::Text(pattern(value)?),
     })
 }
 

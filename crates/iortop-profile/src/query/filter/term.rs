@@ -27,13 +27,13 @@ pub(super) enum Test {
     },
     Failed,
     /// The field is any of these.
-    Field(Field, Vec<Choice>),
+    Field(Field, Vec<Alternative>),
     /// The figure compares to any of the numbers in one of these ways.
     Figure(CallFigure, &'static [Ordering], Vec<i128>),
 }
 
 #[derive(Debug)]
-pub(super) enum Choice {
+pub(super) enum Alternative {
     Unknown,
     Text(Pattern),
     Regex(Regex),
@@ -61,7 +61,7 @@ impl CallFigure {
 
 /// What a term looks at.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Subject {
+pub(super) enum Target {
     Path,
     FieldValues,
     /// It matches if it does in the path, or in one of the other fields.
@@ -71,12 +71,12 @@ pub(super) enum Subject {
 
 /// None of the `matches` knows of negation, and each is false for a term about something else.
 impl Term {
-    pub fn subject(&self) -> Subject {
+    pub fn target(&self) -> Target {
         match self.test {
-            Test::Word { .. } => Subject::Either,
-            Test::Field(field, _) if field.is_of_path() => Subject::Path,
-            Test::Field(..) | Test::Failed => Subject::FieldValues,
-            Test::Figure(..) => Subject::Call,
+            Test::Word { .. } => Target::Either,
+            Test::Field(field, _) if field.is_of_path() => Target::Path,
+            Test::Field(..) | Test::Failed => Target::FieldValues,
+            Test::Figure(..) => Target::Call,
         }
     }
 
@@ -115,7 +115,7 @@ impl Term {
             Test::Field(field, choices) if !field.is_of_path() => {
                 let text = values.text(*field);
                 choices.iter().any(|choice| match (choice, values.flags) {
-                    (Choice::Flags { mask, value }, Some(flags)) => {
+                    (Alternative::Flags { mask, value }, Some(flags)) => {
                         text.is_some() && flags.0 & mask == *value
                     }
                     _ => choice.matches_text(text.as_deref()),
@@ -138,7 +138,7 @@ impl Term {
     }
 }
 
-impl Choice {
+impl Alternative {
     fn matches_text(&self, text: Option<&[u8]>) -> bool {
         match (self, text) {
             (Self::Unknown, None) => true,

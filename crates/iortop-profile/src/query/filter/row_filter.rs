@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::term::{Subject, Term};
+use super::term::{Target, Term};
 use crate::model::Segment;
 use crate::model::segment::StoredRow;
 
@@ -16,7 +16,7 @@ enum Verdict {
     NoWord,
 }
 
-pub(crate) struct Sieve<'a> {
+pub(crate) struct RowFilter<'a> {
     terms: &'a [Arc<Term>],
     segment: &'a Segment,
     /// Empty if no term looks at that half.
@@ -25,15 +25,14 @@ pub(crate) struct Sieve<'a> {
     path: Vec<u8>,
 }
 
-impl<'a> Sieve<'a> {
+impl<'a> RowFilter<'a> {
     pub(super) fn new(terms: &'a [Arc<Term>], segment: &'a Segment) -> Self {
         let memo = |half, length| {
-            let is_asked =
-                terms.iter().any(|term| [half, Subject::Either].contains(&term.subject()));
+            let is_asked = terms.iter().any(|term| [half, Target::Either].contains(&term.target()));
             vec![None; if is_asked { length } else { 0 }]
         };
-        let paths = memo(Subject::Path, segment.names.paths.len());
-        let shapes = memo(Subject::FieldValues, segment.names.shapes.len());
+        let paths = memo(Target::Path, segment.names.paths.len());
+        let shapes = memo(Target::FieldValues, segment.names.shapes.len());
         Self { terms, segment, paths, shapes, path: Vec::new() }
     }
 
@@ -51,7 +50,7 @@ impl<'a> Sieve<'a> {
             })
         };
         let of_shape = shapes.get_mut(row.shape as usize).map_or(Verdict::AllWords, |memo| {
-            *memo.get_or_insert_with(|| verdict(terms, Subject::FieldValues, in_shape))
+            *memo.get_or_insert_with(|| verdict(terms, Target::FieldValues, in_shape))
         });
         if of_shape == Verdict::Fails {
             return false;
@@ -59,7 +58,7 @@ impl<'a> Sieve<'a> {
         let of_path = paths.get_mut(row.path as usize).map_or(Verdict::AllWords, |memo| {
             *memo.get_or_insert_with(|| {
                 segment.names.paths.spell_into(row.path, path);
-                verdict(terms, Subject::Path, |term| term.matches_path(path, segment.source()))
+                verdict(terms, Target::Path, |term| term.matches_path(path, segment.source()))
             })
         });
         match (of_path, of_shape) {
@@ -68,7 +67,7 @@ impl<'a> Sieve<'a> {
             (Verdict::SomeWords, Verdict::SomeWords) => {
                 segment.names.paths.spell_into(row.path, path);
                 let mut words =
-                    terms.iter().filter(|it| it.subject() == Subject::Either && !it.negated);
+                    terms.iter().filter(|it| it.target() == Target::Either && !it.negated);
                 words.all(|word| word.matches_path(path, segment.source()) || in_shape(word))
             }
             _ => false,
@@ -76,13 +75,13 @@ impl<'a> Sieve<'a> {
     }
 }
 
-fn verdict(terms: &[Arc<Term>], half: Subject, matches: impl Fn(&Term) -> bool) -> Verdict {
+fn verdict(terms: &[Arc<Term>], half: Target, matches: impl Fn(&Term) -> bool) -> Verdict {
     let (mut found, mut missed) = (false, false);
     for term in terms {
-        match term.subject() {
-            Subject::Either if !term.negated && matches(term) => found = true,
-            Subject::Either if !term.negated => missed = true,
-            subject if subject != half && subject != Subject::Either => {}
+        match term.target() {
+            Target::Either if !term.negated && matches(term) => found = true,
+            Target::Either if !term.negated => missed = true,
+            target if target != half && target != Target::Either => {}
             _ if matches(term) == term.negated => return Verdict::Fails,
             _ => {}
         }

@@ -2,23 +2,46 @@
 
 use std::hash::Hash;
 
-use super::activity::{File, Subject};
-use super::suspicion::{Suspicion, Variant, is_share};
-use super::{Finding, FindingId};
-use crate::Op;
 use crate::basics::path;
+use crate::findings::activity::{File, ProcessActivity};
+use crate::findings::rule::{Evidence, Judge, Rule};
+use crate::findings::suspicion::{Suspicion, Variant, is_share};
 use crate::store::Map;
+use crate::{Errno, Op};
 
 const FLOOR: u64 = 1000;
 /// Misses that share neither a name nor a directory this often are no search.
 const PATTERN: u64 = 10;
 
-pub(super) fn files(process: &Subject) -> Option<Suspicion> {
+pub(super) const RULE: Rule = Rule {
+    judge: |judge, _| {
+        let is_unexplained =
+            |it: &Suspicion| it.figures.count > judge.syncs.saturating_mul(Judge::ALONG);
+        Ok(files(judge.process).filter(is_unexplained).into_iter().collect())
+    },
+    message: |it @ Evidence { path, calls, share, .. }| {
+        let did = match it.variant {
+            Variant::ByDirectory => format!("searched {}", it.with_others(path, "other directory")),
+            _ => format!("looked for {}", it.with_others(&path::name(path).into(), "other name")),
+        };
+        format!("{did} in vain {calls} times: {share} of its lookups")
+    },
+    advice: |it| match it.variant {
+        Variant::ByDirectory => {
+            "Take the directories that never match off the search path (-I, PATH, LD_LIBRARY_PATH, \
+             sys.path), or put those that do first."
+        }
+        _ => "Give the file's full path, or remember that it is missing instead of looking again.",
+    },
+    calls: |_| format!("errno={}", Errno::NOENT),
+};
+
+fn files(process: &ProcessActivity) -> Option<Suspicion> {
     let overall = &process.overall;
     if overall.misses < FLOOR || !is_share(overall.misses, overall.lookups, 50) {
         return None;
     }
-    let mut suspicion = Suspicion::new(FindingId::MissingFiles, Variant::ByName, process);
+    let mut suspicion = Suspicion::new(process).of(Variant::ByName);
     let (mut names, mut directories) = (Groups::default(), Groups::default());
     for file in process.files().filter(|&file| is_sought(file)) {
         let figures = file.sum(|it| it.misses());
@@ -28,8 +51,8 @@ pub(super) fn files(process: &Subject) -> Option<Suspicion> {
     }
     let (misses, by_name, by_directory) = (
         suspicion.figures.count,
-        names.largest(Finding::LISTED),
-        directories.largest(Finding::LISTED),
+        names.largest(Suspicion::LISTED),
+        directories.largest(Suspicion::LISTED),
     );
     if misses < FLOOR || names.largest(1).max(directories.largest(1)) < PATTERN {
         return None;

@@ -1,19 +1,31 @@
 //! `deleted-file-writes`: filling a disk with a file that nobody can open any more.
 
-use super::FindingId;
-use super::activity::{File, Kind, Subject};
-use super::suspicion::{Suspicion, Variant, is_share};
+use crate::findings::activity::{File, ProcessActivity, RowKind};
+use crate::findings::rule::{Evidence, Rule, amount};
+use crate::findings::suspicion::{Suspicion, is_share};
 use crate::model::Profile;
 use crate::query::ProcessId;
 use crate::store::{Map, Set};
 use crate::{Bytes, Cancel, Cancelled, Name, Op, OpenFlags};
 
-fn writes_to(kind: Kind) -> bool {
+pub(super) const RULE: Rule = Rule {
+    judge: |judge, cancel| Ok(writes(judge.process, cancel)?.into_iter().collect()),
+    message: |Evidence { files, figures, .. }| {
+        format!("wrote {} to {files} after deletion", amount(figures.write.unwrap_or_default().0))
+    },
+    advice: |_| {
+        "Have the process reopen its file (often with SIGHUP) or restart it: until then the \
+         space stays in use and the data is lost."
+    },
+    calls: |_| "op=write,copy".into(),
+};
+
+fn writes_to(kind: RowKind) -> bool {
     kind.did(Op::Write) || kind.did(Op::Copy)
 }
 
-pub(super) fn writes(process: &Subject, cancel: &Cancel) -> Result<Option<Suspicion>, Cancelled> {
-    let is = |it: Kind| writes_to(it) && it.key.deleted;
+fn writes(process: &ProcessActivity, cancel: &Cancel) -> Result<Option<Suspicion>, Cancelled> {
+    let is = |it: RowKind| writes_to(it) && it.key.deleted;
     let written = |figures: crate::model::Figures| figures.write.unwrap_or_default().0;
     let mut suspects = Map::default();
     for file in process.notable_files() {
@@ -27,7 +39,7 @@ pub(super) fn writes(process: &Subject, cancel: &Cancel) -> Result<Option<Suspic
         return Ok(None);
     }
     recall(process.activity.profile, &mut suspects, cancel)?;
-    let mut suspicion = Suspicion::new(FindingId::DeletedFileWrites, Variant::Only, process);
+    let mut suspicion = Suspicion::new(process);
     for (file, _) in suspects.into_values().filter(|(file, it)| !it.is_scratch(*file)) {
         suspicion.blame(file, &file.sum(is), is);
     }
@@ -53,7 +65,7 @@ impl History<'_> {
     fn is_scratch(&self, file: File) -> bool {
         if self.deleters.is_empty() {
             // It was deleted unseen. A log is opened to be written; a scratch file, to be read too.
-            let is_log = |it: Kind| it.has(OpenFlags::APPEND) || !it.has(OpenFlags::RDWR);
+            let is_log = |it: RowKind| it.has(OpenFlags::APPEND) || !it.has(OpenFlags::RDWR);
             return !file.any(|it| it.did(Op::Write) && is_log(it));
         }
         !self.was_written_by_name && !self.openers.is_disjoint(&self.deleters)
@@ -70,7 +82,7 @@ fn recall<'a>(
         cancel.check()?;
         let paths = &segment.names.paths;
         for &row in &segment.rows {
-            let kind = Kind::of(segment, row);
+            let kind = RowKind::of(segment, row);
             if kind.key.errno.is_none()
                 && names.contains(crate::basics::path::name(paths.label(row.path)))
                 && let Some((_, history)) = suspects.get_mut(&Name::from(paths.spell(row.path)))
