@@ -1,7 +1,6 @@
 //! The cgroup2 hierarchy: where it is mounted, and the directory of a cgroup.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use iortop_profile::Name;
@@ -56,7 +55,7 @@ impl Hierarchy {
 }
 
 fn shown(path: &Path) -> Name {
-    path.as_os_str().as_bytes().into()
+    path.as_os_str().into()
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! What a machine must offer before the probe is worth loading.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -53,7 +52,8 @@ impl Machine {
             is_root: rustix::process::geteuid().is_root(),
             capabilities: rustix::thread::capabilities(None)
                 .map_or(CapabilitySet::empty(), |sets| sets.effective),
-            program: std::env::current_exe().map_or("iortop".into(), |path| shell_word(&path)),
+            program: std::env::current_exe()
+                .map_or("iortop".into(), |path| Name::from(path.as_os_str()).shell_word()),
         }
     }
 
@@ -173,15 +173,6 @@ fn lockdown_mode(modes: &str) -> Option<String> {
     Some(modes.split_once('[')?.1.split_once(']')?.0.to_owned())
 }
 
-fn shell_word(path: &Path) -> String {
-    let text = Name::from(path.as_os_str().as_bytes()).to_string();
-    if text.chars().all(|c| c.is_alphanumeric() || "/._-+@".contains(c)) {
-        text
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -198,7 +189,7 @@ mod tests {
             in_user_namespace: false,
             is_root: false,
             capabilities: CapabilitySet::BPF | CapabilitySet::PERFMON,
-            program: shell_word(Path::new("/home/me/my tools/iortop")),
+            program: Name::from("/home/me/my tools/iortop").shell_word(),
         };
         change(&mut machine);
         machine

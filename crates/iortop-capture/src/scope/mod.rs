@@ -132,18 +132,17 @@ fn find_user(user: &OsStr) -> Result<u32, Failure> {
     let named = |name| Some(User::from_name(name).ok()??.uid.as_raw());
     user.to_str().and_then(|name| named(name).or_else(|| name.parse().ok())).ok_or_else(|| {
         Failure::new(
-            format!("there is no user {}", Name::from(user.as_bytes())),
+            format!("there is no user {}", Name::from(user)),
             "a name that `id` knows, or a uid",
         )
     })
 }
 
 fn find_path(path: &Path) -> Result<PathScope, Failure> {
-    let name = |path: &Path| Name::from(path.as_os_str().as_bytes());
     let mut resolver = PathResolver::default();
     PathScope::new(path, |path| resolver.real_path(path)).map_err(|error| {
         Failure::new(
-            format!("cannot find the path {}: {error}", name(path)),
+            format!("cannot find the path {}: {error}", Name::from(path.as_os_str())),
             "the directory in which it will be made",
         )
     })
@@ -181,7 +180,7 @@ fn open_cgroups(scope: &Scope) -> Result<Vec<File>, Failure> {
         return Err(Failure::new(cause, "--cgroup, with one that is above them all"));
     }
     let open = |directory: &PathBuf| {
-        let shown = Name::from(directory.as_os_str().as_bytes());
+        let shown = Name::from(directory.as_os_str());
         File::open(directory).map_err(|error| {
             Failure::new(format!("cannot open the cgroup {shown}: {error}"), "sudo")
         })

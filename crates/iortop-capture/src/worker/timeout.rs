@@ -1,6 +1,5 @@
 //! Work that may hang without touching a filesystem, such as asking a directory server for a user.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -10,7 +9,8 @@ use tracing::info;
 /// Runs work that may hang on a thread. What touches a filesystem needs `FileJobs` instead.
 #[derive(Debug, Default)]
 pub(crate) struct TimeoutRunner {
-    unfinished: Arc<AtomicUsize>,
+    /// Each unfinished job holds a clone.
+    ticket: Arc<()>,
 }
 
 impl TimeoutRunner {
@@ -28,10 +28,10 @@ impl TimeoutRunner {
         patience: Duration,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Option<T> {
-        if self.unfinished.load(Ordering::Relaxed) >= Self::MOST_STUCK {
+        if Arc::strong_count(&self.ticket) > Self::MOST_STUCK {
             return None;
         }
-        let ticket = Ticket::take(&self.unfinished);
+        let ticket = Arc::clone(&self.ticket);
         let (sender, receiver) = mpsc::sync_channel(1);
         let job = move || {
             let result = work();
@@ -41,22 +41,6 @@ impl TimeoutRunner {
         };
         thread::Builder::new().name("iortop-files".into()).spawn(job).ok()?;
         receiver.recv_timeout(patience).inspect_err(|why| info!(%why, "gave up a thread")).ok()
-    }
-}
-
-/// Counts one unfinished job for as long as it lives.
-struct Ticket(Arc<AtomicUsize>);
-
-impl Ticket {
-    fn take(unfinished: &Arc<AtomicUsize>) -> Self {
-        unfinished.fetch_add(1, Ordering::Relaxed);
-        Self(Arc::clone(unfinished))
-    }
-}
-
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

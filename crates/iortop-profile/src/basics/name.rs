@@ -1,6 +1,7 @@
 //! Names stay bytes until they are shown. Escaping and its inverse live here and nowhere else.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -62,6 +63,19 @@ impl Name {
         }
         bytes.into()
     }
+
+    /// Inert text that a shell reads back as one word with the same bytes.
+    pub fn shell_word(&self) -> String {
+        let text = self.to_string();
+        if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-+,:=@%".contains(c))
+        {
+            text
+        } else if *text.as_bytes() == **self {
+            format!("'{}'", text.replace('\'', r"'\''"))
+        } else {
+            format!("$'{}'", text.replace('\'', r"\'"))
+        }
+    }
 }
 
 /// Controls, and the characters that break a line, reorder the text around them or are no XML.
@@ -93,6 +107,12 @@ impl From<&[u8]> for Name {
 impl From<Vec<u8>> for Name {
     fn from(bytes: Vec<u8>) -> Self {
         Self(bytes.into())
+    }
+}
+
+impl From<&OsStr> for Name {
+    fn from(text: &OsStr) -> Self {
+        text.as_encoded_bytes().into()
     }
 }
 

@@ -1,7 +1,6 @@
 //! Names and errors as text that cannot act on a terminal.
 
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use iortop_profile::Name;
@@ -17,20 +16,12 @@ pub fn inert(text: &str) -> String {
 
 /// A path as inert text.
 pub fn shown(path: &Path) -> Name {
-    path.as_os_str().as_bytes().into()
+    path.as_os_str().into()
 }
 
 /// A word as inert text that a shell reads back as the same bytes.
 pub fn quoted(word: impl AsRef<std::ffi::OsStr>) -> String {
-    let bytes = word.as_ref().as_bytes();
-    let text = Name::from(bytes).to_string();
-    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-+,:=@%".contains(c)) {
-        text
-    } else if text.as_bytes() == bytes {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    } else {
-        format!("$'{}'", text.replace('\'', r"\'"))
-    }
+    Name::from(word.as_ref()).shell_word()
 }
 
 /// The system's words for an error, without the number that Rust adds.
@@ -42,6 +33,7 @@ pub fn reason(error: &io::Error) -> String {
 #[cfg(test)]
 mod tests {
     use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
     use std::process::Command;
 
     use super::*;
