@@ -9,6 +9,7 @@
 #![deny(missing_docs)]
 
 pub mod capture;
+mod compat;
 mod container;
 mod doctor;
 mod event;
@@ -21,4 +22,6 @@ mod table;
 mod unwind;
 pub mod worker;
 
+#[expect(deprecated, reason = "programs that were written for version 0.1 find them here")]
+pub use compat::{Capture, Error, Event, Options, Scope};
 pub use doctor::{Check, Verdict, doctor};

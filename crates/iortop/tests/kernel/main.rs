@@ -9,6 +9,7 @@ mod asynchronous;
 mod buffers;
 mod cgroup;
 mod common;
+mod compat;
 mod containers;
 mod counting;
 mod device;
