@@ -1,10 +1,11 @@
 //! The commands in the README and in `docs/`.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Scratch, isolated, needs};
-use crate::{assert_has, attempt, output};
+use crate::support::{Process, Scratch, isolated, needs};
+use crate::{assert_has, attempt, output, script};
 
 const GUIDE: &str = "docs/guide.md";
 
@@ -27,29 +28,72 @@ fn blocks(page: &Path) -> Vec<(String, String)> {
     blocks.map(|(language, text)| (language.into(), text.into())).collect()
 }
 
-/// What follows `iortop` on each line that runs it, up to a comment, a pipe or a command to trace.
+/// What follows `iortop` on each line that runs it, up to a comment or a redirection. A command to trace is
+/// replaced by `true`.
 fn argument_lists() -> Vec<String> {
     let mut lists = Vec::new();
     for (_, text) in pages().iter().flat_map(|page| blocks(page)).filter(|block| block.0 == "sh") {
         for line in text.replace("\\\n", "").lines() {
             let line = line.trim_start().trim_start_matches("sudo ");
             let Some(mut rest) = line.strip_prefix("iortop ") else { continue };
-            for end in [" #", " | ", " > ", " &"] {
+            for end in [" #", " | ", " > ", " 2> ", " &"] {
                 rest = rest.split(end).next().unwrap();
             }
-            lists.push(format!(" {rest}").split(" -- ").next().unwrap().trim().to_owned());
+            let rest = format!(" {rest}");
+            let harmless = rest.split_once(" -- ").map(|(options, _)| format!("{options} -- true"));
+            lists.push(harmless.unwrap_or(rest).trim().to_owned());
         }
     }
     assert!(lists.len() > 20, "{lists:?}");
     lists
 }
 
+/// A copy of iortop that runs with no privileges and no terminal, among no files. So it checks all of a
+/// command line, and then fails before it has traced or written anything.
+struct Powerless(Scratch);
+
+impl Powerless {
+    const NOBODY: u32 = 65_534;
+
+    fn new() -> Self {
+        let dir = Scratch::new();
+        // The build directory may be closed to other users.
+        output(&dir, "cp \"$(command -v iortop)\" .");
+        Self(dir)
+    }
+
+    /// The complaint, if iortop takes the line for wrong usage.
+    fn objection(&self, arguments: &str) -> Option<String> {
+        let stand_ins = "pidof() { echo 1; }; pgrep() { echo 1; }";
+        let mut command = script(&self.0, &format!("{stand_ins}; ./iortop {arguments}"));
+        if rustix::process::geteuid().is_root() {
+            command.uid(Self::NOBODY).gid(Self::NOBODY);
+        }
+        let ended = Process::spawn(&mut command).finish();
+        (!matches!(ended.status.code(), Some(0 | 1))).then_some(ended.stderr)
+    }
+}
+
 #[test]
 fn every_command_line_is_one_that_iortop_understands() {
-    let dir = Scratch::new();
+    let iortop = Powerless::new();
     for arguments in argument_lists() {
-        // Everything before `--help` has been checked by the time that it takes effect.
-        output(&dir, &format!("iortop {arguments} --help"));
+        assert_eq!(iortop.objection(&arguments), None, "iortop {arguments}");
+    }
+}
+
+#[test]
+fn a_wrong_command_line_in_the_manual_would_be_noticed() {
+    let iortop = Powerless::new();
+    for (arguments, complaint) in [
+        ("record --durration 5", "unexpected argument"),
+        ("merge a.ior.zst b.ior.zst", "required arguments"),
+        ("record -o a.ior.zst --name b", "cannot be used with"),
+        ("--top 3 report a.ior.zst", "belongs after `report`"),
+        ("export a.ior.zst -o a.png", "names no format"),
+        ("--from 10s", "a part of a recording"),
+    ] {
+        assert_has(&iortop.objection(arguments).expect(arguments), &[complaint]);
     }
 }
 
@@ -66,7 +110,8 @@ fn those_that_need_no_screen_and_no_particular_machine_run() {
             let mut words: Vec<_> = arguments.split(' ').collect();
             match words[0] {
                 _ if words.iter().any(|word| particular.contains(word)) => continue,
-                "record" | "trace" => words.push("-- true"),
+                "record" | "trace" if !words.contains(&"--") => words.push("-- true"),
+                "record" | "trace" => {}
                 "report" | "export" | "merge" | "diff" | "doctor" | "completions" | "man" => {}
                 _ => continue,
             }
