@@ -16,6 +16,8 @@ mod readers;
 mod run;
 pub mod signals;
 mod sink;
+#[cfg(test)]
+mod tests;
 mod tracee;
 
 pub use self::live_profile::{LiveProfile, Update};

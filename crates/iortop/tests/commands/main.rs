@@ -5,6 +5,7 @@ mod export;
 mod fixture;
 mod hung_mount;
 mod inputs;
+mod log;
 mod manual;
 mod outputs;
 mod partial;

@@ -260,3 +260,28 @@ fn a_frozen_picture_keeps_its_totals_while_memory_is_folded() {
     screen.press(DOWN).press(ESCAPE).sees_line(&["frozen", "write 500B"]);
     screen.press(" ").sees_line(&["live", "write 1.4K"]).sees("detail folded").quit();
 }
+
+#[test]
+fn the_log_waits_for_the_screen_to_close_unless_it_goes_elsewhere() {
+    needs!(Root);
+    let dir = Scratch::new();
+    let start = |redirect: &str| {
+        let mut command = shell(&format!("exec $0 -v -- $W write f 3 100 {redirect}"));
+        Pty::spawn(command.arg(iortop_path()).current_dir(&dir).env("TMPDIR", &*dir), 120, 40)
+    };
+    // The end of the command has a segment sealed, which is logged while the screen is open.
+    const SEALED: &str = "reason=Flush";
+
+    let mut shared = start("");
+    shared.sees("exited 0").quit().sees(SEALED);
+    let written = String::from_utf8_lossy(&shared.bytes()).into_owned();
+    let (_, opened) = written.split_once("\x1b[?1049h").unwrap();
+    let (while_open, _) = opened.split_once("\x1b[?1049l").unwrap();
+    assert!(!while_open.contains("INFO"), "{while_open:?}");
+
+    let mut apart = start("2> log");
+    apart.sees("exited 0");
+    let is_logged = || fs::read_to_string(dir.join("log")).unwrap().contains(SEALED);
+    wait_until("the log has it", || is_logged().then_some(()));
+    apart.quit();
+}
