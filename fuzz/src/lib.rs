@@ -1,6 +1,8 @@
 //! What every target holds a file to.
 
-use iortop_formats::{Export, ExportError, ExportFormat, export, read, write_snapshot};
+use iortop_formats::export::{Export, ExportError, ExportFormat, export};
+use iortop_formats::{read, write_snapshot};
+use iortop_profile::build;
 use iortop_profile::Bytes;
 use iortop_profile::model::Profile;
 
@@ -29,6 +31,6 @@ pub fn check(file: &[u8]) {
     }
     // One format for each input keeps the runs fast; the length varies enough to reach them all.
     let format = ExportFormat::ALL[file.len() % ExportFormat::ALL.len()];
-    let outcome = export(std::io::sink(), &profile, &Export { format, ..Export::default() });
+    let outcome = export(std::io::sink(), &profile, &build!(Export { format }));
     assert!(!matches!(outcome, Err(ExportError::Io(_))), "{format}: {outcome:?}");
 }

@@ -3,7 +3,8 @@
 use std::io::Write;
 use std::time::Duration;
 
-use iortop_formats::{Export, ExportFormat, export, read, write_snapshot};
+use iortop_formats::export::{Export, ExportFormat, export};
+use iortop_formats::{read, write_snapshot};
 use iortop_profile::model::Profile;
 use iortop_profile::model::generate::{Generator, unique_files};
 use iortop_profile::{Bytes, build};
@@ -34,7 +35,7 @@ fn snapshot(profile: &Profile) -> Vec<u8> {
 
 fn exported(rows: u64, format: ExportFormat) -> Vec<u8> {
     let mut file = Vec::new();
-    export(&mut file, &unique_files(rows), &Export { format, ..Export::default() }).unwrap();
+    export(&mut file, &unique_files(rows), &build!(Export { format })).unwrap();
     file
 }
 

@@ -2,13 +2,14 @@
 //! and what is unknown is `null`.
 
 use std::io::{self, Write};
+use std::sync::LazyLock;
 
 use iortop_profile::findings::Finding;
-use iortop_profile::model::{Field, Metric, Totals};
-use iortop_profile::words::zoned;
-use iortop_profile::{Name, Timestamp, Value};
-use jiff::tz::TimeZone;
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use iortop_profile::model::{Field, Totals};
+use iortop_profile::{Name, Value};
+use serde::{Serialize, Serializer};
+
+use crate::rows::{Cell, Column, Figure, Kind, sort_by_edition};
 
 pub fn write(mut out: impl Write, document: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut out, document)?;
@@ -19,50 +20,36 @@ pub fn text(name: Option<&Name>) -> Option<String> {
     name.map(Name::to_string)
 }
 
-/// RFC 3339, in UTC.
-pub fn time(at: Timestamp) -> String {
-    zoned(at, &TimeZone::UTC).timestamp().to_string()
-}
-
-/// The columns of an exported row, and how many of the errors are routine.
+/// The figures of an exported row, and how many of the errors are routine.
 #[derive(Clone, Copy, Debug)]
-pub struct Columns<'a>(pub &'a Totals);
+pub struct Figures<'a>(pub &'a Totals);
 
-impl Serialize for Columns<'_> {
+static FIGURES: LazyLock<Vec<Column<Figure>>> = LazyLock::new(|| {
+    let mut columns: Vec<_> = Figure::columns(|figure| figure).collect();
+    columns.push(Column::new("misses", Kind::Number, Figure::Misses));
+    sort_by_edition(&mut columns);
+    columns
+});
+
+impl Serialize for Figures<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        for (metric, name) in Metric::ALL.iter().filter_map(|&it| Some((it, it.column()?))) {
-            map.serialize_entry(name, &self.0.get(metric))?;
-        }
-        map.serialize_entry("misses", &self.0.misses)?;
-        for (metric, name) in Metric::ALL.iter().filter_map(|&it| Some((it, it.partial_column()?)))
-        {
-            map.serialize_entry(name, &self.0.is_partial(metric))?;
-        }
-        map.end()
+        serializer.collect_map(FIGURES.iter().map(|it| (it.name, it.content.cell(self.0))))
     }
 }
 
 /// A group's value in each field, under the field's name.
 #[derive(Clone, Copy, Debug)]
-pub struct Key<'a>(pub &'a [Field], pub &'a [Value]);
+pub struct GroupKey<'a>(pub &'a [Field], pub &'a [Value]);
 
-impl Serialize for Key<'_> {
+impl Serialize for GroupKey<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        for (field, value) in self.0.iter().zip(self.1) {
-            match value {
-                Value::Unknown => map.serialize_entry(field.name(), &())?,
-                Value::Number(number) => map.serialize_entry(field.name(), number)?,
-                text => map.serialize_entry(field.name(), &text.to_string())?,
-            }
-        }
-        map.end()
+        let names = self.0.iter().map(|field| field.name());
+        serializer.collect_map(names.zip(self.1.iter().map(Cell::from)))
     }
 }
 
-#[derive(Debug, serde::Serialize)]
-pub struct Found<'a> {
+#[derive(Debug, Serialize)]
+pub struct FindingObject<'a> {
     id: &'static str,
     path: String,
     comm: String,
@@ -76,9 +63,9 @@ pub struct Found<'a> {
     filter: &'a str,
 }
 
-pub fn findings(findings: &[Finding]) -> Vec<Found<'_>> {
+pub fn findings(findings: &[Finding]) -> Vec<FindingObject<'_>> {
     let names = |names: &[Name]| names.iter().map(Name::to_string).collect();
-    let found = findings.iter().map(|finding| Found {
+    let objects = findings.iter().map(|finding| FindingObject {
         id: finding.id.name(),
         path: finding.path.to_string(),
         comm: finding.comm.to_string(),
@@ -91,5 +78,5 @@ pub fn findings(findings: &[Finding]) -> Vec<Found<'_>> {
         stack: names(&finding.stack),
         filter: &finding.filter,
     });
-    found.collect()
+    objects.collect()
 }

@@ -8,7 +8,6 @@
 
 #![forbid(unsafe_code)]
 
-mod about;
 pub mod diff;
 mod error;
 pub mod export;
@@ -24,11 +23,9 @@ mod snapshot;
 pub mod text;
 pub mod trace;
 
-pub use about::notes;
 pub use diff::svg::write as diff_svg;
 pub use error::ReadError;
-pub use export::{Export, ExportError, export};
-pub use format::{ExportFormat, TraceFormat};
+pub use export::{Export, ExportError, ExportFormat, export, notes};
 pub use input::{Extras, read};
 pub use snapshot::{SavedView, SnapshotWriter, write_snapshot};
-pub use trace::TraceWriter;
+pub use trace::{TraceFormat, TraceWriter};

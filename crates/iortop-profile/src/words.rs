@@ -68,10 +68,15 @@ pub fn sign(change: f64) -> &'static str {
     }
 }
 
+/// A moment that is shown in RFC 3339, in UTC.
+pub fn utc(at: Timestamp) -> jiff::Timestamp {
+    // jiff reaches the year 9999, and 64 bits of nanoseconds only 2554.
+    jiff::Timestamp::from_nanosecond(at.0.into()).unwrap_or_default()
+}
+
 /// A moment in a time zone, to be formatted.
 pub fn zoned(at: Timestamp, zone: &TimeZone) -> Zoned {
-    // jiff reaches the year 9999, and 64 bits of nanoseconds only 2554.
-    jiff::Timestamp::from_nanosecond(at.0.into()).unwrap_or_default().to_zoned(zone.clone())
+    utc(at).to_zoned(zone.clone())
 }
 
 /// `2026-12-25 14:03:59 CET`

@@ -5,51 +5,51 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::gather::Comparison;
-use crate::json::{self, Columns, Found, Key};
+use crate::json::{self, Figures, FindingObject, GroupKey};
 
 #[derive(Serialize)]
 struct Document<'a> {
-    before: Side<'a>,
-    after: Side<'a>,
-    findings_gone: Vec<Found<'a>>,
-    findings_new: Vec<Found<'a>>,
+    before: SideObject<'a>,
+    after: SideObject<'a>,
+    findings_gone: Vec<FindingObject<'a>>,
+    findings_new: Vec<FindingObject<'a>>,
     metric: &'static str,
     rate: bool,
-    rows: Vec<Row<'a>>,
+    rows: Vec<ChangeObject<'a>>,
     rows_not_comparable: usize,
     notes: &'a [String],
 }
 
 #[derive(Serialize)]
-struct Side<'a> {
+struct SideObject<'a> {
     duration_ns: Option<u64>,
     lost: u64,
-    totals: Columns<'a>,
+    totals: Figures<'a>,
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct ChangeObject<'a> {
     #[serde(flatten)]
-    key: Key<'a>,
+    key: GroupKey<'a>,
     change: Option<f64>,
-    before: Option<Columns<'a>>,
-    after: Option<Columns<'a>>,
+    before: Option<Figures<'a>>,
+    after: Option<Figures<'a>>,
 }
 
 impl Comparison {
     /// Writes it as one JSON object.
     pub fn write_json(&self, out: impl Write) -> io::Result<()> {
         let Self { diff, options, top } = self;
-        let [before, after] = [&diff.before, &diff.after].map(|side| Side {
+        let [before, after] = [&diff.before, &diff.after].map(|side| SideObject {
             duration_ns: side.elapsed.map(|elapsed| elapsed.0),
             lost: side.lost,
-            totals: Columns(&side.totals),
+            totals: Figures(&side.totals),
         });
-        let rows = diff.rows.iter().take(*top).map(|row| Row {
-            key: Key(&diff.fields, &row.key),
+        let rows = diff.rows.iter().take(*top).map(|row| ChangeObject {
+            key: GroupKey(&diff.fields, &row.key),
             change: row.delta,
-            before: row.before.as_ref().map(Columns),
-            after: row.after.as_ref().map(Columns),
+            before: row.before.as_ref().map(Figures),
+            after: row.after.as_ref().map(Figures),
         });
         let document = Document {
             before,

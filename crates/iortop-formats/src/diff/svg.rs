@@ -80,7 +80,7 @@ impl Weights {
     }
 }
 
-struct Frame {
+struct DiffFrame {
     depth: usize,
     name: Name,
     own: Weights,
@@ -88,13 +88,13 @@ struct Frame {
 
 /// Each frame followed by those below it. One that is too narrow to be drawn is left to the frame
 /// above as soon as it is complete, so a million stacks take no more memory than their picture.
-fn lay_out(diff: &Diff) -> Vec<Frame> {
+fn lay_out(diff: &Diff) -> Vec<DiffFrame> {
     let widths = diff.stacks().map(|(_, before, after)| before.max(after));
     let least = widths.fold(0, u64::saturating_add) / NARROWEST;
     // The frames of the last stack: where each is, and its weight with those below it.
-    let (mut frames, mut open) = (Vec::<Frame>::new(), Vec::<(usize, Weights)>::new());
+    let (mut frames, mut open) = (Vec::<DiffFrame>::new(), Vec::<(usize, Weights)>::new());
     let mut stray = Weights::default();
-    let mut close = |frames: &mut Vec<Frame>, open: &mut Vec<(usize, Weights)>, depth| {
+    let mut close = |frames: &mut Vec<DiffFrame>, open: &mut Vec<(usize, Weights)>, depth| {
         while open.len() > depth
             && let Some((at, all)) = open.pop()
         {
@@ -114,7 +114,7 @@ fn lay_out(diff: &Diff) -> Vec<Frame> {
         close(&mut frames, &mut open, shared);
         for (depth, name) in stack.into_iter().enumerate().skip(shared) {
             open.push((frames.len(), Weights::default()));
-            frames.push(Frame { depth, name, own: Weights::default() });
+            frames.push(DiffFrame { depth, name, own: Weights::default() });
         }
         if let Some((at, all)) = open.last_mut() {
             let weights = Weights { before, after, width: before.max(after) };
@@ -123,7 +123,7 @@ fn lay_out(diff: &Diff) -> Vec<Frame> {
         }
     }
     close(&mut frames, &mut open, 0);
-    frames.push(Frame { depth: 0, name: Name::default(), own: stray });
+    frames.push(DiffFrame { depth: 0, name: Name::default(), own: stray });
     frames
 }
 

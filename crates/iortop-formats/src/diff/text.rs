@@ -2,77 +2,54 @@
 
 use std::io::{self, Write};
 
-use iortop_profile::diff::{Diff, DiffOptions, Side};
+use iortop_profile::Unit;
+use iortop_profile::diff::Side;
 use iortop_profile::model::{Metric, Totals};
-use iortop_profile::words::{grouped, known};
-use iortop_profile::{Nanos, Unit, build};
+use iortop_profile::query::{Column, ColumnKind};
+use iortop_profile::words::{grouped, known, sign};
 
 use super::gather::Comparison;
+use crate::rows::FIRST_EDITION;
 use crate::text::{Grid, Ink, Tone, finding_title, paragraph};
-
-const TOTALS: [(Metric, &str); 9] = [
-    (Metric::Time, "time in calls"),
-    (Metric::Count, "calls"),
-    (Metric::Syncs, "syncs"),
-    (Metric::Errors, "failed calls"),
-    (Metric::Read, "read"),
-    (Metric::Write, "written"),
-    (Metric::DiskRead, "read from disk"),
-    (Metric::DiskWrite, "written to disk"),
-    (Metric::P99, "p99 latency"),
-];
-
-type Count = fn(&Totals) -> Option<u64>;
-const FAILED: [(Count, &str); 2] =
-    [(Totals::failures, "  errors"), (|totals| totals.misses, "  misses")];
 
 /// One figure on both sides. `None` is unknown.
 struct Pair {
-    unit: Unit,
+    kind: ColumnKind,
     per_second: bool,
     sides: [Option<f64>; 2],
-    /// Which sides are lower bounds.
-    partial: [bool; 2],
+    /// The mark before each side's figure, where that is not exact.
+    doubts: [&'static str; 2],
 }
 
 impl Pair {
-    fn of(comparison: &Comparison, metric: Metric, totals: [Option<&Totals>; 2]) -> Self {
-        let options = build!(DiffOptions { metric, ..comparison.options });
-        let (Diff { before, after, .. }, [old, new]) = (&comparison.diff, totals);
-        let sides =
-            [(before, old), (after, new)].map(|(side, totals)| side.figure(totals?, options));
-        let per_second = options.rate && metric.is_additive();
-        let partial = totals.map(|totals| totals.is_some_and(|it| it.is_partial(metric)));
-        Self { unit: metric.unit(), per_second, sides, partial }
+    fn of(comparison: &Comparison, column: Column, totals: [Option<&Totals>; 2]) -> Self {
+        let Comparison { diff, options, .. } = comparison;
+        let per_second = options.rate && matches!(column.kind(), ColumnKind::Sum(_));
+        let figure = |side: &Side, totals: Option<&Totals>| {
+            let value = column.value(totals?)?;
+            let elapsed = side.elapsed.filter(|elapsed| elapsed.0 > 0);
+            Some(if per_second { value / elapsed?.seconds() } else { value })
+        };
+        let sides = [figure(&diff.before, totals[0]), figure(&diff.after, totals[1])];
+        let doubts = totals.map(|totals| totals.map_or("", |totals| column.doubt(totals)));
+        Self { kind: column.kind(), per_second, sides, doubts }
     }
 
     fn show(&self, value: f64) -> String {
-        if self.per_second {
-            // In thousandths, so that a rate below 1 survives.
-            let rate = self
-                .unit
-                .format_rate((value * 1000.0).ceil() as u64, Nanos(1000 * Nanos::SECOND.0));
-            return if value == 0.0 { "0".into() } else { rate + "/s" };
-        }
-        if value == 0.0 { "0".into() } else { self.unit.format(value as u64) }
+        self.kind.format(value) + if self.per_second && value != 0.0 { "/s" } else { "" }
     }
 
     /// Before, after, the change, and the change as a share or a factor.
     fn cells(&self) -> [String; 4] {
         let [before, after] = [0, 1].map(|side| {
-            let at_least = if self.partial[side] { "≥" } else { "" };
-            known(self.sides[side].map(|value| format!("{at_least}{}", self.show(value))))
+            known(
+                self.sides[side].map(|value| format!("{}{}", self.doubts[side], self.show(value))),
+            )
         });
         let [Some(old), Some(new)] = self.sides else {
             return [before, after, "-".into(), "".into()];
         };
-        let sign = if new > old {
-            "+"
-        } else if new < old {
-            "-"
-        } else {
-            ""
-        };
+        let sign = sign(new - old);
         let relative = match new / old {
             _ if new == old => String::new(),
             _ if old == 0.0 => "new".into(),
@@ -82,11 +59,11 @@ impl Pair {
             ..=0.1 => format!("1/{:.0}", old / new),
             factor => format!("{sign}{:.0}%", (factor - 1.0).abs() * 100.0),
         };
-        let about = if self.partial.contains(&true) { "~" } else { "" };
+        let about = if self.doubts == [""; 2] { "" } else { "~" };
         [before, after, format!("{about}{sign}{}", self.show((new - old).abs())), relative]
     }
 
-    /// Two runs differ by a few percent in any case.
+    /// A change of under a tenth gets no colour: two runs differ by a few percent in any case.
     fn tone(&self) -> Option<Tone> {
         match self.sides {
             [Some(old), Some(new)] if new > old * 1.1 => Some(Tone::Bad),
@@ -138,10 +115,12 @@ fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Result<(
             &format!(" (largest {} of {}{more})", comparison.top, grouped(changed.len() as u64));
     }
     writeln!(out, "\n{}", ink.paint(Tone::Strong, title))?;
-    let names = diff.fields.iter().map(|field| field.name().to_uppercase());
-    let mut grid = Grid::new(HEADINGS.into_iter().chain(["CALLS"]), names);
+    let names = diff.fields.iter().map(|field| field.heading());
+    let mut grid =
+        Grid::new(HEADINGS.into_iter().chain([Column::Metric(Metric::Count).heading()]), names);
     for row in changed.into_iter().take(comparison.top) {
-        let pair = |metric| Pair::of(comparison, metric, [row.before.as_ref(), row.after.as_ref()]);
+        let totals = [row.before.as_ref(), row.after.as_ref()];
+        let pair = |metric| Pair::of(comparison, Column::Metric(metric), totals);
         let [old, new, ..] = pair(Metric::Count).cells();
         let calls = if metric == Metric::Count { String::new() } else { format!("{old} -> {new}") };
         let key = row.key.iter().map(ToString::to_string);
@@ -152,28 +131,39 @@ fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Result<(
 
 fn totals(comparison: &Comparison) -> Grid {
     let sides = [&comparison.diff.before, &comparison.diff.after];
-    let elapsed = sides.map(|side| side.elapsed.map(|elapsed| elapsed.0 as f64));
-    let elapsed =
-        Pair { unit: Unit::Nanos, per_second: false, sides: elapsed, partial: [false; 2] };
-    let mut pairs = Vec::new();
-    for (metric, label) in TOTALS {
-        let pair = |totals: [&Totals; 2]| Pair::of(comparison, metric, totals.map(Some));
-        pairs.push((pair(sides.map(|side| &side.totals)), label));
-        if metric == Metric::Errors {
-            // The two kinds of failed call, as the screen and `report` name them.
-            for (count, label) in FAILED {
-                let only = |side: &Side| build!(Totals { errors: count(&side.totals) });
-                pairs.push((pair(sides.map(only).each_ref()), label));
-            }
-        }
-    }
+    let pair = |column| Pair::of(comparison, column, sides.map(|side| Some(&side.totals)));
     let mut grid = Grid::new(HEADINGS, [""]);
-    for (pair, label) in [(elapsed, "elapsed")].into_iter().chain(pairs) {
-        if label == "calls" || pair.sides.iter().any(|side| *side > Some(0.0)) {
-            // With --rate, the lengths of the recordings are no verdict.
-            let tone = pair.tone().filter(|_| label != "elapsed" || !comparison.options.rate);
-            grid.row(tone, pair.cells().into_iter().chain([label.into()]));
+    let mut add = |pair: Pair, tone, caption: String, is_needed: bool| {
+        if is_needed || pair.sides.iter().any(|side| *side > Some(0.0)) {
+            grid.row(tone, pair.cells().into_iter().chain([caption]));
         }
+    };
+    let elapsed = Pair {
+        kind: ColumnKind::Level(Unit::Nanos),
+        per_second: false,
+        sides: sides.map(|side| side.elapsed.map(|elapsed| elapsed.0 as f64)),
+        doubts: [""; 2],
+    };
+    // Rates are asked for when the lengths differ, so that is neither good nor bad.
+    let tone = elapsed.tone().filter(|_| !comparison.options.rate);
+    add(elapsed, tone, "elapsed".into(), false);
+    for (column, caption) in total_lines() {
+        let is_calls = column == Column::Metric(Metric::Count);
+        add(pair(column), pair(column).tone(), caption, is_calls);
     }
     grid
+}
+
+/// The totals that are compared, with their captions: a choice of the first edition's metrics, in
+/// their released order, and then every later metric.
+fn total_lines() -> Vec<(Column, String)> {
+    use Metric::{Count, DiskRead, DiskWrite, Errors, P99, Read, Syncs, Time, Write};
+    let line = |metric: Metric| (Column::Metric(metric), metric.caption().to_owned());
+    let mut lines = Vec::from([Time, Count, Syncs, Errors].map(line));
+    lines.extend(
+        [Column::Failures, Column::Misses].map(|part| (part, format!("  {}", part.name()))),
+    );
+    lines.extend([Read, Write, DiskRead, DiskWrite, P99].map(line));
+    lines.extend(Metric::ALL.iter().copied().filter(|it| it.edition() > FIRST_EDITION).map(line));
+    lines
 }

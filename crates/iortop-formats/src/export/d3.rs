@@ -6,25 +6,25 @@ use iortop_profile::Name;
 use memchr::memmem;
 use serde::Serialize;
 
-use super::{ExportError, Job};
+use super::error::{ExportError, FRAMES_MARK};
+use super::resolved::ResolvedExport;
 use crate::flame::Flame;
 
-pub(super) const FRAMES_MARK: &str = "/** @flamegraph_json **/";
 const OPTIONS_MARK: &str = "/** @options_json **/";
 
 pub(super) fn write(
     out: &mut dyn Write,
-    job: &Job<'_>,
+    export: &ResolvedExport<'_>,
     flame: &Flame<'_>,
 ) -> Result<(), ExportError> {
-    frames(out, job, flame)?;
+    frames(out, export, flame)?;
     Ok(writeln!(out)?)
 }
 
-fn frames(out: &mut dyn Write, job: &Job<'_>, flame: &Flame<'_>) -> io::Result<()> {
+fn frames(out: &mut dyn Write, export: &ResolvedExport<'_>, flame: &Flame<'_>) -> io::Result<()> {
     out.write_all(br#"{"n":"all","l":"root","v":0,"c":["#)?;
     let mut open = 0;
-    let weighed = flame.frames.iter().zip(flame.totals(job.metric));
+    let weighed = flame.frames.iter().zip(flame.totals(export.metric));
     for (frame, _) in weighed.filter(|&(_, total)| total > 0) {
         if open > frame.depth() {
             write!(out, "{},", "]}".repeat(open - frame.depth()))?;
@@ -32,17 +32,17 @@ fn frames(out: &mut dyn Write, job: &Job<'_>, flame: &Flame<'_>) -> io::Result<(
         open = frame.depth() + 1;
         let library = if frame.label().ends_with(b"_[k]") { "kernel" } else { "" };
         let name = script_safe(&Name::escape(frame.label(), |_| false))?;
-        write!(out, r#"{{"n":{name},"l":"{library}","v":{},"c":["#, frame.own(job.metric))?;
+        write!(out, r#"{{"n":{name},"l":"{library}","v":{},"c":["#, frame.own(export.metric))?;
     }
     out.write_all("]}".repeat(open + 1).as_bytes())
 }
 
 pub(super) fn fill_template(
     out: &mut dyn Write,
-    job: &Job<'_>,
+    export: &ResolvedExport<'_>,
     flame: &Flame<'_>,
 ) -> Result<(), ExportError> {
-    let page = job.export.template.as_deref().unwrap_or_default();
+    let page = export.options.template.as_deref().unwrap_or_default();
     let find = |mark: &'static str| memmem::find_iter(page, mark).map(move |at| (at, mark));
     let mut marks: Vec<_> = find(FRAMES_MARK).collect();
     if marks.is_empty() {
@@ -50,7 +50,7 @@ pub(super) fn fill_template(
     }
     marks.extend(find(OPTIONS_MARK));
     marks.sort_unstable();
-    let context = [vec![job.title()], job.context(), job.notes(flame)].concat().join("\n");
+    let context = [vec![export.title()], export.context(), export.notes(flame)].concat().join("\n");
     let options = serde_json::json!({ "colorscheme": "blue-green", "context": context });
     // One pass, so that a name that looks like a mark stays a name.
     let mut done = 0;
@@ -58,7 +58,7 @@ pub(super) fn fill_template(
         let Some(before) = page.get(done..at) else { continue };
         out.write_all(before)?;
         match mark {
-            FRAMES_MARK => frames(out, job, flame)?,
+            FRAMES_MARK => frames(out, export, flame)?,
             _ => out.write_all(script_safe(&options)?.as_bytes())?,
         }
         done = at + mark.len();

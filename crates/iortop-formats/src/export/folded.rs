@@ -4,18 +4,19 @@ use std::io::{self, Write};
 
 use iortop_profile::Name;
 
-use super::{ExportError, Job};
+use super::error::ExportError;
+use super::resolved::ResolvedExport;
 use crate::flame::{Flame, Line};
 
 pub(super) fn write(
     out: &mut dyn Write,
-    job: &Job<'_>,
+    export: &ResolvedExport<'_>,
     flame: &Flame<'_>,
 ) -> Result<(), ExportError> {
     let mut line = Line::default();
     for frame in &flame.frames {
         let stack = line.enter(frame.depth(), &Name::escape(frame.label(), |c| c == ';'));
-        if let weight @ 1.. = frame.own(job.metric) {
+        if let weight @ 1.. = frame.own(export.metric) {
             write_stack(out, if stack.is_empty() { "[unnamed]" } else { stack })?;
             writeln!(out, " {weight}")?;
         }

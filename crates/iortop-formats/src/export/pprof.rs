@@ -10,7 +10,8 @@ use iortop_profile::{Name, Unit};
 use prost::Message;
 use prost::encoding::{int64, message, string};
 
-use super::{ExportError, Job};
+use super::error::ExportError;
+use super::resolved::ResolvedExport;
 use crate::flame::Flame;
 
 /// The fields of the outermost message. They may come in any order, so each is written as it is met.
@@ -84,12 +85,12 @@ const MAPPING: u64 = 1;
 
 pub(super) fn write(
     out: &mut dyn Write,
-    job: &Job<'_>,
+    export: &ResolvedExport<'_>,
     flame: &Flame<'_>,
 ) -> Result<(), ExportError> {
     let mut gzip = GzEncoder::new(out, Compression::fast());
     let mut proto = Proto::default();
-    proto.header(job, flame);
+    proto.header(export, flame);
     let mut locations = HashMap::default();
     let mut stack = Vec::new();
     for frame in &flame.frames {
@@ -124,12 +125,12 @@ struct Proto {
 }
 
 impl Proto {
-    fn header(&mut self, job: &Job<'_>, flame: &Flame<'_>) {
+    fn header(&mut self, export: &ResolvedExport<'_>, flame: &Flame<'_>) {
         self.string("");
         for &metric in &flame.metrics {
             let sample_type = self.value_type(metric);
             message::encode(tag::SAMPLE_TYPE, &sample_type, &mut self.bytes);
-            if metric == job.metric {
+            if metric == export.metric {
                 self.number(tag::DEFAULT_SAMPLE_TYPE, sample_type.name);
             }
         }
@@ -142,11 +143,11 @@ impl Proto {
             &Mapping { id: MAPPING, has_functions: true },
             &mut self.bytes,
         );
-        if let Some(span) = job.span() {
+        if let Some(span) = export.span() {
             self.number(tag::TIME_NANOS, signed(span.start.0));
             self.number(tag::DURATION_NANOS, signed(span.length().0));
         }
-        for remark in [job.context(), job.notes(flame)].concat() {
+        for remark in [export.context(), export.notes(flame)].concat() {
             let comment = self.string(&remark);
             self.number(tag::COMMENT, comment);
         }

@@ -2,20 +2,21 @@
 
 use std::io::Write;
 
-use super::{ExportError, Job};
+use super::error::ExportError;
+use super::resolved::ResolvedExport;
 use crate::flame::picture::{Picture, label};
 use crate::flame::{Flame, colour};
 
 pub(super) fn write(
     out: &mut dyn Write,
-    job: &Job<'_>,
+    export: &ResolvedExport<'_>,
     flame: &Flame<'_>,
 ) -> Result<(), ExportError> {
-    let frames: Vec<_> = flame.frames.iter().map(|f| (f.depth(), f.own(job.metric))).collect();
+    let frames: Vec<_> = flame.frames.iter().map(|f| (f.depth(), f.own(export.metric))).collect();
     let picture = Picture {
-        title: job.title(),
-        remarks: [job.context(), job.notes(flame)].concat(),
-        metric: job.metric,
+        title: export.title(),
+        remarks: [export.context(), export.notes(flame)].concat(),
+        metric: export.metric,
     };
     Ok(picture.draw(out, &frames, |index| {
         let frame = &flame.frames[index];

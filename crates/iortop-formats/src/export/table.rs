@@ -3,85 +3,81 @@
 use std::collections::HashMap;
 use std::io::Write;
 
-use iortop_profile::model::{Field, Metric};
-use iortop_profile::{Cancel, Span, Value};
+use iortop_profile::model::Field;
+use iortop_profile::{Cancel, Span, Timestamp, Value};
 
-use super::{ExportError, Job};
-use crate::about;
-use crate::rows::{Cell, Kind, RowFormat, RowWriter};
+use super::error::ExportError;
+use super::notes::notes;
+use super::resolved::ResolvedExport;
+use crate::rows::{Cell, Column, Figure, Kind, RowFormat, RowWriter};
 use crate::text::list;
+
+#[derive(Clone, Copy)]
+enum Content {
+    /// An end of the time that the row's host was recorded for.
+    HostTime(fn(&Span) -> Timestamp),
+    /// The value at this place in the group's key; `None` for a field that it is not grouped by.
+    Key(Option<usize>),
+    Figure(Figure),
+}
 
 pub(super) fn write(
     out: &mut dyn Write,
-    job: &Job<'_>,
+    export: &ResolvedExport<'_>,
     format: RowFormat,
 ) -> Result<(), ExportError> {
-    if job.export.top.is_some() {
-        job.check_metric()?;
+    if export.options.top.is_some() {
+        export.check_metric()?;
     }
     // Files from many hosts make one table only if each has the same columns and names its host.
-    let for_fleet = matches!(format, RowFormat::Parquet);
+    let for_fleet = format == RowFormat::Parquet;
     let mut by = Vec::new();
-    for field in job.by.iter().chain(for_fleet.then_some(&Field::Host)) {
+    for field in export.by.iter().chain(for_fleet.then_some(&Field::Host)) {
         if !by.contains(field) {
             by.push(*field);
         }
     }
-    let fields = if for_fleet { Field::ALL.to_vec() } else { by.clone() };
     let position = |wanted| by.iter().position(|&field| field == wanted);
-    let positions: Vec<_> = fields.iter().map(|&field| position(field)).collect();
-    let spans = position(Field::Host).filter(|_| for_fleet).map(|at| (at, spans_by_host(job)));
-
-    let mut columns = Vec::new();
-    if spans.is_some() {
-        columns.extend([("start_time", Kind::Time), ("end_time", Kind::Time)]);
+    let key = |&field: &Field| Column::of_field(field, Content::Key(position(field)));
+    let (mut columns, mut spans) = (Vec::new(), HashMap::new());
+    if for_fleet {
+        spans = spans_by_host(export);
+        columns.push(Column::new("start_time", Kind::Time, Content::HostTime(|span| span.start)));
+        columns.push(Column::new("end_time", Kind::Time, Content::HostTime(|span| span.end)));
+        columns.extend(Field::ALL.iter().map(key));
+    } else {
+        // The fields that were asked for come first, however new they are.
+        columns.extend(by.iter().map(|field| Column { edition: 0, ..key(field) }));
     }
-    let kind = |field: &Field| if field.is_number() { Kind::Number } else { Kind::Text };
-    columns.extend(fields.iter().map(|field| (field.name(), kind(field))));
-    columns.extend(columns_of(Metric::column).map(|(_, name)| (name, Kind::Number)));
-    columns.extend(columns_of(Metric::partial_column).map(|(_, name)| (name, Kind::Flag)));
+    columns.extend(Figure::columns(Content::Figure));
 
-    let mut table = job.profile.table(&job.query(&by), &Cancel::default())?;
-    table.sort(job.metric);
+    let mut table = export.profile.table(&export.query(&by), &Cancel::default())?;
+    table.sort(export.metric);
     let mut rows = RowWriter::new(out, format, columns)?;
-    for group in table.groups().take(job.export.top.unwrap_or(usize::MAX)) {
-        let mut cells = Vec::new();
-        if let Some((host, spans)) = &spans {
-            cells.extend(match spans.get(&group.key[*host]) {
-                Some(span) => [Cell::Time(span.start), Cell::Time(span.end)],
-                None => [Cell::Unknown, Cell::Unknown],
-            });
-        }
-        cells.extend(
-            positions.iter().map(|at| at.map_or(Cell::Unknown, |at| (&group.key[at]).into())),
-        );
-        cells.extend(
-            columns_of(Metric::column).map(|(metric, _)| Cell::number(group.totals.get(metric))),
-        );
-        let is_partial = |(metric, _)| Cell::Flag(group.totals.is_partial(metric));
-        cells.extend(columns_of(Metric::partial_column).map(is_partial));
-        rows.write(out, cells)?;
+    for group in table.groups().take(export.options.top.unwrap_or(usize::MAX)) {
+        let span = position(Field::Host).and_then(|at| spans.get(&group.key[at]));
+        rows.write(out, |content| match content {
+            Content::HostTime(end) => span.map(end).map_or(Cell::Unknown, Cell::Time),
+            Content::Key(at) => at.map_or(Cell::Unknown, |at| (&group.key[at]).into()),
+            Content::Figure(figure) => figure.cell(&group.totals),
+        })?;
     }
-    let about = [
+    let metadata = [
         ("iortop.by", list(&by, ",")),
-        ("iortop.lost", job.profile.overview(job.export.span).lost.to_string()),
-        ("iortop.notes", about::notes(job.profile).join("\n")),
+        ("iortop.lost", export.profile.overview(export.options.span).lost.to_string()),
+        ("iortop.notes", notes(export.profile).join("\n")),
     ];
-    Ok(rows.finish(out, &about)?)
+    Ok(rows.finish(out, &metadata)?)
 }
 
-fn spans_by_host(job: &Job<'_>) -> HashMap<Value, Span> {
+fn spans_by_host(export: &ResolvedExport<'_>) -> HashMap<Value, Span> {
     let mut spans = HashMap::new();
-    for segment in job.profile.within(job.export.span).filter(|it| it.span() != Span::default()) {
+    for segment in
+        export.profile.within(export.options.span).filter(|it| it.span() != Span::default())
+    {
         let host = segment.source().host.clone().map_or(Value::Unknown, Value::Text);
         let span = spans.entry(host).or_insert(segment.span());
         *span = span.union(segment.span());
     }
     spans
-}
-
-fn columns_of(
-    name: fn(Metric) -> Option<&'static str>,
-) -> impl Iterator<Item = (Metric, &'static str)> {
-    Metric::ALL.iter().filter_map(move |&metric| Some((metric, name(metric)?)))
 }

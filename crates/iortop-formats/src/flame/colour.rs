@@ -1,7 +1,7 @@
 //! A frame's colour: its hue tells the kind of frame or operation, and its name picks the shade.
 
 use iortop_profile::Op;
-use iortop_profile::model::{Field, Meaning};
+use iortop_profile::model::{Field, Subject};
 use twox_hash::XxHash3_128;
 
 pub type Rgb = [u8; 3];
@@ -10,21 +10,17 @@ pub const ROOT: Rgb = [203, 208, 216];
 
 /// Every colour is light enough for black text.
 pub fn of_frame(field: Option<Field>, label: &[u8]) -> Rgb {
-    let base = match field {
-        None => return ROOT,
-        Some(Field::Mount | Field::Fstype) => PLACE,
-        Some(field) if field.is_of_path() => PLACE,
-        Some(Field::Syscall) => of_op(Meaning::of(label).op()),
-        Some(Field::Op) => of_op(String::from_utf8_lossy(label).parse().unwrap_or_default()),
-        Some(Field::Errno | Field::Flags) => of_op(Op::Other),
-        Some(Field::Stack) => [246, 176, 118],
-        Some(_) => [150, 190, 236],
+    let Some(field) = field else { return ROOT };
+    let base = match field.subject() {
+        Subject::File => [240, 214, 140],
+        Subject::Caller => [150, 190, 236],
+        Subject::Code => [246, 176, 118],
+        // What tells of the call itself has the colour of its operation, or else is grey.
+        _ => of_op(field.op_of(label).unwrap_or(Op::Other)),
     };
     let shade = (XxHash3_128::oneshot(label) % 25) as i8 - 14;
     base.map(|channel| channel.saturating_add_signed(shade))
 }
-
-const PLACE: Rgb = [240, 214, 140];
 
 fn of_op(op: Op) -> Rgb {
     match op {

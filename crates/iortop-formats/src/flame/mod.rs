@@ -12,7 +12,7 @@ use iortop_profile::query::Node;
 pub const NO_FRAMES: &[u8] = b"[no stack]";
 
 pub struct Frame<'a> {
-    /// The root stands for its own weight alone, as [`NO_FRAMES`].
+    /// If this is the root, the frame is [`NO_FRAMES`], and has only the root's own weight.
     node: Node<'a>,
     depth: u32,
     /// False where `--top` has left out the stack that ends here.
@@ -44,7 +44,7 @@ pub struct Flame<'a> {
     pub frames: Vec<Frame<'a>>,
     /// The metrics that can weigh it.
     pub metrics: Vec<Metric>,
-    /// What was left out.
+    /// Says what `--top` left out, if it left out anything.
     pub note: Option<String>,
 }
 

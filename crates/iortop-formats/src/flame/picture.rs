@@ -10,7 +10,7 @@ use iortop_profile::{Name, Unit};
 use super::colour::{self, Rgb};
 use super::{Line, sum_up};
 
-/// `inferno` would drop a frame of less than this part of the whole, so it is not given one.
+/// `inferno` drops a frame that is narrower than the whole divided by this, so it is not given one.
 pub const NARROWEST: u64 = 10_000;
 /// `inferno` holds the whole picture at once. Where that would take more than this, frames must be
 /// wider to be drawn.
@@ -38,8 +38,8 @@ impl Picture {
     ) -> io::Result<()> {
         let mut parts = NARROWEST;
         let (lines, mut palette) = loop {
-            match spell(wide_enough(frames, parts), &look) {
-                Some(spelled) => break spelled,
+            match inferno_input(wide_enough(frames, parts), &look) {
+                Some(input) => break input,
                 None => parts /= 2,
             }
         };
@@ -56,7 +56,7 @@ impl Picture {
         options.subtitle = Some(subtitle).filter(|subtitle| !subtitle.is_empty());
         options.name_type = String::new();
         options.count_name = match self.metric.unit() {
-            Unit::Calls => self.metric.label().replace("count", "calls"),
+            Unit::Calls => self.metric.caption().into(),
             Unit::Nanos => "ns".into(),
             Unit::Bytes => "bytes".into(),
         };
@@ -73,8 +73,8 @@ impl Picture {
     }
 }
 
-/// The lines and colours that `inferno` takes; `None` if they are too much.
-fn spell(
+/// The lines and colours that `inferno` takes; `None` if they would exceed [`MOST_MEMORY`].
+fn inferno_input(
     frames: Vec<(Option<usize>, usize, u64)>,
     look: impl Fn(usize) -> (String, Rgb),
 ) -> Option<(Vec<String>, PaletteMap)> {
@@ -96,10 +96,10 @@ fn spell(
     Some((lines, palette))
 }
 
-/// The index, depth and own weight of the frames that are at least one of so many `parts` of the
-/// whole. What the others weigh goes to the frame above them, or to a last, blank one.
+/// The index, depth and own weight of the frames that weigh at least the whole divided by `parts`.
+/// What the others weigh goes to the frame above them, or to a last, blank one.
 fn wide_enough(frames: &[(usize, u64)], parts: u64) -> Vec<(Option<usize>, usize, u64)> {
-    // `inferno` adds the weights up unchecked.
+    // `inferno` adds the weights up unchecked, so they are cut to a sum that fits in 64 bits.
     let mut room = u64::MAX;
     let fit = |&(_, own): &(usize, u64)| {
         let own = own.min(room);

@@ -150,7 +150,7 @@ impl Report {
         }
         let failures = |place| [Field::Errno, Field::Syscall, place];
         tables.push(section(Topic::Errors, &failures(Field::Path), Column::Failures)?);
-        // A search tries one name in many directories.
+        // By name, since a search along a path misses the same name in many directories.
         tables.push(section(Topic::Misses, &failures(Field::Name), Column::Misses)?);
 
         let notes = warnings.iter().chain(&overview.notes).cloned();
@@ -186,7 +186,7 @@ fn section(
     let of_failures = matches!(topic, Topic::Errors | Topic::Misses);
     if of_failures {
         query.filter = query.filter.and(&Filter::parse("errors").expect("it is a valid filter"));
-        // A million misses are a large table to make only to learn that none is an error.
+        // The total is cheap, and spares building a table of a million misses with no error in it.
         if column.figure(&profile.totals(&query, cancel)?).unwrap_or(0) == 0 {
             return Ok(Section { topic, fields: query.by, groups: Top::cut(Vec::new(), top) });
         }

@@ -5,24 +5,25 @@ use std::io::{self, Write};
 use iortop_profile::Detail;
 use iortop_profile::model::{Field, InFlight, Source};
 use iortop_profile::query::{Group, ProcessRow};
+use iortop_profile::words::utc;
 use serde::{Serialize, Serializer};
 
 use super::gather::{Report, Section};
-use crate::json::{self, Columns, Found, Key, text, time};
+use crate::json::{self, Figures, FindingObject, GroupKey, text};
 
 #[derive(Serialize)]
 struct Document<'a> {
-    sources: Vec<Origin>,
+    sources: Vec<SourceObject>,
     start: Option<String>,
     end: Option<String>,
     duration_ns: Option<u64>,
     lost: u64,
     folded: Option<&'static str>,
     notes: &'a [String],
-    totals: Columns<'a>,
-    findings: Vec<Found<'a>>,
-    in_flight: Vec<Stuck>,
-    processes: Vec<Process<'a>>,
+    totals: Figures<'a>,
+    findings: Vec<FindingObject<'a>>,
+    in_flight: Vec<InFlightObject>,
+    processes: Vec<ProcessObject<'a>>,
     #[serde(flatten)]
     tables: Tables<'a>,
     /// The share of the calls that lost their name, process, thread or time.
@@ -34,9 +35,9 @@ impl Report {
     pub fn write_json(&self, out: impl Write) -> io::Result<()> {
         let overview = &self.overview;
         let document = Document {
-            sources: overview.sources.iter().map(|source| Origin::of(source)).collect(),
-            start: overview.span.map(|span| time(span.start)),
-            end: overview.span.map(|span| time(span.end)),
+            sources: overview.sources.iter().map(|source| SourceObject::of(source)).collect(),
+            start: overview.span.map(|span| utc(span.start).to_string()),
+            end: overview.span.map(|span| utc(span.end).to_string()),
             duration_ns: overview.elapsed.map(|elapsed| elapsed.0),
             lost: overview.lost,
             folded: match overview.detail {
@@ -47,10 +48,10 @@ impl Report {
                 Detail::PathsFolded => Some("paths"),
             },
             notes: &self.notes,
-            totals: Columns(&self.totals),
+            totals: Figures(&self.totals),
             findings: json::findings(&self.findings),
-            in_flight: self.in_flight.rows.iter().map(Stuck::of).collect(),
-            processes: self.processes.rows.iter().map(Process::of).collect(),
+            in_flight: self.in_flight.rows.iter().map(InFlightObject::of).collect(),
+            processes: self.processes.rows.iter().map(ProcessObject::of).collect(),
             tables: Tables(&self.tables),
             lost_detail: self
                 .losses
@@ -63,20 +64,20 @@ impl Report {
 }
 
 #[derive(Serialize)]
-struct Origin {
+struct SourceObject {
     host: Option<String>,
     kernel: Option<String>,
     scope: String,
 }
 
-impl Origin {
+impl SourceObject {
     fn of(Source { host, kernel, scope, .. }: &Source) -> Self {
         Self { host: text(host.as_ref()), kernel: text(kernel.as_ref()), scope: scope.to_string() }
     }
 }
 
 #[derive(Serialize)]
-struct Stuck {
+struct InFlightObject {
     path: String,
     syscall: String,
     comm: Option<String>,
@@ -85,7 +86,7 @@ struct Stuck {
     age_ns: u64,
 }
 
-impl Stuck {
+impl InFlightObject {
     fn of(InFlight { call, age, .. }: &InFlight) -> Self {
         Self {
             path: call.path.to_string(),
@@ -99,7 +100,7 @@ impl Stuck {
 }
 
 #[derive(Serialize)]
-struct Process<'a> {
+struct ProcessObject<'a> {
     host: Option<String>,
     pid: Option<u32>,
     comm: Option<String>,
@@ -110,10 +111,10 @@ struct Process<'a> {
     cpu_ns: Option<u64>,
     wait: Option<f64>,
     #[serde(flatten)]
-    columns: Columns<'a>,
+    figures: Figures<'a>,
 }
 
-impl<'a> Process<'a> {
+impl<'a> ProcessObject<'a> {
     fn of(row: &'a ProcessRow) -> Self {
         Self {
             host: text(row.host.as_ref()),
@@ -125,7 +126,7 @@ impl<'a> Process<'a> {
             life_ns: row.life.map(|life| life.0),
             cpu_ns: row.cpu.map(|cpu| cpu.0),
             wait: row.wait,
-            columns: Columns(&row.totals),
+            figures: Figures(&row.totals),
         }
     }
 }
@@ -136,22 +137,22 @@ struct Tables<'a>(&'a [Section]);
 impl Serialize for Tables<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(|Section { topic, fields, groups }| {
-            let rows = groups.rows.iter().map(|group| Row::of(fields, group));
+            let rows = groups.rows.iter().map(|group| GroupObject::of(fields, group));
             (topic.name(), rows.collect::<Vec<_>>())
         }))
     }
 }
 
 #[derive(Serialize)]
-struct Row<'a> {
+struct GroupObject<'a> {
     #[serde(flatten)]
-    key: Key<'a>,
+    key: GroupKey<'a>,
     #[serde(flatten)]
-    columns: Columns<'a>,
+    figures: Figures<'a>,
 }
 
-impl<'a> Row<'a> {
+impl<'a> GroupObject<'a> {
     fn of(fields: &'a [Field], group: &'a Group) -> Self {
-        Self { key: Key(fields, &group.key), columns: Columns(&group.totals) }
+        Self { key: GroupKey(fields, &group.key), figures: Figures(&group.totals) }
     }
 }

@@ -66,11 +66,12 @@ pub fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
     Ok(())
 }
 
+/// Whether the table says anything that the head of the report or the processes do not.
 fn adds_something(Section { topic, groups, .. }: &Section, report: &Report) -> bool {
     let processes = &report.processes;
     match topic {
         Topic::Hosts | Topic::Containers => groups.of > 1,
-        // In a build, the top processes are a few of thousands.
+        // They help where the processes are too many to list, as the compilers of a build are.
         Topic::Commands if processes.of > 0 => processes.of > processes.rows.len().max(groups.of),
         Topic::Stacks => groups
             .rows

@@ -42,7 +42,7 @@ fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
         return writeln!(out, "\nNo call {why}.");
     }
     if report.findings.is_empty() {
-        // An import knows too little to be called healthy.
+        // Findings need what only iortop's probe records, so an import must not read as healthy.
         let is_judged = report.overview.sources.iter().any(|it| it.origin == Origin::Capture);
         return if is_judged { writeln!(out, "\nNo findings.") } else { Ok(()) };
     }
@@ -62,7 +62,7 @@ fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
 /// A label, and the parts that follow it. A part that is unknown is left out.
 type Line = (&'static str, Vec<Option<String>>);
 
-/// Where, when and what.
+/// The hosts, the time, the scope and the filter.
 fn head(Report { overview, filter, .. }: &Report) -> [Line; 4] {
     let distinct = |of: fn(&Source) -> Option<String>, noun: &str| {
         let all: BTreeSet<_> = overview.sources.iter().filter_map(|source| of(source)).collect();

@@ -1,60 +1,18 @@
 //! Rows of typed cells, as JSON Lines, CSV or Parquet. Both `export` and `trace` write through this.
 
+mod cell;
+mod column;
 mod parquet;
 mod text;
 
 use std::io::{self, Write};
 
-use iortop_profile::{Name, Timestamp, Value};
-
+pub use self::cell::Cell;
+pub use self::column::{Column, FIRST_EDITION, Figure, Kind, sort_by_edition};
 use self::parquet::Parquet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Text,
-    Number,
-    Time,
-    Flag,
-}
-
-pub(crate) type Column = (&'static str, Kind);
-
-#[derive(Clone, Debug)]
-pub(crate) enum Cell {
-    Unknown,
-    /// Already escaped.
-    Text(String),
-    Number(i128),
-    Time(Timestamp),
-    Flag(bool),
-}
-
-impl Cell {
-    pub(crate) fn text(value: Option<impl ToString>) -> Self {
-        value.map_or(Self::Unknown, |value| Self::Text(value.to_string()))
-    }
-
-    pub(crate) fn number(value: Option<impl Into<i128>>) -> Self {
-        value.map_or(Self::Unknown, |value| Self::Number(value.into()))
-    }
-
-    pub(crate) fn stack(frames: &[Name]) -> Self {
-        (&Value::Frames(frames.to_vec())).into()
-    }
-}
-
-impl From<&Value> for Cell {
-    fn from(value: &Value) -> Self {
-        match value {
-            Value::Unknown => Self::Unknown,
-            Value::Number(number) => Self::Number((*number).into()),
-            text => Self::Text(text.to_string()),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum RowFormat {
+pub enum RowFormat {
     Jsonl,
     Csv,
     Parquet,
@@ -66,23 +24,22 @@ enum Encoder {
     Parquet(Box<Parquet>),
 }
 
-pub(crate) struct RowWriter {
-    columns: Vec<Column>,
+pub struct RowWriter<C> {
+    columns: Vec<Column<C>>,
     encoder: Encoder,
 }
 
-impl RowWriter {
-    pub(crate) fn new(
+impl<C: Copy> RowWriter<C> {
+    pub fn new(
         out: &mut dyn Write,
         format: RowFormat,
-        columns: Vec<Column>,
+        mut columns: Vec<Column<C>>,
     ) -> io::Result<Self> {
+        sort_by_edition(&mut columns);
         let encoder = match format {
             RowFormat::Jsonl => Encoder::Jsonl,
             RowFormat::Csv => {
-                let names: Vec<_> =
-                    columns.iter().map(|(name, _)| Cell::text(Some(name))).collect();
-                text::csv(out, &names)?;
+                text::csv(out, columns.iter().map(|column| Cell::Text(column.name.into())))?;
                 Encoder::Csv
             }
             RowFormat::Parquet => Encoder::Parquet(Parquet::new(&columns)?.into()),
@@ -90,21 +47,36 @@ impl RowWriter {
         Ok(Self { columns, encoder })
     }
 
-    /// `cells` has one of the right kind for each column.
-    pub(crate) fn write(&mut self, out: &mut dyn Write, cells: Vec<Cell>) -> io::Result<()> {
-        debug_assert_eq!(cells.len(), self.columns.len());
+    /// Writes a row. `cell` gives one of the right kind for the content of each column.
+    pub fn write(&mut self, out: &mut dyn Write, cell: impl Fn(C) -> Cell) -> io::Result<()> {
+        let cells = self.columns.iter().map(|column| cell(column.content));
         match &mut self.encoder {
-            Encoder::Jsonl => text::jsonl(out, &self.columns, &cells),
-            Encoder::Csv => text::csv(out, &cells),
+            Encoder::Jsonl => text::jsonl(out, self.columns.iter().map(|it| it.name).zip(cells)),
+            Encoder::Csv => text::csv(out, cells),
             Encoder::Parquet(parquet) => parquet.write(out, cells),
         }
     }
 
-    /// Only Parquet has a place for `about`, which is pairs of a key and a value.
-    pub(crate) fn finish(self, out: &mut dyn Write, about: &[(&str, String)]) -> io::Result<()> {
+    /// Only Parquet has a place for `metadata`, which is pairs of a key and a value.
+    pub fn finish(self, out: &mut dyn Write, metadata: &[(&str, String)]) -> io::Result<()> {
         match self.encoder {
-            Encoder::Parquet(parquet) => parquet.finish(out, about),
+            Encoder::Parquet(parquet) => parquet.finish(out, metadata),
             Encoder::Jsonl | Encoder::Csv => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_column_of_a_later_edition_comes_after_the_older_ones() {
+        let column = |(name, edition)| Column { edition, ..Column::new(name, Kind::Text, name) };
+        let columns = [("path", 1), ("newest", 3), ("new", 2), ("count", 1)].map(column);
+        let mut out = Vec::new();
+        let mut rows = RowWriter::new(&mut out, RowFormat::Csv, columns.into()).unwrap();
+        rows.write(&mut out, |name| Cell::Text(name.to_uppercase())).unwrap();
+        assert_eq!(out, b"path,count,new,newest\nPATH,COUNT,NEW,NEWEST\n");
     }
 }

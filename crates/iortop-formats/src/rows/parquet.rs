@@ -11,7 +11,8 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
-use super::{Cell, Column, Kind};
+use super::cell::Cell;
+use super::column::{Column, Kind};
 
 /// A row group is written once its cells take this much memory.
 const GROUP_BYTES: usize = 16 << 20;
@@ -41,8 +42,8 @@ impl Values {
 }
 
 impl Parquet {
-    pub(super) fn new(columns: &[Column]) -> io::Result<Self> {
-        let declare = |(name, kind): &Column| match kind {
+    pub(super) fn new<C>(columns: &[Column<C>]) -> io::Result<Self> {
+        let declare = |Column { name, kind, .. }: &Column<C>| match kind {
             Kind::Text => format!("OPTIONAL BINARY {name} (STRING);"),
             Kind::Number => format!("OPTIONAL INT64 {name};"),
             Kind::Time => format!("OPTIONAL INT64 {name} (TIMESTAMP(MICROS, true));"),
@@ -54,12 +55,16 @@ impl Parquet {
         let properties = Arc::new(WriterProperties::builder().set_compression(zstd).build());
         Ok(Self {
             file: SerializedFileWriter::new(Vec::new(), schema, properties)?,
-            columns: columns.iter().map(|&(_, kind)| Values::new(kind)).collect(),
+            columns: columns.iter().map(|column| Values::new(column.kind)).collect(),
             held: 0,
         })
     }
 
-    pub(super) fn write(&mut self, out: &mut dyn Write, cells: Vec<Cell>) -> io::Result<()> {
+    pub(super) fn write(
+        &mut self,
+        out: &mut dyn Write,
+        cells: impl Iterator<Item = Cell>,
+    ) -> io::Result<()> {
         for (column, cell) in self.columns.iter_mut().zip(cells) {
             column.levels.push(i16::from(!matches!(cell, Cell::Unknown)));
             self.held += size_of::<i64>();
@@ -101,12 +106,12 @@ impl Parquet {
     pub(super) fn finish(
         mut self,
         out: &mut dyn Write,
-        about: &[(&str, String)],
+        metadata: &[(&str, String)],
     ) -> io::Result<()> {
         if self.held > 0 {
             self.write_group(out)?;
         }
-        for (key, value) in about {
+        for (key, value) in metadata {
             self.file.append_key_value_metadata(KeyValue::new(key.to_string(), value.clone()));
         }
         out.write_all(&self.file.into_inner()?)

@@ -2,27 +2,26 @@
 
 use std::io::{self, Write};
 
-use super::{Cell, Column};
-use crate::about::utc;
+use iortop_profile::words::utc;
 
-pub(super) fn jsonl(out: &mut dyn Write, columns: &[Column], cells: &[Cell]) -> io::Result<()> {
-    for (index, ((name, _), cell)) in columns.iter().zip(cells).enumerate() {
+use super::cell::Cell;
+
+/// The names of columns need no escaping, which spares that work in every line.
+pub(super) fn jsonl(
+    out: &mut dyn Write,
+    cells: impl Iterator<Item = (&'static str, Cell)>,
+) -> io::Result<()> {
+    for (index, (name, cell)) in cells.enumerate() {
         write!(out, "{}\"{name}\":", if index == 0 { '{' } else { ',' })?;
-        match cell {
-            Cell::Unknown => out.write_all(b"null")?,
-            Cell::Text(text) => serde_json::to_writer(&mut *out, text)?,
-            Cell::Number(number) => write!(out, "{number}")?,
-            Cell::Time(time) => write!(out, "\"{:.9}\"", utc(*time))?,
-            Cell::Flag(flag) => write!(out, "{flag}")?,
-        }
+        serde_json::to_writer(&mut *out, &cell)?;
     }
     out.write_all(b"}\n")
 }
 
 /// Unknown is nothing and empty text is `""`, as in PostgreSQL. The `csv` crate can write neither
 /// that difference nor quotes around a `;`, at which spreadsheets of many countries split a cell.
-pub(super) fn csv(out: &mut dyn Write, cells: &[Cell]) -> io::Result<()> {
-    for (index, cell) in cells.iter().enumerate() {
+pub(super) fn csv(out: &mut dyn Write, cells: impl Iterator<Item = Cell>) -> io::Result<()> {
+    for (index, cell) in cells.enumerate() {
         if index > 0 {
             out.write_all(b",")?;
         }
@@ -38,7 +37,7 @@ pub(super) fn csv(out: &mut dyn Write, cells: &[Cell]) -> io::Result<()> {
                 }
             }
             Cell::Number(number) => write!(out, "{number}")?,
-            Cell::Time(time) => write!(out, "{:.9}", utc(*time))?,
+            Cell::Time(time) => write!(out, "{:.9}", utc(time))?,
             Cell::Flag(flag) => write!(out, "{flag}")?,
         }
     }

@@ -35,15 +35,15 @@ impl Grid {
     /// Leaves out the columns, after the first, in which every row is zero or unknown.
     pub fn write(&self, out: &mut dyn Write, ink: Ink) -> io::Result<()> {
         let column = |at: usize| self.lines.iter().map(move |line| line[at].as_str());
-        let says = |at: &usize| {
+        let is_informative = |at: &usize| {
             *at == 0 || column(*at).skip(1).any(|cell| !["", "-", "0"].contains(&cell))
         };
         let width = |at| column(at).map(UnicodeWidthStr::width).max().unwrap_or(0);
-        let kept: Vec<_> =
-            (0..self.lines[0].len()).filter(says).map(|at| (at, width(at))).collect();
+        let shown: Vec<_> =
+            (0..self.lines[0].len()).filter(is_informative).map(|at| (at, width(at))).collect();
         for (line, tone) in self.lines.iter().zip(&self.tones) {
             let mut text = String::new();
-            for &(at, width) in &kept {
+            for &(at, width) in &shown {
                 let (cell, padding) = (&line[at], " ".repeat(width - line[at].width()));
                 text += &if at < self.figures {
                     format!("  {padding}{cell}")

@@ -52,13 +52,19 @@ pub struct Ink {
     color: bool,
 }
 
-/// The terminal's own colours, which suit its background.
+/// A kind of emphasis. The numbers select the terminal's own colours, which suit its background.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Tone {
+    /// Bold.
     Strong = 1,
+    /// Dim.
     Faint = 2,
+    /// Red.
     Bad = 31,
+    /// Green.
     Good = 32,
+    /// Yellow.
     Caution = 33,
 }
 
@@ -68,6 +74,7 @@ impl Ink {
         Self { color }
     }
 
+    /// `text` in `tone`, or as it is where colour is off.
     pub fn paint(self, tone: Tone, text: impl Display) -> String {
         if self.color { format!("\x1b[{}m{text}\x1b[0m", tone as u8) } else { text.to_string() }
     }

@@ -1,10 +1,9 @@
 use std::process::Command;
 
-use iortop_formats::{Export, ExportError, ExportFormat, diff_svg, export};
-use iortop_profile::diff::{Diff, DiffOptions};
+use iortop_formats::export::{Export, ExportError, ExportFormat, export};
 use iortop_profile::model::{Field, Metric, Profile};
-use iortop_profile::query::{Filter, Query};
-use iortop_profile::{Cancel, Nanos, Span, build};
+use iortop_profile::query::Filter;
+use iortop_profile::{Nanos, Span, build};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -71,15 +70,15 @@ fn a_flame_graph_is_time_by_comm_path_and_syscall() {
 fn the_view_chooses_what_is_exported() {
     let stacks = |options| text_of(&shop("db1"), &options);
     let by_dir = || options(ExportFormat::Folded, "dir,syscall");
-    let bytes = Export { metric: Some(Metric::Bytes), ..by_dir() };
+    let bytes = build!(Export { metric: Some(Metric::Bytes), ..by_dir() });
     assert_eq!(stacks(bytes), "/var;/db;read 409600\n/var;/log;write 1500\n");
     let filter = Filter::parse("errors").unwrap();
-    assert_eq!(stacks(Export { filter, ..by_dir() }), "/etc;openat 50000\n");
-    let top = Export { top: Some(2), metric: Some(Metric::Count), ..by_dir() };
+    assert_eq!(stacks(build!(Export { filter, ..by_dir() })), "/etc;openat 50000\n");
+    let top = build!(Export { top: Some(2), metric: Some(Metric::Count), ..by_dir() });
     assert_eq!(stacks(top.clone()), "/var;/db;read 100\n/var;/log;write 30\n");
-    assert_eq!(stacks(Export { format: ExportFormat::Jsonl, ..top }).lines().count(), 2);
+    assert_eq!(stacks(build!(Export { format: ExportFormat::Jsonl, ..top })).lines().count(), 2);
     let later = Span { start: START + Nanos(3_000_000_000), end: START + Nanos(4_000_000_000) };
-    assert_eq!(stacks(Export { span: Some(later), ..by_dir() }), "");
+    assert_eq!(stacks(build!(Export { span: Some(later), ..by_dir() })), "");
 }
 
 #[test]
@@ -100,8 +99,9 @@ fn d3_has_the_shape_that_perf_writes() {
 
 #[test]
 fn a_template_gets_the_data_at_its_marks() {
-    let template =
-        |page: &str| Export { template: Some(page.into()), ..options(ExportFormat::Html, "comm") };
+    let template = |page: &str| {
+        build!(Export { template: Some(page.into()), ..options(ExportFormat::Html, "comm") })
+    };
     let text = text_of(&hostile(), &template("[/** @flamegraph_json **/, /** @options_json **/]"));
     assert!(!text.contains('<'));
     let [frames, settings] = serde_json::from_str::<[Value; 2]>(&text).unwrap();
@@ -130,12 +130,8 @@ fn frames_too_narrow_to_draw_still_weigh_in_an_svg() {
 #[test]
 fn a_differential_svg_shows_what_went_in_blue_and_what_came_in_red() {
     let (before, after) = (open("a;gone 90\na;same 5\n"), open("a;same 5\nb 20\n"));
-    let (query, options) =
-        (Query::by(&[Field::Stack]), build!(DiffOptions { metric: Metric::Count, rate: false }));
-    let diff = Diff::new((&before, &query), (&after, &query), options, &Cancel::default()).unwrap();
-    let mut svg = Vec::new();
-    diff_svg(&mut svg, &diff, options, &["a note".into()]).unwrap();
-    let svg = String::from_utf8(svg).unwrap().replace('\u{200b}', "");
+    let diff = comparison(&before, &after, &[Field::Stack], &Default::default());
+    let svg = written(|out| diff.write_svg(out, &["a note".into()])).replace('\u{200b}', "");
     assert!(svg.contains("count by stack: 95 → 25") && svg.contains("a note"));
     let red_against_blue = |title: &str| {
         let frame = svg.split_once(&format!("<title>{title} calls")).expect(title).1;
@@ -155,7 +151,8 @@ fn notes_are_in_every_format_that_has_a_place_for_them() {
     let template = Some("/** @flamegraph_json **/ /** @options_json **/".into());
     let plain =
         [ExportFormat::Svg, ExportFormat::Html, ExportFormat::Parquet].map(|f| options(f, ""));
-    for options in plain.into_iter().chain([Export { template, ..options(ExportFormat::Html, "") }])
+    for options in
+        plain.into_iter().chain([build!(Export { template, ..options(ExportFormat::Html, "") })])
     {
         let file = bytes_of(&profile, &options);
         assert!(
@@ -168,7 +165,8 @@ fn notes_are_in_every_format_that_has_a_place_for_them() {
 
 #[test]
 fn a_metric_or_field_that_cannot_make_a_flame_graph_is_refused() {
-    let weighed = |metric| Export { metric: Some(metric), ..options(ExportFormat::Svg, "") };
+    let weighed =
+        |metric| build!(Export { metric: Some(metric), ..options(ExportFormat::Svg, "") });
     assert!(failure(&shop("db1"), &weighed(Metric::P99)).0.starts_with("p99 cannot weigh"));
     let (why, remedy) = failure(&open("a 1"), &weighed(Metric::Time));
     assert_eq!(why, "time is unknown: the source did not record it");

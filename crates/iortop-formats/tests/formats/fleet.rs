@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use iortop_formats::{ExportFormat, TraceFormat};
+use iortop_formats::export::ExportFormat;
+use iortop_formats::trace::TraceFormat;
 use iortop_profile::model::Profile;
 use serde_json::{Value, json};
 use tempfile::TempDir;

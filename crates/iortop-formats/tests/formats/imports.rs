@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use iortop_formats::{ExportFormat, notes};
+use iortop_formats::export::{ExportFormat, notes};
 use iortop_profile::model::{Builder, Figures, Profile, RowKey};
 use iortop_profile::{Name, Span, StackId, build};
 use proptest::collection::{btree_map, vec};

@@ -1,6 +1,6 @@
 //! Files at the limits open, and those past them get an error that names the place and the limit.
 
-use iortop_formats::ExportFormat;
+use iortop_formats::export::ExportFormat;
 
 use crate::support::*;
 

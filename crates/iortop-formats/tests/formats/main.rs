@@ -3,6 +3,7 @@
 mod any;
 mod browser;
 mod damage;
+mod described;
 mod exports;
 mod fleet;
 mod imports;

@@ -5,8 +5,9 @@ use std::cell::Cell;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use iortop_formats::{Export, ExportFormat, diff_svg, export, read};
-use iortop_profile::diff::{Diff, DiffOptions};
+use iortop_formats::export::{Export, ExportFormat, export};
+use iortop_formats::read;
+use iortop_formats::text::Ink;
 use iortop_profile::model::{Builder, Field, Figures, Metric, Profile, RowKey};
 use iortop_profile::query::Query;
 use iortop_profile::{Actor, Bytes, Cancel, Detail, Span, build};
@@ -154,7 +155,7 @@ fn a_picture_of_long_names_below_a_deep_path_is_bounded() {
     }
     let profile = [Arc::new(builder.seal(Arc::default(), Span::default()))].into_iter().collect();
     for format in [ExportFormat::Svg, ExportFormat::Html] {
-        let options = Export { metric: Some(Metric::Count), ..options(format, "path") };
+        let options = build!(Export { metric: Some(Metric::Count), ..options(format, "path") });
         within(52, || export(std::io::sink(), &profile, &options)).unwrap();
     }
 }
@@ -178,13 +179,10 @@ fn the_diff_of_stacks_and_their_shuffled_copy_has_true_totals_and_no_change() {
         let line = |n| format!("f{};{} 1\n", n % 50, long(n));
         load((0..3000).map(|n| line(n * step % 3000)).collect::<String>().as_bytes())
     };
-    let (query, options) =
-        (Query::by(&[Field::Stack]), build!(DiffOptions { metric: Metric::Count, rate: false }));
-    let diff = Diff::new((&stacks(1), &query), (&stacks(7), &query), options, &Cancel::default());
-    let (diff, mut picture) = (diff.unwrap(), Vec::new());
-    assert_eq!(diff.changed_rows().next(), None);
-    diff_svg(&mut picture, &diff, options, &[]).unwrap();
-    let picture = String::from_utf8(picture).unwrap();
+    let diff = comparison(&stacks(1), &stacks(7), &[Field::Stack], &Default::default());
+    let text = written(|out| diff.write_text(out, Ink::new(false)));
+    assert!(text.ends_with("No row changed in count.\n"), "{text}");
+    let picture = written(|out| diff.write_svg(out, &[]));
     assert!(picture.contains("count by stack: 3.0k → 3.0k") && picture.contains("f49  60 → 60"));
 }
 

@@ -1,6 +1,6 @@
 //! The HTML page and the SVG, in a real browser.
 
-use iortop_formats::ExportFormat::{Html, Svg};
+use iortop_formats::export::ExportFormat::{Html, Svg};
 
 use crate::browser::Browser;
 use crate::support::*;

@@ -1,6 +1,6 @@
 //! I/O Riot's recordings. The expected figures are those that the samples were written from.
 
-use iortop_formats::notes;
+use iortop_formats::export::notes;
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -1,7 +1,8 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use iortop_formats::{SnapshotWriter, notes, read, write_snapshot};
+use iortop_formats::export::notes;
+use iortop_formats::{SnapshotWriter, read, write_snapshot};
 use iortop_profile::model::generate::Generator;
 use iortop_profile::model::{
     Builder, Call, Field, InFlight, KeptCalls, Metric, Mount, Profile, RowKey, Sample, Source,

@@ -4,10 +4,13 @@ use std::io::Write;
 use std::process::Command;
 use std::sync::Arc;
 
-use iortop_formats::{Export, ExportFormat, Extras, export, read, write_snapshot};
+use iortop_formats::diff::{Comparison, ComparisonOptions};
+use iortop_formats::export::{Export, ExportFormat, export};
+use iortop_formats::{Extras, read, write_snapshot};
 use iortop_profile::model::{Builder, Field, Metric, Profile, RowKey, Sample, Source};
+use iortop_profile::query::Query;
 use iortop_profile::{
-    Actor, Bytes, Errno, Nanos, Op, Pid, ProcessKey, SourceId, Span, Timestamp, build,
+    Actor, Bytes, Cancel, Errno, Nanos, Op, Pid, ProcessKey, SourceId, Span, Timestamp, build,
 };
 
 pub const BUDGET: Bytes = Bytes(256 << 20);
@@ -53,7 +56,7 @@ pub fn gzip(content: &[u8]) -> Vec<u8> {
 /// `by` is fields joined by commas, or empty for the default.
 pub fn options(format: ExportFormat, by: &str) -> Export {
     let by = by.split_terminator(',').map(|field| field.parse().unwrap()).collect();
-    Export { format, by, ..Export::default() }
+    build!(Export { format, by })
 }
 
 #[track_caller]
@@ -71,6 +74,23 @@ pub fn text_of(profile: &Profile, options: &Export) -> String {
 #[track_caller]
 pub fn folded(profile: &Profile) -> String {
     text_of(profile, &options(ExportFormat::Folded, ""))
+}
+
+#[track_caller]
+pub fn written<E: std::fmt::Debug>(write: impl FnOnce(&mut Vec<u8>) -> Result<(), E>) -> String {
+    let mut out = Vec::new();
+    write(&mut out).unwrap();
+    String::from_utf8(out).unwrap()
+}
+
+pub fn comparison(
+    before: &Profile,
+    after: &Profile,
+    by: &[Field],
+    options: &ComparisonOptions,
+) -> Comparison {
+    let query = Query::by(by);
+    Comparison::new((before, &query), (after, &query), options, &Cancel::default()).unwrap()
 }
 
 pub fn rows(profile: &Profile, by: &str) -> Vec<serde_json::Value> {

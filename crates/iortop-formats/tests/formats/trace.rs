@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use iortop_formats::{TraceFormat, TraceWriter};
+use iortop_formats::trace::{TraceFormat, TraceWriter};
 use iortop_profile::model::{Call, Source};
 use iortop_profile::{Actor, Bytes, Errno, Name, Nanos, Op, OpenFlags, Pid, ProcessKey, build};
 use serde_json::{Value, json};

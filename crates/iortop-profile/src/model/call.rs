@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::Mount;
+use crate::model::{Metric, Mount};
 use crate::store::Set;
 use crate::{Actor, Bytes, Errno, Name, Nanos, Op, OpenFlags, Timestamp};
 
@@ -67,6 +67,19 @@ pub struct KeptCalls {
 }
 
 impl Call {
+    /// The metrics that a single call has a figure of. Each is a column of a trace.
+    pub const METRICS: &[Metric] = &[Metric::Time, Metric::Read, Metric::Write];
+
+    /// One of [`Self::METRICS`] in its own unit. `None` if it is unknown, or none of them.
+    pub fn figure(&self, metric: Metric) -> Option<u64> {
+        match metric {
+            Metric::Time => self.latency.map(|latency| latency.0),
+            Metric::Read => Some(self.read.0),
+            Metric::Write => Some(self.write.0),
+            _ => None,
+        }
+    }
+
     /// When it returned, or when it began if that is not known.
     pub fn ended(&self) -> Timestamp {
         self.began + self.latency.unwrap_or_default()

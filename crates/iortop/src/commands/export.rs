@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use iortop_formats::{Export, ExportFormat};
+use iortop_formats::export::{Export, ExportFormat};
+use iortop_profile::build;
 use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::Profile;
 use iortop_profile::query::Query;
@@ -64,14 +65,14 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     let Loaded { profile, .. } = Loaded::read(&args.files, common.budget().profile())?;
     let Query { by, filter, span, .. } = args.view.query(&profile)?;
     let View { metric, top, .. } = args.view;
-    let export = Export { format, by, metric, filter, span, top, template };
+    let export = build!(Export { format, by, metric, filter, span, top, template });
     let profile = export.fit(profile, common.budget().flame_alone())?;
-    iortop_formats::notes(&profile).iter().for_each(warn);
+    iortop_formats::export::notes(&profile).iter().for_each(warn);
     write(&target, &profile, &export)
 }
 
 pub fn write(target: &Target, profile: &Profile, export: &Export) -> Result<()> {
-    output::write(target, |out| Ok(iortop_formats::export(out, profile, export)?))?;
+    output::write(target, |out| Ok(iortop_formats::export::export(out, profile, export)?))?;
     Ok(())
 }
 

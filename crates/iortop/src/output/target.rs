@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use iortop_formats::ExportFormat;
+use iortop_formats::export::ExportFormat;
 use iortop_profile::error::{Failure, Result};
 
 use super::writer::label;

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use iortop_formats::{ExportFormat, TraceFormat, TraceWriter};
-use iortop_profile::Bytes;
+use iortop_formats::export::ExportFormat;
+use iortop_formats::trace::{TraceFormat, TraceWriter};
 use iortop_profile::error::{Failure, FailureKind, Result};
 use iortop_profile::model::Profile;
 use iortop_profile::query::Query;
+use iortop_profile::{Bytes, build};
 use iortop_tui::effect::{Content, Export, WriteRequest};
 
 use crate::budget::flame_beside;
@@ -71,19 +72,18 @@ fn export(target: &Target, export: &Export) -> Result<PathBuf> {
         )));
     };
     let Query { by, filter, span, .. } = query.clone();
-    let export = iortop_formats::Export {
+    let export = build!(iortop_formats::export::Export {
         format,
         by,
         metric: Some(*metric),
         filter,
         span,
-        top: *top,
-        template: None,
-    };
+        top: *top
+    });
     // The screen's own profile and results stay in memory meanwhile.
     let memory = flame_beside(Bytes(profile.memory() as u64));
     let profile = export.fit(Profile::clone(profile), memory)?;
-    output::write(target, |out| Ok(iortop_formats::export(out, &profile, &export)?))
+    output::write(target, |out| Ok(iortop_formats::export::export(out, &profile, &export)?))
 }
 
 fn saved(path: PathBuf) -> String {

@@ -6,14 +6,14 @@ use std::io::Write;
 
 use iortop_profile::model::{Field, Metric};
 use iortop_profile::query::{Column, Group};
-use iortop_profile::{Cancel, Name, Unit};
+use iortop_profile::words::plural;
+use iortop_profile::{Cancel, Count, Name, Unit};
 use serde::Serialize;
 
 use super::d3::script_safe;
-use super::{ExportError, Job};
-use crate::about::lacks_field;
-use crate::flame::Flame;
-use crate::flame::colour;
+use super::error::ExportError;
+use super::resolved::ResolvedExport;
+use crate::flame::{Flame, colour};
 use crate::text::list;
 
 /// More would make the page slow to open.
@@ -21,6 +21,9 @@ const MAX_FRAMES: usize = 50_000;
 /// The most text in the labels of its frames.
 const MAX_TEXT: usize = 4 << 20;
 const TABLE_ROWS: usize = 10;
+/// What the tables show whichever metric is chosen.
+const BESIDE: [Metric; 2] = [Metric::Count, Metric::Time];
+const LATENCY: Metric = Metric::P99;
 const TABLES: [(&str, &[Field]); 4] = [
     ("Files", &[Field::Path]),
     ("Directories", &[Field::Dir]),
@@ -31,16 +34,20 @@ const TABLES: [(&str, &[Field]); 4] = [
 #[derive(Serialize)]
 struct Page {
     context: Vec<String>,
-    /// The failed calls as the screen and `report` give them: errors, and misses.
-    failed: Option<[u64; 2]>,
+    /// The failed calls as the screen and `report` give them: `2 errors` and `5 misses`.
+    failed: Vec<String>,
     by: String,
     notes: Vec<String>,
     /// The index of the metric that the page opens with.
     metric: usize,
     metrics: Vec<Weights>,
-    frames: Vec<Frame>,
+    /// The indexes of the metrics that tables show beside the chosen one.
+    beside: Vec<usize>,
+    /// The label of the last column of the tables.
+    latency: &'static str,
+    frames: Vec<PageFrame>,
     rows: usize,
-    tables: Vec<Table>,
+    tables: Vec<PageTable>,
 }
 
 #[derive(Serialize)]
@@ -57,35 +64,35 @@ struct Weights {
 
 /// Its depth, label and colour, and whether it continues the path of the frame above.
 #[derive(Serialize)]
-struct Frame(usize, String, String, bool);
+struct PageFrame(usize, String, String, bool);
 
 #[derive(Serialize)]
-struct Table {
+struct PageTable {
     title: &'static str,
     /// The top rows by every metric together.
-    rows: Vec<Row>,
+    rows: Vec<PageRow>,
 }
 
 #[derive(Serialize)]
-struct Row {
+struct PageRow {
     name: String,
     values: Vec<Option<u64>>,
-    p99: Option<u64>,
+    latency: Option<u64>,
 }
 
 pub(super) fn write(
     out: &mut dyn Write,
-    job: &Job<'_>,
+    export: &ResolvedExport<'_>,
     flame: &Flame<'_>,
 ) -> Result<(), ExportError> {
-    let data = script_safe(&page(job, flame)?)?;
+    let data = script_safe(&page(export, flame)?)?;
     let (style, script) = (include_str!("page.css"), include_str!("page.js"));
     Ok(write!(out, include_str!("page.html"), style = style, data = data, script = script)?)
 }
 
-fn page(job: &Job<'_>, flame: &Flame<'_>) -> Result<Page, ExportError> {
-    let totals = job.profile.table(&job.query(&[]), &Cancel::default())?;
-    let mut notes = job.notes(flame);
+fn page(export: &ResolvedExport<'_>, flame: &Flame<'_>) -> Result<Page, ExportError> {
+    let totals = export.profile.totals(&export.query(&[]), &Cancel::default())?;
+    let mut notes = export.notes(flame);
     let mut shown = widest_first(flame);
     let mut text = 0;
     let fits = |&&index: &&usize| {
@@ -106,7 +113,7 @@ fn page(job: &Job<'_>, flame: &Flame<'_>) -> Result<Page, ExportError> {
             Unit::Bytes => "bytes",
         };
         let frames = shown.iter().map(|&index| frames[index]).collect();
-        let total = totals.totals().get(metric);
+        let total = totals.get(metric);
         Weights { name: metric.name(), label: metric.label(), unit, root, total, frames }
     };
     let frames = shown.iter().map(|&index| {
@@ -115,25 +122,32 @@ fn page(job: &Job<'_>, flame: &Flame<'_>) -> Result<Page, ExportError> {
         let continues =
             frame.field().is_some_and(Field::is_of_path) && frame.label().starts_with(b"/");
         let label = Name::escape(frame.label(), |_| false);
-        Frame(frame.depth(), label, format!("#{r:02x}{g:02x}{b:02x}"), continues)
+        PageFrame(frame.depth(), label, format!("#{r:02x}{g:02x}{b:02x}"), continues)
     });
-    let rows = job.export.top.unwrap_or(TABLE_ROWS);
+    let rows = export.options.top.unwrap_or(TABLE_ROWS);
     let mut tables = Vec::new();
-    for (title, by) in TABLES.into_iter().filter(|(_, by)| !lacks_field(job.profile, by[0])) {
-        tables.push(Table { title, rows: top_rows(job, by, &flame.metrics, rows)? });
+    for (title, by) in TABLES.into_iter().filter(|(_, by)| export.profile.records_field(by[0])) {
+        tables.push(PageTable { title, rows: top_rows(export, by, &flame.metrics, rows)? });
     }
     if tables.is_empty() {
-        let rows = top_rows(job, &[Field::Stack], &flame.metrics, rows)?;
-        tables.push(Table { title: "Stacks", rows });
+        let rows = top_rows(export, &[Field::Stack], &flame.metrics, rows)?;
+        tables.push(PageTable { title: "Stacks", rows });
     }
-    let failed = totals.totals().failures().zip(totals.totals().misses);
+    let failed = totals.failures().zip(totals.misses);
+    let failed = failed.filter(|&it| it != (0, 0)).map(|(errors, misses)| {
+        [(errors, "error"), (misses, "miss")]
+            .map(|(count, noun)| format!("{} {}", Count(count), plural(count, noun)))
+    });
+    let index_of = |wanted| flame.metrics.iter().position(|&metric| metric == wanted);
     Ok(Page {
-        context: job.context(),
-        failed: failed.filter(|&it| it != (0, 0)).map(|(errors, misses)| [errors, misses]),
-        by: list(&job.by, " › "),
+        context: export.context(),
+        failed: failed.map(Vec::from).unwrap_or_default(),
+        by: list(&export.by, " › "),
         notes,
-        metric: flame.metrics.iter().position(|&metric| metric == job.metric).unwrap_or(0),
+        metric: index_of(export.metric).unwrap_or(0),
         metrics: flame.metrics.iter().map(weights).collect(),
+        beside: BESIDE.into_iter().filter_map(index_of).collect(),
+        latency: LATENCY.label(),
         frames: frames.collect(),
         rows,
         tables,
@@ -163,12 +177,12 @@ fn widest_first(flame: &Flame<'_>) -> Vec<usize> {
 }
 
 fn top_rows(
-    job: &Job<'_>,
+    export: &ResolvedExport<'_>,
     by: &[Field],
     metrics: &[Metric],
     count: usize,
-) -> Result<Vec<Row>, ExportError> {
-    let table = job.profile.table(&job.query(by), &Cancel::default())?;
+) -> Result<Vec<PageRow>, ExportError> {
+    let table = export.profile.table(&export.query(by), &Cancel::default())?;
     let mut chosen = BTreeSet::new();
     for &metric in metrics {
         let figure = |index| table.figure(index, Column::Metric(metric)).filter(|&it| it > 0);
@@ -183,7 +197,7 @@ fn top_rows(
         let Group { key, totals, deleted, .. } = table.group(index);
         let mark = if deleted && by == [Field::Path] { " (deleted)" } else { "" };
         let values = metrics.iter().map(|&metric| totals.get(metric)).collect();
-        Row { name: list(&key, " ") + mark, values, p99: totals.get(Metric::P99) }
+        PageRow { name: list(&key, " ") + mark, values, latency: totals.get(LATENCY) }
     };
     Ok(chosen.into_iter().map(row).collect())
 }

@@ -140,16 +140,14 @@ function search() {
 
 function drawTables() {
   const { label, unit, total } = metric();
-  const others = ["count", "time"]
-    .map((wanted) => data.metrics.findIndex((other) => other.name === wanted))
-    .filter((index) => index >= 0 && index !== chosen);
+  const others = data.beside.filter((index) => index !== chosen);
   $("tables").replaceChildren();
   for (const { title, rows } of data.tables) {
     const table = add(add($("tables"), "section", "", "card"), "table");
-    const hasP99 = rows.some((row) => row.p99 !== null);
+    const hasLatency = rows.some((row) => row.latency !== null);
     const head = add(table, "tr");
     const titles = [title, label, "share", ...others.map((index) => data.metrics[index].label)];
-    for (const text of hasP99 ? [...titles, "p99"] : titles) add(head, "th", text);
+    for (const text of hasLatency ? [...titles, data.latency] : titles) add(head, "th", text);
     const top = rows.filter((row) => row.values[chosen]).sort((a, b) => b.values[chosen] - a.values[chosen]);
     for (const row of top.slice(0, data.rows)) {
       const line = add(table, "tr");
@@ -161,7 +159,7 @@ function drawTables() {
       add(line, "td", format(row.values[chosen], unit));
       add(line, "td", share, "quiet");
       for (const index of others) add(line, "td", format(row.values[index], data.metrics[index].unit));
-      if (hasP99) add(line, "td", format(row.p99, "nanos"));
+      if (hasLatency) add(line, "td", format(row.latency, "nanos"));
     }
   }
 }
@@ -181,8 +179,7 @@ function zoom(frame) {
 }
 
 document.title = ["iortop", ...data.context].join(" · ");
-const failed = (data.failed ?? []).map((count, at) => `${format(count, "calls")} ${[["errors", "error"], ["misses", "miss"]][at][+(count === 1)]}`);
-$("context").textContent = [...data.context, ...failed].join(" · ");
+$("context").textContent = [...data.context, ...data.failed].join(" · ");
 $("by").textContent = data.by;
 for (const note of data.notes) add($("notes"), "p", note, "note");
 data.metrics.forEach(({ name, label, unit, total }, index) => {

@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use iortop_formats::{Export, ExportFormat};
+use iortop_formats::export::{Export, ExportFormat};
 use iortop_profile::Bytes;
+use iortop_profile::build;
 use iortop_profile::error::Result;
 use iortop_profile::model::Metric;
 
@@ -42,10 +43,10 @@ pub fn fill(directory: &Path, saved: File, memory: Bytes) -> Result<()> {
     let loaded = Loaded::read_back(saved, &snapshot(directory), memory)?;
     report::write_plain(&Target::Named(directory.join(REPORT)), &loaded)?;
     // The graphs have the same frames. So one fit serves them all.
-    let frames = Export { format: ExportFormat::Svg, ..Export::default() };
+    let frames = build!(Export { format: ExportFormat::Svg });
     let profile = frames.fit(loaded.profile, flame_beside(memory))?;
     for (name, format, metric) in GRAPHS {
-        let graph = Export { format, metric: Some(metric), ..Export::default() };
+        let graph = build!(Export { format, metric: Some(metric) });
         export::write(&Target::Named(directory.join(name)), &profile, &graph)?;
     }
     say(format_args!("also in {}: {}", shown(directory), names().collect::<Vec<_>>().join(", ")));

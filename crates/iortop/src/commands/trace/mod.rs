@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use iortop_formats::TraceFormat;
+use iortop_formats::trace::TraceFormat;
 use iortop_profile::error::Result;
 
 use self::sink::Printer;

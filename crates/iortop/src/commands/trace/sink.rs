@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use iortop_capture::capture::Event;
-use iortop_formats::{TraceFormat, TraceWriter};
+use iortop_formats::trace::{TraceFormat, TraceWriter};
 use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::{Call, Source};
 use iortop_profile::query::Filter;
