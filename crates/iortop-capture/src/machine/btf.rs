@@ -1,7 +1,7 @@
 //! Finds the members of kernel structs in BTF, whose format is the kernel's `bpf/btf.rst`.
 //!
 //! `aya` keeps members private, and `btfparse` takes 150 ms to build every type of a kernel. This
-//! only notes where each one starts.
+//! only records where each one starts.
 
 use foldhash::HashMap;
 

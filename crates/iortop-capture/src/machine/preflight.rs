@@ -20,7 +20,7 @@ pub(crate) fn check() -> Result<(), Failure> {
     Machine::observe().check()
 }
 
-/// The facts that decide, apart from the judging of them.
+/// The facts about the machine. They are read apart from the checks, so that tests can make them up.
 #[derive(Debug)]
 pub(crate) struct Machine {
     release: String,
@@ -86,7 +86,7 @@ impl Machine {
         matches!((numbers.next(), numbers.next()), (Some(Ok(major)), Some(Ok(minor))) if (major, minor) < OLDEST_KERNEL)
     }
 
-    /// What explains it that the kernel has refused the probe. `has` tells the names in its BTF.
+    /// The likely reason why the kernel has refused the probe. `has` says whether a name is in its BTF.
     pub fn obstacle(&self, has: impl Fn(&str) -> bool) -> Option<Failure> {
         let (major, minor) = OLDEST_KERNEL;
         let newer =

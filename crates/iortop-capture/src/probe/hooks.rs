@@ -25,9 +25,9 @@ const BYSTANDER: &str = "bystander";
 pub(super) struct Tracepoint {
     /// Each name that it has had.
     pub names: &'static [&'static str],
-    /// Its directory among perf's events, if the probe can do with perf's record of it.
+    /// Its directory among perf's events; `None` if perf's record of it lacks what the probe needs.
     pub group: Option<&'static str>,
-    /// The least preemption that reaches it; `None` if no two tasks are ever there on one CPU.
+    /// The mildest preemption mode in which a program can be preempted there; `None` if it never can.
     pub preempted_by: Option<Preemption>,
 }
 
@@ -123,8 +123,8 @@ struct Tracefs {
 }
 
 impl Tracefs {
-    /// A mount that is attached nowhere, which nobody else sees. Without the right to make one, it
-    /// is the machine's own, if there is one.
+    /// Mounts tracefs without attaching it anywhere, so that nobody else sees it. Without the right to
+    /// do that, it uses the machine's own mount, if there is one.
     fn open() -> Self {
         let detached = mount::fsopen("tracefs", FsOpenFlags::FSOPEN_CLOEXEC).and_then(|context| {
             mount::fsconfig_create(&context)?;
@@ -171,7 +171,7 @@ impl Hook {
         }
     }
 
-    /// `ebpf` keeps the attachment, or else the perf event that is returned does.
+    /// The program stays attached as long as the returned perf event lives or, with none, as `ebpf` does.
     pub(super) fn attach(self, ebpf: &mut Ebpf, program: &str) -> Result<Option<OwnedFd>, String> {
         let explain = |error: ProgramError| with_causes(&error);
         if let Self::Kprobe(name) = self {

@@ -12,7 +12,7 @@ pub(crate) struct Program {
     /// What iortop cannot see without it.
     pub sees: &'static str,
     pub(super) need: Need,
-    /// Without this one it would give half an answer.
+    /// A program that must be loaded too, or this one's figures would be misleading.
     pub(super) partner: Option<&'static str>,
 }
 
@@ -74,7 +74,8 @@ const SCHED: Option<&str> = Some("sched");
 const SYSCALLS: Option<&str> = Some("raw_syscalls");
 const URING: Option<&str> = Some("io_uring");
 
-/// In the order in which they are attached: what ends a thing comes before what begins it.
+/// In the order in which they are attached. The program for an exit comes before that for the entry,
+/// so that nothing is seen to begin whose end would be missed.
 pub static PROGRAMS: &[Program] = &[
     program(
         "task_freed",

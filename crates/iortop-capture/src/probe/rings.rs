@@ -67,7 +67,7 @@ pub(crate) struct Rings {
 }
 
 impl Rings {
-    /// Handing back slots in batches keeps the line with the tail in the probe's cache.
+    /// Slots are freed in batches: each write of the tail takes its cache line from the probe's CPU.
     const BATCH: u64 = 256;
 
     pub fn map([control, cursors, slots]: [BorrowedFd; 3], sizes: &Sizes) -> io::Result<Self> {
@@ -103,7 +103,8 @@ impl Rings {
                 break;
             }
             if stamp != position + 1 {
-                // More producers than the slack found room at once, and one has gone round over it.
+                // The slot was overwritten before it was read: more writers than there are spare slots
+                // found room at the same moment.
                 self.lost_for(Lost::NoRoom).fetch_add(1, Ordering::Relaxed);
                 position += 1;
                 continue;

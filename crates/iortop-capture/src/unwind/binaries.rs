@@ -28,7 +28,7 @@ const INODE_BITS: u64 = (1 << 48) - 1;
 #[derive(Clone, Debug)]
 pub(super) struct CodeInfo {
     pub name: Name,
-    /// Else the name is that of the file, in brackets.
+    /// Without one, `name` is that of the file, in brackets.
     pub has_symbol: bool,
     pub rule: Rule,
 }
@@ -162,7 +162,7 @@ impl Tables {
     }
 }
 
-/// The ways to a mapped file, from the surest on.
+/// The paths that may lead to a mapped file, the most reliable first.
 struct Search {
     /// Leads to the file even when it has been deleted, for as long as it is mapped.
     map_file: PathBuf,

@@ -148,7 +148,7 @@ impl Processes {
         Some(Location { region: process.region(address)?, pid, parent: process.parent })
     }
 
-    /// Adds what `/proc` knows. The probe's word stands, as `/proc` shows a later moment.
+    /// Adds what `/proc` knows. Where they differ the probe is right, as `/proc` shows a later moment.
     fn read(&mut self, pid: Pid) {
         let maps =
             self.jobs.run(pid, move || fs::read(format!("/proc/{pid}/maps")).unwrap_or_default());
@@ -180,7 +180,8 @@ impl Processes {
         process
     }
 
-    /// Keeps the latest used that fit half the budget. Those that live can be read again.
+    /// Keeps the most recently used processes that fit in half the budget. The others can be read from
+    /// `/proc` again while they live.
     fn shrink(&mut self) {
         let mut by_use: Vec<_> = self
             .all

@@ -97,7 +97,7 @@ pub fn open_in_time<T: Send + 'static>(
 /// Does `work`, which writes to `path` and may hang. A filesystem can put it to sleep where no signal
 /// wakes it, so there it runs in a process that iortop can leave behind.
 pub fn step<T>(medium: Medium, path: &Path, work: impl FnOnce() -> T) -> T {
-    // Taking it makes a step within this one a plain call.
+    // It is taken out meanwhile, so a nested step finds none and runs as a plain call.
     let Some(current) = CURRENT.take() else { return work() };
     let set = |step| *current.lock().unwrap_or_else(PoisonError::into_inner) = step;
     set(Some(Step { medium, path: path.to_owned(), began: Instant::now() }));

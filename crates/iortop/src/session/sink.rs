@@ -29,7 +29,7 @@ pub type Inlet = Box<dyn FnMut(&Event) + Send>;
 /// The half that runs on the session's loop. The session ends when all of these have.
 pub type Task = Pin<Box<dyn Future<Output = Result<()>>>>;
 
-/// What the session tells every sink.
+/// What the session tells every sink, apart from the capture's events.
 #[derive(Clone, Copy, Debug)]
 pub enum Notice {
     Signal(Signal),

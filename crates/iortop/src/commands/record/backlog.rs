@@ -17,7 +17,8 @@ pub struct Backlog {
 #[derive(Debug, Default)]
 struct State {
     waiting: Profile,
-    /// Those that the writer has taken: all of them while they are few, and else the last.
+    /// Those that the writer has taken, in case its disk hangs: all of them while they are few, and
+    /// after that only the last batch.
     taken: Profile,
     has_dropped: bool,
     is_closed: bool,
