@@ -1,7 +1,7 @@
-//! The content of a snapshot after its magic and version. It is not compressed, which iortop
-//! accepts, so no checksum stands between a mutation and the reader.
+//! The content of a snapshot of either version, after its first magic. It is not compressed, which
+//! iortop accepts, so no checksum stands between a mutation and the reader.
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|content: &[u8]| {
-    iortop_fuzz::check(&[b"IORTOP\0\0\x01\0\0\0", content].concat());
+    iortop_fuzz::check(&[b"IORTOP\0\0", content].concat());
 });

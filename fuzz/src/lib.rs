@@ -1,10 +1,10 @@
 //! What every target holds a file to.
 
 use iortop_formats::export::{Export, ExportError, ExportFormat, export};
-use iortop_formats::{read, write_snapshot};
-use iortop_profile::build;
-use iortop_profile::Bytes;
+use iortop_formats::input::read;
+use iortop_formats::snapshot::write_snapshot;
 use iortop_profile::model::Profile;
+use iortop_profile::{Bytes, build};
 
 const BUDGET: Bytes = Bytes(64 << 20);
 

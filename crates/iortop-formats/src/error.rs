@@ -149,6 +149,10 @@ impl ReadError {
     pub(crate) fn damaged(why: impl Into<String>) -> Self {
         Problem::Damaged(why.into()).into()
     }
+
+    pub(crate) fn too_long(what: &str, limit: usize) -> Self {
+        Self::damaged(format!("{what} is longer than the limit of {} MiB", limit >> 20))
+    }
 }
 
 impl fmt::Display for ReadError {

@@ -7,13 +7,14 @@ use iortop_profile::Name;
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use super::Imported;
 use super::graph::Graph;
+use super::imported::Imported;
 use super::json_text::JsonText;
 use super::weight::Weight;
 use crate::error::{Place, Problem, ReadError};
-use crate::input::Input;
-use crate::limits::{self, Room};
+use crate::limits;
+use crate::room::Room;
+use crate::stream::Input;
 
 /// Whether this is a JSON object. Folded stacks can start with a brace too, as PHP's `{main}` does.
 pub(crate) fn begins(head: &[u8]) -> bool {
@@ -23,7 +24,7 @@ pub(crate) fn begins(head: &[u8]) -> bool {
     marks.next() == Some(b'{') && matches!(marks.next(), Some(b'"' | b'}') | None)
 }
 
-pub(crate) fn read(input: Input<'_>, room: Room) -> Result<Imported, ReadError> {
+pub(super) fn read(input: Input<'_>, room: Room) -> Result<Imported, ReadError> {
     let mut reading = Reading { graph: Graph::new(room), refusal: None };
     let mut json = serde_json::Deserializer::from_reader(JsonText::new(input));
     json.disable_recursion_limit();

@@ -10,11 +10,13 @@ use std::io::BufRead;
 
 use iortop_profile::{Name, StackId};
 
+use super::imported::{Imported, Stacks};
+use super::text::is_binary;
 use super::weight::{Rounding, Weight};
-use super::{Imported, Stacks};
 use crate::error::{Place, Problem, ReadError};
-use crate::input::{BOM, Input, is_binary};
-use crate::limits::{self, Room};
+use crate::limits;
+use crate::room::Room;
+use crate::stream::Input;
 
 /// The lines of `head` that are neither blank nor comments.
 fn data_lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -23,7 +25,8 @@ fn data_lines(head: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 /// A line keeps its indent: ` 12` is how some tools write the weight of an empty stack.
 fn data(line: &[u8]) -> Option<&[u8]> {
-    let line = line.strip_prefix(BOM).unwrap_or(line).trim_ascii_end();
+    // Files that were joined by `cat` have a byte order mark wherever one of them began.
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end();
     (!matches!(line.trim_ascii_start(), [] | [b'#', ..])).then_some(line)
 }
 
@@ -39,7 +42,7 @@ pub(crate) fn resembles(head: &[u8]) -> bool {
         .any(|line| is_stack(line) && last_word(line).is_some() || line.len() > limits::TEXT)
 }
 
-pub(crate) fn read(mut input: Input<'_>, room: Room) -> Result<Imported, ReadError> {
+pub(super) fn read(mut input: Input<'_>, room: Room) -> Result<Imported, ReadError> {
     let mut file = Folded::new();
     for number in 1.. {
         let place = |error: ReadError| error.at(Place::Line(number));

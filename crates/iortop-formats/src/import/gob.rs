@@ -11,8 +11,8 @@ use std::rc::Rc;
 use iortop_profile::Name;
 
 use crate::error::{Problem, ReadError};
-use crate::input::Input;
 use crate::limits;
+use crate::stream::Input;
 
 type Result<T> = std::result::Result<T, ReadError>;
 

@@ -9,10 +9,10 @@ use std::ops::Range;
 
 use iortop_profile::{Detail, Name, StackId};
 
+use super::imported::{Imported, Stacks};
 use super::weight::{Rounding, Weight};
-use super::{Imported, Stacks};
 use crate::error::{Problem, ReadError};
-use crate::limits::Room;
+use crate::room::Room;
 
 const OTHER: &[u8] = b"[other]";
 

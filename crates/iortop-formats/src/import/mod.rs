@@ -1,78 +1,86 @@
 //! Readers of what other tools wrote. Each file becomes one segment, without times of day.
 
-pub(crate) mod d3;
-pub(crate) mod folded;
+mod d3;
+mod folded;
 mod gob;
 mod graph;
+mod imported;
 mod json_text;
 pub(crate) mod riot;
+mod text;
 mod weight;
 
-use std::sync::Arc;
+use std::cell::RefCell;
 
-use iortop_profile::model::{Builder, Field, Figures, Metric, Profile, RowKey, Source};
-use iortop_profile::{Origin, SourceId, Span, StackId, build};
+use iortop_profile::model::Profile;
+use iortop_profile::{Bytes, SourceId};
+use twox_hash::XxHash3_128;
 
-use crate::Extras;
+use self::imported::Imported;
+pub(crate) use self::text::is_binary;
+use crate::error::{Problem, ReadError};
+use crate::limits::{self, HEAD};
+use crate::room::Room;
+use crate::stream::{Input, Watched};
 
-/// A file that has been read to its end, and waits for the id that its content gives it.
-pub(crate) struct Imported {
-    source: Source,
-    rows: Builder,
-    before: Option<Builder>,
-    warnings: Vec<String>,
-}
-
-impl Imported {
-    pub(crate) fn add_to(self, profile: &mut Profile, id: SourceId) -> Extras {
-        let source = Arc::new(build!(Source { id, ..self.source }));
-        let seal = |rows: Builder| Arc::new(rows.seal(source.clone(), Span::default()));
-        profile.push(seal(self.rows));
-        let before = self.before.map(|rows| {
-            let mut before = Profile::default();
-            before.push(seal(rows));
-            before
-        });
-        Extras { warnings: self.warnings, before, ..Extras::default() }
-    }
-}
-
-/// A source that knows only `fields` and `metrics`.
-fn source(origin: Origin, fields: &[Field], metrics: &[Metric]) -> Source {
-    build!(Source {
-        origin,
-        lacks_fields: Field::ALL.iter().copied().filter(|f| !fields.contains(f)).collect(),
-        lacks_metrics: Metric::ALL.iter().copied().filter(|m| !metrics.contains(m)).collect()
-    })
-}
-
-/// The rows of a flame graph: a count for each stack.
-struct Stacks {
-    rows: Builder,
-    /// Its syscall and actor are the only ones, so their ids outlast folding.
-    key: RowKey,
-}
-
-impl Stacks {
-    fn new() -> Self {
-        let mut rows = Builder::default();
-        let (syscall, actor) = (rows.syscall(b""), rows.actor(&Arc::default()));
-        Self { rows, key: build!(RowKey { syscall, actor }) }
-    }
-
-    fn add(&mut self, stack: StackId, count: u64) {
-        if count > 0 {
-            let row = self.rows.row(build!(RowKey { stack, ..self.key }));
-            self.rows.add(row, &build!(Figures { count }));
+/// Adds a file to `profile`. It gives the first weights of folded stacks with two, and warnings.
+pub(crate) fn read(
+    source: Input<'_>,
+    profile: &mut Profile,
+    budget: Bytes,
+) -> Result<(Option<Profile>, Vec<String>), ReadError> {
+    let room = Room::beside(profile, budget);
+    // An import is known by its content, so that one that is given twice counts once.
+    let digest = RefCell::new(XxHash3_128::new());
+    let mut size = 0;
+    let watch = |bytes: &[u8]| {
+        digest.borrow_mut().write(bytes);
+        size += bytes.len() as u64;
+        if size > limits::IMPORT { Err(Problem::TooLarge) } else { Ok(()) }
+    };
+    let mut input = Input::new(Watched { source, watch });
+    let is_riot = riot::begins(input.ahead(HEAD));
+    // A file that is cut this early could pass for one of another kind.
+    input.failure()?;
+    let imported = if is_riot {
+        riot::read(input, room)?
+    } else {
+        let mut input = text::as_utf8(input);
+        match text_kind(input.ahead(HEAD)) {
+            Ok(read) => read(input, room)?,
+            Err(other) => return Err(input.failure().err().unwrap_or(other.into())),
         }
-    }
+    };
+    let id = SourceId(digest.borrow().finish_128());
+    Ok(imported.add_to(profile, id))
+}
 
-    fn finish(self, warnings: impl IntoIterator<Item = String>) -> Imported {
-        Imported {
-            source: source(Origin::FlameGraph, &[Field::Stack], &[Metric::Count]),
-            rows: self.rows,
-            before: None,
-            warnings: warnings.into_iter().collect(),
-        }
+type Importer = fn(Input<'_>, Room) -> Result<Imported, ReadError>;
+
+/// The reader of the text that starts with `head`, or what else the file is.
+fn text_kind(head: &[u8]) -> Result<Importer, Problem> {
+    let starts = |signs: &[&[u8]]| signs.iter().any(|sign| head.starts_with(sign));
+    let compressors: [(&[u8], _); 4] =
+        [(b"\xfd7zXZ", "xz"), (b"BZh", "bzip2"), (b"PK\x03\x04", "zip"), (b"\x04\"M\x18", "lz4")];
+    if d3::begins(head) {
+        Ok(d3::read)
+    } else if folded::begins(head) {
+        Ok(folded::read)
+    } else if let Some((_, name)) = compressors.iter().find(|(sign, _)| head.starts_with(sign)) {
+        Err(Problem::OtherCompressor(name))
+    } else if head.len() < HEAD && head.trim_ascii().is_empty() {
+        Err(Problem::Empty)
+    } else if starts(&[b"PAR1"]) {
+        Err(Problem::OtherKind("a Parquet file"))
+    } else if starts(&[b"PERFILE2"]) {
+        Err(Problem::OtherKind("a recording of perf"))
+    } else if starts(&[b"<?xml", b"<svg", b"<!DOCTYPE", b"<!doctype", b"<html"]) {
+        Err(Problem::OtherKind("a page or a picture"))
+    } else if is_binary(head) {
+        Err(Problem::OtherKind("binary data"))
+    } else if folded::resembles(head) {
+        Ok(folded::read)
+    } else {
+        Err(Problem::OtherKind("text without stacks"))
     }
 }

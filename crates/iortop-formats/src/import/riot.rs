@@ -8,11 +8,11 @@ use std::sync::Arc;
 use iortop_profile::model::{Builder, Field, Figures, Metric, RowKey};
 use iortop_profile::{Actor, Bytes, Name, Nanos, Op, OpenFlags, Origin, Pid, ProcessKey, build};
 
-use super::Imported;
 use super::gob::{Gob, STRING, TypeId};
+use super::imported::{self, Imported};
 use crate::error::{Place, Problem, ReadError};
-use crate::input::Input;
-use crate::limits::Room;
+use crate::room::Room;
+use crate::stream::Input;
 
 type Result<T> = std::result::Result<T, ReadError>;
 
@@ -28,7 +28,7 @@ pub(crate) fn begins(head: &[u8]) -> bool {
         || matches!(head, [..0x80, 0x7f, 4, 1, ..] | [..0x80, 0xff, 0x81..=0xff, 4, 1, ..])
 }
 
-pub(crate) fn read(mut input: Input<'_>, room: Room) -> Result<Imported> {
+pub(super) fn read(mut input: Input<'_>, room: Room) -> Result<Imported> {
     let has_header = input.ahead(MAGIC.len()).starts_with(MAGIC);
     if has_header {
         input.consume(MAGIC.len());
@@ -205,7 +205,7 @@ impl Recording {
                 self.notes.push(note.as_str().into());
             }
         }
-        let mut source = super::source(Origin::IoRiot, &fields, &metrics);
+        let mut source = imported::source(Origin::IoRiot, &fields, &metrics);
         source.notes = self.notes;
         Imported { source, rows: self.rows, before: None, warnings: Vec::new() }
     }

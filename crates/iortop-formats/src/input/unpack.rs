@@ -7,25 +7,12 @@ use flate2::bufread::MultiGzDecoder;
 use iortop_profile::Bytes;
 use memchr::memmem;
 
-use super::zstd_frames::{self, ZstdFrames};
-use super::{HEAD, Input, is_binary};
 use crate::error::{Problem, ReadError};
-use crate::import::riot;
-use crate::{limits, snapshot};
-
-/// Shows `watch` every byte that is read, and lets it refuse them.
-pub(super) struct Watched<R, F> {
-    pub(super) source: R,
-    pub(super) watch: F,
-}
-
-impl<R: Read, F: FnMut(&[u8]) -> Result<(), Problem>> Read for Watched<R, F> {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let read = self.source.read(into)?;
-        (self.watch)(&into[..read])?;
-        Ok(read)
-    }
-}
+use crate::import::{is_binary, riot};
+use crate::limits::{self, HEAD};
+use crate::snapshot;
+use crate::stream::zstd_frames::{self, ZstdFrames};
+use crate::stream::{Input, Watched};
 
 struct Gzip<'a>(MultiGzDecoder<Input<'a>>);
 

@@ -1,49 +1,26 @@
-//! iortop's own file. `docs/snapshot.md` specifies it.
+//! Writes iortop's own file. `docs/snapshot.md` specifies it, and [`crate::input::read`] reads it.
 //!
 //! ```text
-//! ┌ zstd frame ───────────┐┌ zstd frame ────────────────────┐   ┌ zstd frame ┐
-//! │ magic  version  Header││ Segment  paths  frames … calls │ … │ End        │
-//! └───────────────────────┘└────────────────────────────────┘   └────────────┘
+//! file     header, segment, segment, …, end      records, each in a zstd frame of its own
+//! record   magic, version, part, part, …         a part has a tag and a length
+//! part     a block of a table: paths, rows, …    its columns are parts too
 //! ```
 //!
 //! Each frame has a checksum and is written whole, so a cut or damage costs only the frames that it
-//! touches. The content is postcard, which is written and read an item at a time: neither side ever
-//! holds a segment's bytes.
+//! touches. A block is small, so neither side ever holds all the bytes of a segment.
 
+mod cell;
 mod ids;
-mod items;
-mod load;
-mod parts;
+mod loader;
+mod part;
 mod read;
+mod schema;
+mod shared;
 mod sources;
-mod store;
 mod v1;
+mod word;
 mod write;
 
-pub(crate) use read::read;
+pub use loader::SavedView;
+pub(crate) use read::{begins, begins_with_segment, read};
 pub use write::{SnapshotWriter, write_snapshot};
-
-/// The view that a snapshot opens in, as the screen's own names and values.
-pub type SavedView = Vec<(String, String)>;
-
-const MAGIC: &[u8; 8] = b"IORTOP\0\0";
-const VERSION: u32 = 1;
-
-pub(crate) fn begins(head: &[u8]) -> bool {
-    head.starts_with(MAGIC)
-}
-
-/// Whether `head` starts with a segment, as a snapshot does that has lost its header.
-pub(crate) fn begins_with_segment(head: &[u8]) -> bool {
-    // Any bytes could pass for numbers, but few for two moments of this century, within a year.
-    const YEAR: u64 = 365 * 86_400 * iortop_profile::Nanos::SECOND.0;
-    match postcard::from_bytes(head) {
-        Ok(v1::Record::Segment(segment)) => {
-            let is_timed = (30 * YEAR..130 * YEAR).contains(&segment.start)
-                && (segment.start..segment.start + YEAR).contains(&segment.end);
-            let is_import = segment.source.is_some_and(|it| !it.lacks_fields.is_empty());
-            is_timed || is_import && segment.end == 0
-        }
-        _ => false,
-    }
-}

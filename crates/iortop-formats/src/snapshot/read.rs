@@ -1,37 +1,57 @@
 //! Reads a snapshot a record at a time, trusting none of it, and goes on after a damaged frame.
 
 use std::io::BufRead;
+use std::mem::take;
 use std::sync::Arc;
 
+use iortop_profile::Bytes;
 use iortop_profile::model::Profile;
-use iortop_profile::{Bytes, Span, Timestamp};
 
-use super::items::Items;
+use super::cell::Decoder;
+use super::loader::{End, Head, Loader, Record, SavedView};
+use super::part::PartReader;
+use super::schema::{self, MAGIC, VERSION};
 use super::sources::Sources;
-use super::{MAGIC, VERSION, parts, v1};
+use super::v1;
+use super::word::Skipped;
 use crate::error::{Place, Problem, ReadError};
-use crate::input::Input;
-use crate::limits::Room;
-use crate::{Extras, SavedView};
+use crate::room::Room;
+use crate::stream::Input;
 
 type Result<T> = std::result::Result<T, ReadError>;
 
-/// `damage` is that of the file's first frames, if `input` starts after them.
+/// The note on a source that something was skipped of. It is saved with the source, so it stays
+/// true of a copy.
+const LEFT_OUT: &str =
+    "a newer release of iortop recorded more, which an older one did not know and left out";
+
+pub(crate) fn begins(head: &[u8]) -> bool {
+    head.starts_with(MAGIC)
+}
+
+/// Whether `head` is the content of any frame of a snapshot that is worth reading from.
+pub(crate) fn begins_with_segment(head: &[u8]) -> bool {
+    begins(head) || v1::begins_with_segment(head)
+}
+
+/// Adds a snapshot to `profile`, and gives its view and warnings. `damage` is that of the file's
+/// first frames, if `input` starts after them.
 pub(crate) fn read(
     input: Input<'_>,
     damage: Option<ReadError>,
     profile: &mut Profile,
     budget: Bytes,
-) -> Result<Extras> {
+) -> Result<(SavedView, Vec<String>)> {
     let mut reader = Reader {
         settled: input.offset(),
-        items: Items(input),
+        input,
         profile,
         budget,
         sources: Sources::default(),
         view: SavedView::new(),
         unended: None,
         follows_damage: false,
+        is_newer: false,
         outcome: Outcome::default(),
     };
     damage.into_iter().for_each(|error| reader.note_damage(error));
@@ -42,13 +62,14 @@ pub(crate) fn read(
                 reader.outcome.is_cut = true;
                 break;
             }
-            // A frame that holds many segments has been counted from before its checksum fails.
+            // Only damage after the last whole record can be left out. If a frame holds many
+            // records, its first ones are already in the profile when its checksum fails.
             Some(content) if content >= reader.settled => reader.note_damage(error),
             _ => return Err(error),
         }
-        reader.items.0.resume();
+        reader.input.resume();
     }
-    Ok(Extras { warnings: reader.outcome.warnings()?, view: reader.view, before: None })
+    Ok((reader.view, reader.outcome.warnings()?))
 }
 
 /// How much of a file could be read.
@@ -60,6 +81,7 @@ struct Outcome {
     is_cut: bool,
     /// The first damage, and how many places have some.
     damage: Option<(ReadError, u64)>,
+    skipped: Skipped,
 }
 
 impl Outcome {
@@ -82,15 +104,17 @@ impl Outcome {
         let cut = "its end is missing: it was cut short or is still being written";
         faults.extend(self.is_cut.then(|| cut.to_owned()));
         faults.extend((self.missing > 0).then(|| format!("{} lost", were(self.missing, ""))));
-        if faults.is_empty() {
-            return Ok(faults);
-        }
-        Ok(vec![format!("{}; {} read", faults.join("; "), were(self.segments, "whole "))])
+        let summary = format!("{}; {} read", faults.join("; "), were(self.segments, "whole "));
+        Ok((!faults.is_empty())
+            .then_some(summary)
+            .into_iter()
+            .chain(self.skipped.warning())
+            .collect())
     }
 }
 
 struct Reader<'a, 'p> {
-    items: Items<'a>,
+    input: Input<'a>,
     profile: &'p mut Profile,
     budget: Bytes,
     sources: Sources,
@@ -101,29 +125,25 @@ struct Reader<'a, 'p> {
     settled: u64,
     /// Frames were skipped just before the next record.
     follows_damage: bool,
+    /// Something of this snapshot has been skipped as unknown.
+    is_newer: bool,
     outcome: Outcome,
 }
 
 impl Reader<'_, '_> {
     /// Several snapshots may follow each other as `cat` leaves them, with or without their ends.
     fn records(&mut self) -> Result<()> {
-        loop {
-            let place = Place::Byte(self.items.0.offset());
-            match self.items.0.ahead(MAGIC.len()) {
-                [] => {
-                    self.items.0.failure()?;
-                    self.outcome.is_cut |= self.lacks_end();
-                    return Ok(());
-                }
-                ahead if super::begins(ahead) => self.header()?,
-                _ if self.unended.is_some() || self.follows_damage => {
-                    let place = Place::Segment(self.outcome.segments + 1);
-                    self.record().map_err(|error| error.at(place))?;
-                }
-                _ => return Err(ReadError::damaged("data follows its end").at(place)),
-            }
-            (self.settled, self.follows_damage) = (self.items.0.offset(), false);
+        while !self.input.ahead(1).is_empty() {
+            let mut loader = Loader::new(Room::beside(self.profile, self.budget));
+            let place = Place::Segment(self.outcome.segments + 1);
+            let is_within = self.unended.is_some() || self.follows_damage;
+            let outcome = self.decode(&mut loader, is_within).and_then(|()| self.accept(loader));
+            outcome.map_err(|error| if is_within { error.at(place) } else { error })?;
+            (self.settled, self.follows_damage) = (self.input.offset(), false);
         }
+        self.input.failure()?;
+        self.outcome.is_cut |= self.lacks_end();
+        Ok(())
     }
 
     fn lacks_end(&self) -> bool {
@@ -141,7 +161,7 @@ impl Reader<'_, '_> {
         if !error.is_about_content() {
             return error;
         }
-        let (input, mut length) = (&mut self.items.0, 1);
+        let (input, mut length) = (&mut self.input, 1);
         let place = input.offset();
         while length > 0 {
             length = input.ahead(1).len();
@@ -153,58 +173,78 @@ impl Reader<'_, '_> {
         input.failure().err().filter(holds_place).unwrap_or(error)
     }
 
-    fn header(&mut self) -> Result<()> {
-        self.outcome.is_cut |= self.lacks_end();
-        let (_magic, version): ([u8; 8], [u8; 4]) = self.items.next()?;
+    /// Decodes the next record. In version 1 only a header has the magic, so another record can
+    /// only be one that `is_within` a snapshot.
+    fn decode(&mut self, loader: &mut Loader, is_within: bool) -> Result<()> {
+        let input = &mut self.input;
+        let ahead = input.ahead(MAGIC.len());
+        if !begins(ahead) && !MAGIC.starts_with(ahead) {
+            return match is_within {
+                true => v1::read_record(input, loader),
+                false => {
+                    Err(ReadError::damaged("data follows its end").at(Place::Byte(input.offset())))
+                }
+            };
+        }
+        let (_magic, version): ([u8; 8], [u8; 4]) =
+            Decoder::read(input, &mut loader.context, |from| from.plain())?;
         match u32::from_le_bytes(version) {
-            VERSION => {}
-            0 => return Err(ReadError::damaged("its format's version is 0")),
-            newer => return Err(Problem::Newer(newer).into()),
+            0 => Err(ReadError::damaged("its format's version is 0")),
+            1 => v1::read_header(input, loader),
+            VERSION => schema::read(PartReader::new(input, loader)?),
+            newer => Err(Problem::Newer(newer).into()),
         }
-        let header: v1::Header = self.items.next()?;
-        if self.view.is_empty() {
-            self.view = header.view;
-        }
-        self.sources.begin_snapshot();
-        self.unended = Some(0);
-        Ok(())
     }
 
-    fn record(&mut self) -> Result<()> {
-        let held = self.unended.unwrap_or(0);
-        match self.items.next()? {
-            v1::Record::Segment(head) => {
-                self.segment(*head)?;
+    /// Takes in a record once it is whole, so that one which turns out damaged changes nothing.
+    fn accept(&mut self, mut loader: Loader) -> Result<()> {
+        let (record, held) = (take(&mut loader.record), self.unended.unwrap_or(0));
+        let skipped = take(&mut loader.context.skipped);
+        self.is_newer &= !matches!(record, Record::Header(_));
+        self.is_newer |= !skipped.is_empty();
+        self.outcome.skipped.append(skipped);
+        match record {
+            Record::Header(header) => {
+                self.outcome.is_cut |= self.lacks_end();
+                if self.view.is_empty() {
+                    self.view = header.view;
+                }
+                self.sources.begin_snapshot();
+                self.unended = Some(0);
+            }
+            Record::Segment(head) => {
+                self.segment(head, loader)?;
                 self.outcome.segments += 1;
                 self.unended = Some(held + 1);
             }
             // Damage that took an end and the next header has made one snapshot of two.
-            v1::Record::End { segments } if segments >= held || self.outcome.damage.is_some() => {
+            Record::End(End { segments }) if segments >= held || self.outcome.damage.is_some() => {
                 self.outcome.missing =
                     self.outcome.missing.saturating_add(segments.saturating_sub(held));
                 self.sources.begin_snapshot();
                 self.unended = None;
             }
-            v1::Record::End { segments } => {
+            Record::End(End { segments }) => {
                 let why = format!("it should hold {segments} segments, and holds {held}");
                 return Err(ReadError::damaged(why));
             }
+            Record::Unknown => {}
         }
         Ok(())
     }
 
-    fn segment(&mut self, head: v1::Segment) -> Result<()> {
-        if head.end < head.start {
+    fn segment(&mut self, head: Head, mut loader: Loader) -> Result<()> {
+        if head.span.end < head.span.start {
             return Err(ReadError::damaged("it ends before it starts"));
         }
-        let span = Span { start: Timestamp(head.start), end: Timestamp(head.end) };
-        let room = Room::beside(self.profile, self.budget);
-        let mut builder = parts::read(&mut self.items, room)?;
-        builder.lose(head.lost);
-        builder.set_detail(head.detail.into());
-        // Only now, so that a segment that turns out to be damaged changes nothing.
-        let source = self.sources.of(head.source, span, self.follows_damage, room)?;
-        self.profile.push(Arc::new(builder.seal(source, span)));
+        let mut stored = loader.source.take();
+        if let Some(source) = stored.as_mut().filter(|_| self.is_newer)
+            && !source.notes.contains(&LEFT_OUT.into())
+        {
+            source.notes.push(LEFT_OUT.into());
+        }
+        let source = self.sources.of(stored, head.span, self.follows_damage, loader.room)?;
+        self.profile.push(Arc::new(loader.seal(head, source)));
         self.profile.fit(self.budget);
         Ok(())
     }

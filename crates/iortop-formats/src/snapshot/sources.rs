@@ -1,4 +1,4 @@
-//! Which source each segment of a file is of.
+//! Which source each segment of a file is of. Version 1 states it only where it changes.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,9 +6,9 @@ use std::sync::Arc;
 use iortop_profile::model::Source;
 use iortop_profile::{Nanos, SourceId, Span, Timestamp, build};
 
-use super::{load, v1};
+use super::v1;
 use crate::error::ReadError;
-use crate::limits::Room;
+use crate::room::Room;
 
 const UNKNOWN: &str = "the part of a file that said where and what was recorded is damaged";
 
@@ -51,19 +51,20 @@ impl Sources {
     /// The source of a segment that has `stored` in its head.
     pub fn of(
         &mut self,
-        stored: Option<v1::Source>,
+        stored: Option<Source>,
         span: Span,
         follows_damage: bool,
         room: Room,
     ) -> Result<Arc<Source>, ReadError> {
         let source = match (stored, &self.last) {
-            (Some(stored), _) => self.intern(load::source(stored)?, room)?,
+            (Some(stored), _) => self.intern(stored, room)?,
             (None, Some(last)) if !follows_damage || last.goes_on_with(span) => last.source.clone(),
             (None, _) if follows_damage => Arc::new(build!(Source {
                 // The same for each reading, so that a file that is given twice counts once.
                 id: SourceId(u128::from(span.start.0) << 64 | u128::from(span.end.0)),
                 scope: "unknown".into(),
-                notes: vec![UNKNOWN.into()]
+                notes: vec![UNKNOWN.into()],
+                ..v1::without(Source::default(), &[], &[])
             })),
             (None, _) => return Err(ReadError::damaged("it has no source")),
         };

@@ -12,8 +12,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
-use crate::any;
 use crate::support::*;
+use crate::{any, version_1};
 
 /// A snapshot, and where the frame of each of its segments is.
 struct Recording {
@@ -38,26 +38,24 @@ impl Recording {
         Self::of(build!(Generator { host: host.into(), seconds, rows: 4 }).profile())
     }
 
-    /// The same as release 0.1.0 wrote it, which states a source only where that changes.
-    fn into_released(mut self) -> Self {
-        let segments = self.profile.segments();
-        let mut file = self.file[..self.frames[0].start].to_vec();
-        let end = self.file[self.frames[segments.len() - 1].end..].to_vec();
-        for (at, frame) in self.frames.iter_mut().enumerate() {
-            let mut content = zstd::decode_all(&self.file[frame.clone()]).unwrap();
-            if at > 0 && segments[at - 1].source() == segments[at].source() {
-                let start = postcard::to_allocvec(&segments[at].span().start.0).unwrap();
-                let after_source = content.windows(start.len()).position(|it| it == start);
-                content.splice(1..after_source.unwrap(), [0]);
-            }
-            let start = file.len();
-            let mut encoder = zstd::Encoder::new(&mut file, 0).unwrap();
-            encoder.include_checksum(true).unwrap();
-            std::io::Write::write_all(&mut encoder, &content).unwrap();
-            encoder.finish().unwrap();
-            *frame = start..file.len();
+    /// The same in version 1, which states a source only where that changes.
+    fn into_version_1(self) -> Self {
+        let (mut file, mut frames) = (Vec::new(), Vec::new());
+        for frame in version_1::frames(&self.profile, &[]) {
+            frames.push(file.len()..file.len() + frame.len());
+            file.extend(frame);
         }
-        Self { file: [file, end].concat(), ..self }
+        Self { file, frames: frames[1..frames.len() - 1].to_vec(), ..self }
+    }
+
+    fn in_both_versions(host: &str, seconds: u64) -> [Self; 2] {
+        [Self::seconds(host, seconds).into_version_1(), Self::seconds(host, seconds)]
+    }
+
+    /// Where the zstd frame of a segment starts, which in version 2 is after that of its span.
+    fn compressed(&self, segment: usize) -> usize {
+        let start = self.frames[segment].start;
+        start + memchr::memmem::find(&self.file[start..], b"\x28\xb5\x2f\xfd").unwrap()
     }
 
     /// Opens the file with `new` in the place of the bytes `at`. Every segment whose frame that
@@ -91,11 +89,11 @@ proptest! {
 
     #[test]
     fn damage_anywhere_loses_only_the_frames_that_it_touches(
-        is_released: bool, start: Index, length in 0..700usize,
+        is_version_1: bool, start: Index, length in 0..700usize,
         new in prop_oneof![vec(any::<u8>(), 0..700), vec(Just(0u8), 0..700), vec(Just(255u8), 1..9)],
     ) {
         let recording = Recording::seconds("db1", 5);
-        let recording = if is_released { recording.into_released() } else { recording };
+        let recording = if is_version_1 { recording.into_version_1() } else { recording };
         let start = start.index(recording.file.len());
         recording.damaged(start..recording.file.len().min(start + length), &new);
     }
@@ -103,31 +101,37 @@ proptest! {
 
 #[test]
 fn a_flipped_bit_in_any_byte_loses_at_most_its_frame() {
-    let recording = Recording::seconds("db1", 2).into_released();
-    for at in 0..recording.file.len() {
-        recording.flipped(at, at % 8);
+    for recording in Recording::in_both_versions("db1", 2) {
+        for at in 0..recording.file.len() {
+            recording.flipped(at, at % 8);
+        }
+        // Every bit of the headers of a frame and its first block, which say how long they are.
+        for start in [0, recording.frames[0].start, recording.compressed(0)] {
+            (0..9 * 8).for_each(|bit| _ = recording.flipped(start + bit / 8, bit % 8));
+        }
     }
-    // Every bit of the headers of a frame and its first block, which say how long they are.
-    let start = recording.frames[0].start;
-    for bit in 0..9 * 8 {
-        recording.flipped(bit / 8, bit % 8);
-        recording.flipped(start + bit / 8, bit % 8);
+}
+
+#[test]
+fn damage_to_the_frame_of_a_span_costs_no_segment() {
+    let recording = Recording::seconds("db1", 3);
+    for at in recording.frames[1].start + 4..recording.compressed(1) {
+        let (loaded, warnings) = recording.flipped(at, 7);
+        assert!(loaded == recording.profile && warnings.len() == 1, "at {at}");
     }
 }
 
 #[test]
 fn one_bad_second_of_ten_is_named_and_the_other_nine_are_whole() {
-    for recording in [Recording::seconds("db1", 10), Recording::seconds("db1", 10).into_released()]
-    {
-        let second = &recording.frames[1];
-        let (loaded, warnings) = recording.flipped(second.start + 99, 3);
+    for recording in Recording::in_both_versions("db1", 10) {
+        let second = recording.compressed(1);
+        let (loaded, warnings) = recording.flipped(second + 99, 3);
         let mut expected = recording.profile.segments().to_vec();
         expected.remove(1);
         assert_eq!(loaded.segments(), expected);
         let warning = format!(
-            "it is damaged at byte {}, and what was stored there is left out; 1 segment was lost; \
-             9 whole segments were read",
-            second.start
+            "it is damaged at byte {second}, and what was stored there is left out; 1 segment was lost; \
+             9 whole segments were read"
         );
         assert_eq!(warnings, [warning]);
     }
@@ -147,7 +151,7 @@ fn a_source_that_went_with_its_frame_is_unknown_and_never_another() {
     };
     let recording = Recording::of(both);
     assert_eq!(hosts(&recording), ("db1 db1 db2 db2".into(), 0));
-    assert_eq!(hosts(&recording.into_released()), ("db1 db1 - -".into(), 1));
+    assert_eq!(hosts(&recording.into_version_1()), ("db1 db1 - -".into(), 1));
 }
 
 #[test]
@@ -162,30 +166,38 @@ fn damage_in_a_frame_larger_than_any_buffer_loses_only_that_frame() {
         builder.add(row, &build!(iortop_profile::model::Figures { count: 99 }));
     }
     profile.push(Arc::new(builder.seal(source, span)));
-    let recording = Recording::of(profile);
-    assert!(recording.frames[1].len() > 20_000);
-    for at in recording.frames[1].clone().step_by(1999) {
-        assert_eq!(recording.flipped(at, at % 8).0.segments().len(), 2);
+    for recording in [Recording::of(profile.clone()).into_version_1(), Recording::of(profile)] {
+        assert!(recording.frames[1].len() > 20_000);
+        for at in (recording.compressed(1)..recording.frames[1].end).step_by(1999) {
+            assert_eq!(recording.flipped(at, at % 8).0.segments().len(), 2);
+        }
     }
 }
 
 #[test]
 fn an_unfinished_snapshot_and_a_whole_one_open_together() {
-    let (partial, whole) = (Recording::seconds("db1", 3), Recording::seconds("db2", 2));
-    for cut in (1..partial.file.len()).step_by(13).chain(partial.frames.iter().map(|it| it.end)) {
-        let (loaded, extras) = try_open(&[&partial.file[..cut], &whole.file].concat()).unwrap();
-        let kept = partial.frames.partition_point(|frame| frame.end <= cut);
-        let mut expected = whole.profile.clone();
-        expected.extend(partial.profile.segments()[..kept].iter().cloned());
-        assert!(loaded == expected && extras.warnings.len() == 1, "cut at {cut}");
+    let [old, new] = Recording::in_both_versions("db1", 3);
+    let [whole_old, whole_new] = Recording::in_both_versions("db2", 2);
+    for (partial, whole) in
+        [(&old, &whole_old), (&old, &whole_new), (&new, &whole_old), (&new, &whole_new)]
+    {
+        let ends = partial.frames.iter().map(|it| it.end);
+        for cut in (1..partial.file.len()).step_by(13).chain(ends) {
+            let (loaded, extras) = try_open(&[&partial.file[..cut], &whole.file].concat()).unwrap();
+            let kept = partial.frames.partition_point(|frame| frame.end <= cut);
+            let mut expected = whole.profile.clone();
+            expected.extend(partial.profile.segments()[..kept].iter().cloned());
+            assert!(loaded == expected && extras.warnings.len() == 1, "cut at {cut}");
+        }
     }
 }
 
 #[test]
 fn a_missing_frame_is_noticed() {
-    let recording = Recording::seconds("db1", 3);
-    let (_, warnings) = recording.damaged(recording.frames[1].clone(), &[]);
-    assert_eq!(warnings, ["1 segment was lost; 2 whole segments were read"]);
+    for recording in Recording::in_both_versions("db1", 3) {
+        let (_, warnings) = recording.damaged(recording.frames[1].clone(), &[]);
+        assert_eq!(warnings, ["1 segment was lost; 2 whole segments were read"]);
+    }
 }
 
 #[test]
@@ -193,7 +205,9 @@ fn a_file_with_nothing_whole_in_it_is_refused() {
     let recording = Recording::seconds("db1", 1);
     let (mut file, frame) = (recording.file.clone(), &recording.frames[0]);
     file[frame.end - 1] ^= 1;
-    assert!(refusal(file).contains(&format!("the zstd frame at byte {} ", frame.start)));
+    assert!(
+        refusal(file).contains(&format!("the zstd frame at byte {} ", recording.compressed(0)))
+    );
     // One checksum covers all of a snapshot that was compressed again.
     let mut encoder = zstd::Encoder::new(Vec::new(), 0).unwrap();
     encoder.include_checksum(true).unwrap();

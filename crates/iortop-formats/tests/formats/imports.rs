@@ -49,6 +49,7 @@ fn the_samples_read_the_same_however_they_were_saved() {
             format!("\n \n# taken at 14 30\n{bare}\n\n# the end").into(),
             utf16(&marked, u16::to_le_bytes),
             utf16(&marked, u16::to_be_bytes),
+            [utf16(&marked, u16::to_le_bytes), b"\n".into()].concat(),
             utf16(bare, u16::to_le_bytes),
             gzip(&utf16(bare, u16::to_be_bytes)),
         ];
@@ -64,6 +65,16 @@ fn utf16_is_whole_across_the_edges_of_buffers() {
     let file: Vec<_> =
         format!("\u{feff}b{line}{line}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     assert!(folded(&open(file)) == format!("{line}b{line}"));
+}
+
+#[test]
+fn half_a_character_of_utf16_is_a_cut() {
+    assert_eq!(refusal(b"a\0 \x001\x002"), "line 1: it is cut short");
+}
+
+#[test]
+fn a_name_that_is_not_utf8_keeps_its_bytes_after_a_byte_order_mark() {
+    assert_eq!(folded(&open(b"\xef\xbb\xbfcaf\xe9 1\n")), "caf\\xe9 1\n");
 }
 
 #[test]

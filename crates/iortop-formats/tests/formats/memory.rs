@@ -114,11 +114,13 @@ fn a_huge_stored_segment_is_folded_as_it_loads() {
         }),
     ];
     for (rows, key) in kinds {
-        let loaded = load(&saved(&segment(rows, key)));
-        assert_eq!(
-            [calls(&loaded, ""), calls(&loaded, "path=/hot")],
-            [rows + 1_000_000, 1_000_000]
-        );
+        let whole = segment(rows, key);
+        for loaded in [crate::version_1::saved(&whole), saved(&whole)].map(|file| load(&file)) {
+            assert_eq!(
+                [calls(&loaded, ""), calls(&loaded, "path=/hot")],
+                [rows + 1_000_000, 1_000_000]
+            );
+        }
     }
 }
 

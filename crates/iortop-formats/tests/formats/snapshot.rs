@@ -6,6 +6,7 @@ use iortop_formats::{SnapshotWriter, read, write_snapshot};
 use iortop_profile::model::generate::Generator;
 use iortop_profile::model::{
     Builder, Call, Field, InFlight, KeptCalls, Metric, Mount, Profile, RowKey, Sample, Source,
+    UNNAMED,
 };
 use iortop_profile::query::Query;
 use iortop_profile::{
@@ -16,8 +17,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::any;
 use crate::support::*;
+use crate::{any, version_1};
 
 proptest! {
     #![proptest_config(any::seeded(96))]
@@ -34,18 +35,43 @@ proptest! {
         prop_assert_eq!(extras.view, view);
         prop_assert!(extras.warnings.is_empty());
     }
+
+    #[test]
+    fn any_file_of_version_1_is_migrated_whole(
+        profile in any::profile(),
+        view in vec(any::<(String, String)>(), 0..3),
+    ) {
+        let file = version_1::frames(&profile, &view);
+        let (loaded, extras) = try_open(&file.concat()).unwrap();
+        // What the profile has beyond version 1 is not in the file, so the files are compared.
+        prop_assert_eq!(version_1::frames(&loaded, &extras.view), file);
+        prop_assert!(extras.warnings.is_empty());
+        prop_assert_eq!(open(saved(&loaded)), loaded);
+    }
 }
 
-/// What `samples/version-1.ior.zst` was saved from: no two of its parts have the same value.
-fn version_1() -> Profile {
+/// What the source of the samples recorded. It lacks all else, whatever has been added since.
+const RECORDED: &str = "path dir name ext mount fstype syscall op comm thread pid tid user cgroup \
+    host cmdline ppid flags errno stack count errors time gap read write bytes disk-read \
+    disk-write p50 p99 max";
+
+fn unrecorded<T: Copy + ToString>(all: &[T]) -> Vec<T> {
+    all.iter()
+        .copied()
+        .filter(|it| !RECORDED.split(' ').any(|name| name == it.to_string()))
+        .collect()
+}
+
+/// What `samples/version-*.ior.zst` were saved from: no two of its parts have the same value.
+fn sampled() -> Profile {
     let source = Arc::new(build!(Source {
         id: SourceId(0x0102_0304_0506_0708_090a_0b0c_0d0e_0f10),
         host: Some("db1".into()),
         boot_id: Some("boot".into()),
         kernel: Some("6.12.0".into()),
         scope: "--pid 912".into(),
-        lacks_fields: vec![Field::Container],
-        lacks_metrics: vec![Metric::Syncs],
+        lacks_fields: unrecorded(Field::ALL),
+        lacks_metrics: unrecorded(Metric::ALL),
         notes: vec!["stacks were sampled".into()]
     }));
     let key = ProcessKey { pid: Pid(912), born: Nanos(77) };
@@ -136,8 +162,25 @@ fn version_1() -> Profile {
 
 #[test]
 fn a_file_of_version_1_opens_for_ever() {
-    let (profile, extras) = try_open(&sample("version-1.ior.zst")).unwrap();
-    assert_eq!(profile, version_1());
+    assert_is_sampled(&sample("version-1.ior.zst"));
+}
+
+#[test]
+fn a_file_of_version_2_opens_for_ever() {
+    assert_is_sampled(&sample("version-2.ior.zst"));
+}
+
+#[test]
+fn the_tests_write_version_1_as_its_release_did() {
+    let content = |file: Vec<u8>| zstd::decode_all(&*file).unwrap();
+    let written = version_1::frames(&sampled(), &[("view".into(), "flame".into())]);
+    assert_eq!(content(written.concat()), content(sample("version-1.ior.zst")));
+}
+
+#[track_caller]
+fn assert_is_sampled(file: &[u8]) {
+    let (profile, extras) = try_open(file).unwrap();
+    assert_eq!(profile, sampled());
     assert_eq!(extras.view, [("view".into(), "flame".into())]);
     assert_eq!(notes(&profile), ["stacks were sampled", "6 calls were lost, and are in no figure"]);
     let [row] = &rows(&profile, "path,tid,flags,stack")[..] else { panic!("not one row") };
@@ -194,8 +237,8 @@ fn the_zeros_that_a_power_cut_leaves_are_a_cut() {
 
 #[test]
 fn a_file_of_a_newer_release_says_so() {
-    let message = refusal(zstd(b"IORTOP\0\0\x02\0\0\0anything"));
-    assert_eq!(message, "it is from a newer release of iortop: its format is version 2");
+    let message = refusal(zstd(b"IORTOP\0\0\x03\0\0\0anything"));
+    assert_eq!(message, "it is from a newer release of iortop: its format is version 3");
 }
 
 #[test]
@@ -216,6 +259,33 @@ fn it_opens_decompressed_compressed_again_and_joined_by_cat() {
     }
     profile.merge(&shop("web1"));
     assert_eq!(open([file, saved(&shop("web1"))].concat()), profile);
+}
+
+#[test]
+fn the_versions_can_be_joined_and_what_both_hold_counts_once() {
+    let (old, (mut both, new, _)) = (sample("version-1.ior.zst"), recording());
+    both.merge(&sampled());
+    assert_eq!(open([&*old, &new].concat()), both);
+    assert_eq!(open([&*new, &old, &sample("version-2.ior.zst")].concat()), both);
+}
+
+#[test]
+fn what_calls_lost_is_still_known_after_folding_and_saving() {
+    let note = Source::loss_note("the test says so");
+    let source = Arc::new(build!(Source { notes: vec![note.as_str().into()] }));
+    let mut builder = Builder::default();
+    for (thread, calls) in [(UNNAMED, 1), ("worker", 3)] {
+        let actor =
+            Actor { comm: Some("db".into()), thread: Some(thread.into()), ..Actor::default() };
+        let key = build!(RowKey { actor: builder.actor(&actor.into()) });
+        let row = builder.row(key);
+        (0..calls).for_each(|_| builder.record(row, &build!(Sample { latency: Some(Nanos(5)) })));
+    }
+    let segment = builder.seal(source, Span { start: START, end: START + Nanos::SECOND });
+    let folded = Profile::from_iter([Arc::new(segment)]).compact(Bytes(0));
+    assert!(folded.segments()[0].actors().iter().all(|actor| actor.thread.is_none()));
+    let sentence = open(saved(&folded)).losses(None).sentence();
+    assert_eq!(sentence.as_deref(), Some("25% of the calls lost their thread"));
 }
 
 #[test]

@@ -43,6 +43,10 @@ pub fn saved(profile: &Profile) -> Vec<u8> {
     file
 }
 
+pub fn postcard(value: &impl serde::Serialize) -> Vec<u8> {
+    postcard::to_allocvec(value).unwrap()
+}
+
 pub fn zstd(content: &[u8]) -> Vec<u8> {
     zstd::encode_all(content, 1).unwrap()
 }

@@ -88,7 +88,8 @@ pub(super) fn rewrite(parts: &[&Segment], keep: &Retained) -> Segment {
     builder.keep(calls);
     builder.set_detail(detail);
     let source = parts[parts.len() - 1].source().clone();
-    builder.seal_rows(source, span, merged, packed).with_losses_of(parts)
+    let losses = || parts.iter().map(|part| part.losses()).sum();
+    builder.seal_rows(source, span, merged, packed).with_losses(losses)
 }
 
 /// The new ids of one part's names.

@@ -22,24 +22,31 @@ pub enum Missing {
 }
 
 impl Missing {
-    pub(super) const ALL: [Self; 4] = [Self::Name, Self::Process, Self::Thread, Self::Time];
-}
+    /// Every one.
+    pub const ALL: &[Self] = &[Self::Name, Self::Process, Self::Thread, Self::Time];
 
-impl fmt::Display for Missing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+    /// What messages and snapshots call it.
+    pub fn name(self) -> &'static str {
+        match self {
             Self::Name => "name",
             Self::Process => "process",
             Self::Thread => "thread",
             Self::Time => "time",
-        })
+        }
+    }
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }
 
 /// How many calls lost what. The notes of their source say why.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Losses {
-    pub(super) calls: u64,
+    /// All calls, whether they lost anything or not.
+    pub calls: u64,
     pub(super) missing: [u64; Missing::ALL.len()],
 }
 
@@ -47,7 +54,12 @@ impl Losses {
     /// Each thing that a call can lose, with the share of all calls that have, from 0 to 1.
     pub fn shares(self) -> impl Iterator<Item = (Missing, f64)> {
         let share = move |calls: u64| calls as f64 / self.calls.max(1) as f64;
-        Missing::ALL.into_iter().zip(self.missing.map(share))
+        Missing::ALL.iter().copied().zip(self.missing.map(share))
+    }
+
+    /// How many of the calls lost `what`.
+    pub fn without_mut(&mut self, what: Missing) -> &mut u64 {
+        &mut self.missing[what as usize]
     }
 
     /// Adds those of other calls.

@@ -74,7 +74,8 @@ impl Source {
         format!("{BECAUSE}{why}")
     }
 
-    pub(crate) fn has_lost_detail(&self) -> bool {
+    /// Whether one of its notes is a [`Source::loss_note`].
+    pub fn has_lost_detail(&self) -> bool {
         self.notes.iter().any(|note| note.starts_with(BECAUSE.as_bytes()))
     }
 

@@ -15,10 +15,12 @@ impl Segment {
         })
     }
 
-    /// Takes on the losses of the segments that it was made from, which its rows no longer show.
-    pub(crate) fn with_losses_of(self, parts: &[&Self]) -> Self {
+    /// Takes on losses that its rows may no longer show: those of the segments that it was folded
+    /// from, or those that were saved with it.
+    #[must_use]
+    pub fn with_losses(self, losses: impl FnOnce() -> Losses) -> Self {
         if self.source().has_lost_detail() {
-            self.losses.get_or_init(|| parts.iter().map(|part| part.losses()).sum());
+            self.losses.get_or_init(losses);
         }
         self
     }
@@ -33,13 +35,15 @@ impl Segment {
             let (figures, actor) = (self.figures.figures(row.figures), self.actor(self.shape(row)));
             let is_nobody = actor.process.is_none() && actor.comm.is_none();
             let all_if = |is_so: bool| if is_so { figures.count } else { 0 };
-            let missing = Missing::ALL.map(|what| match what {
+            let without = |what| match what {
                 Missing::Name => all_if(is_unnamed[row.path as usize]),
                 Missing::Process => all_if(is_nobody && self.detail() < Detail::ProcessesFolded),
                 Missing::Thread => all_if(actor.thread.as_deref() == Some(UNNAMED.as_bytes())),
                 Missing::Time => figures.count.saturating_sub(figures.latencies.count()),
-            });
-            losses.merge(Losses { calls: figures.count, missing });
+            };
+            let mut own = Losses { calls: figures.count, ..Losses::default() };
+            Missing::ALL.iter().for_each(|&what| *own.without_mut(what) = without(what));
+            losses.merge(own);
         }
         losses
     }

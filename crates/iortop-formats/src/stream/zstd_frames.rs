@@ -6,10 +6,11 @@ use iortop_profile::Bytes;
 use memchr::memmem;
 use zstd::zstd_safe::{DCtx, DParameter, InBuffer, OutBuffer, ResetDirective, get_error_name};
 
-use super::Input;
+use super::lookahead::Input;
+use super::span_frame;
 use crate::error::{BadFrame, Problem, ReadError};
 
-pub(super) const MAGIC: &[u8; 4] = b"\x28\xb5\x2f\xfd";
+pub(crate) const MAGIC: &[u8; 4] = b"\x28\xb5\x2f\xfd";
 /// The end of a frame is not handed out before the frame's checksum has been seen. A block holds
 /// at most 128 KiB, so this covers whatever a torn block decodes to.
 const HELD_BACK: usize = 256 << 10;
@@ -20,7 +21,7 @@ const LOOK_BACK: usize = 512 << 10;
 const SEARCHES: u64 = 16;
 
 /// After it has given a [`BadFrame`], it goes on with the next frame.
-pub(super) struct ZstdFrames<'a> {
+pub(crate) struct ZstdFrames<'a> {
     input: Input<'a>,
     decoder: DCtx<'static>,
     /// The most earlier output that the decoder may keep.
@@ -47,7 +48,7 @@ struct Frame {
 }
 
 impl<'a> ZstdFrames<'a> {
-    pub(super) fn new(input: Input<'a>, window: Bytes) -> Self {
+    pub(crate) fn new(input: Input<'a>, window: Bytes) -> Self {
         let (mut decoder, output) = (DCtx::create(), Vec::with_capacity(4 * HELD_BACK));
         // A window takes memory only as it fills, so that is what `decode` limits.
         let _ = decoder.set_parameter(DParameter::WindowLogMax(31));
@@ -61,6 +62,11 @@ impl<'a> ZstdFrames<'a> {
         (self.given, self.ready) = (0, 0);
         while self.ready == 0 {
             let between_frames = self.input.offset() == self.frame.start;
+            if between_frames && self.input.ahead(span_frame::LENGTH).starts_with(span_frame::MAGIC)
+            {
+                self.skip_span_frame()?;
+                continue;
+            }
             let ahead = self.input.fill_buf().map_err(ReadError::beyond_repair)?;
             let ahead = &ahead[..ahead.len().min(LOOK_BACK)];
             if ahead.is_empty() {
@@ -91,6 +97,18 @@ impl<'a> ZstdFrames<'a> {
                 self.ready = self.output.len() - HELD_BACK;
             }
         }
+        Ok(())
+    }
+
+    /// zstd would skip it too, but by a length that nothing checks, and with it any number of frames.
+    fn skip_span_frame(&mut self) -> io::Result<()> {
+        let ahead = self.input.ahead(span_frame::LENGTH);
+        if !span_frame::is_whole(ahead) {
+            let why = (ahead.len() >= span_frame::LENGTH).then_some("its checksum is wrong");
+            return Err(self.give_up_frame(why));
+        }
+        self.input.consume(span_frame::LENGTH);
+        self.begin_frame();
         Ok(())
     }
 

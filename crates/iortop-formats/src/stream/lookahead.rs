@@ -1,4 +1,4 @@
-//! A reader that can look ahead.
+//! A reader that can look ahead, and one that is watched.
 
 use std::io::{self, BufRead, Read};
 
@@ -103,6 +103,20 @@ impl Read for Input<'_> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         let read = self.fill_buf()?.read(into)?;
         self.consume(read);
+        Ok(read)
+    }
+}
+
+/// Shows `watch` every byte that is read, and lets it refuse them.
+pub(crate) struct Watched<R, F> {
+    pub source: R,
+    pub watch: F,
+}
+
+impl<R: Read, F: FnMut(&[u8]) -> Result<(), Problem>> Read for Watched<R, F> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let read = self.source.read(into)?;
+        (self.watch)(&into[..read])?;
         Ok(read)
     }
 }

@@ -1,0 +1,23 @@
+//! The frame before each segment of a snapshot, which gives its time without any decompression.
+//! It is what zstd calls skippable, so other programs pass over it.
+
+use iortop_profile::Span;
+use twox_hash::XxHash3_128;
+
+/// One of the sixteen numbers that begin a skippable frame.
+pub(super) const MAGIC: &[u8; 4] = b"\x59\x2a\x4d\x18";
+pub(super) const LENGTH: usize = 28;
+
+pub(crate) fn encode(span: Span) -> Vec<u8> {
+    around(&[span.start.0.to_le_bytes(), span.end.0.to_le_bytes()].concat())
+}
+
+/// Whether `bytes` start with one that has no damage.
+pub(super) fn is_whole(bytes: &[u8]) -> bool {
+    bytes.get(8..LENGTH - 4).is_some_and(|times| bytes.starts_with(&around(times)))
+}
+
+fn around(times: &[u8]) -> Vec<u8> {
+    let (length, checksum) = (LENGTH as u32 - 8, XxHash3_128::oneshot(times) as u32);
+    [MAGIC, &length.to_le_bytes(), times, &checksum.to_le_bytes()].concat()
+}
