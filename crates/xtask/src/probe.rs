@@ -124,6 +124,8 @@ fn for_bpf(cargo: &mut Command) -> &mut Command {
     let flags =
         ["-Ctarget-cpu=v3", "-Clink-arg=--btf", "-Clink-arg=--disable-expand-memcpy-in-order"];
     let mut flags = Vec::from(flags.map(String::from));
+    // A reference to a map's value is not exclusive: other CPUs have it too.
+    flags.push("-Zmutable-noalias=no".into());
     flags.extend(remaps.map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display())));
     cargo
         .args([

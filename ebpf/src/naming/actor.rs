@@ -2,19 +2,19 @@
 
 use iortop_abi::{ActorId, CMDLINE_MAX, CgroupNote, NoteKind, TEXT_MAX, TaskEvent, TaskNote};
 
-use crate::naming::hash;
-use crate::plumbing::config::read_once;
-use crate::plumbing::kernel::{Address, Pointer, Step, Typed, User, mask_index, now, repeat};
+use crate::plumbing::compiler::{mask_index, read_once};
+use crate::plumbing::hash;
+use crate::plumbing::kernel::{Address, Pointer, Step, Typed, User, now, repeat};
 use crate::state::emit::{self, SentEntry};
 use crate::state::maps;
-use crate::state::scope::{name_of, pid_of, uid_of};
+use crate::state::scope::{cgroup_id, cgroup_node, name_of, pid_of, uid_of};
 use crate::state::scratch::{Lane, Scratch};
 use crate::state::share::{Room, room_for_note};
 use crate::state::thread::Thread;
 
 /// All that can change in a thread's life and makes it another actor.
 #[inline(always)]
-fn traits_of(task: Typed) -> u64 {
+fn fingerprint_of(task: Typed) -> u64 {
     let [own_low, own_high] = name_of(task);
     let [low, high] = name_of(task.follow(at!(task_leader)));
     let cgroups = task.follow_rcu(at!(task_cgroups));
@@ -24,27 +24,27 @@ fn traits_of(task: Typed) -> u64 {
 }
 
 #[inline(always)]
-fn id_with(task: Typed, traits: u64) -> ActorId {
+fn id_with(task: Typed, fingerprint: u64) -> ActorId {
     let (tid, born) = (task.get::<u32>(at!(task_tid)), task.get(at!(task_born)));
-    ActorId(hash::mix(hash::words([tid.into(), born]), traits))
+    ActorId(hash::mix(hash::words([tid.into(), born]), fingerprint))
 }
 
 /// The id of a task as it is now.
 #[inline(always)]
 pub fn id_of(task: Typed) -> ActorId {
-    id_with(task, traits_of(task))
+    id_with(task, fingerprint_of(task))
 }
 
 /// The id of the current task. Its note is sent when it is new, and again in each generation.
 #[inline(always)]
 pub fn identify(task: Typed, thread: &mut Thread, generation: u64, lane: Lane) -> ActorId {
-    let traits = traits_of(task);
-    if traits == thread.actor_traits && generation as u32 == thread.actor_generation {
+    let fingerprint = fingerprint_of(task);
+    if fingerprint == thread.actor_fingerprint && generation as u32 == thread.actor_generation {
         return thread.actor;
     }
-    let id = define_actor(id_with(task, traits), lane);
+    let id = define_actor(id_with(task, fingerprint), lane);
     if id != ActorId::UNKNOWN {
-        (thread.actor, thread.actor_traits) = (id, traits);
+        (thread.actor, thread.actor_fingerprint) = (id, fingerprint);
         thread.actor_generation = generation as u32;
     }
     id
@@ -148,16 +148,6 @@ fn copy_cmdline(note: &mut TaskNote, mm: Address) -> u64 {
     User(start).copy_string(&mut note.cmdline).min(limit - start)
 }
 
-#[inline(always)]
-pub fn cgroup_node(task: Address) -> Address {
-    task.follow(at!(task_cgroups)).follow(at!(cgroups_unified)).follow(at!(cgroup_node))
-}
-
-#[inline(always)]
-pub fn cgroup_id(task: Address) -> u64 {
-    cgroup_node(task).get(at!(node_id))
-}
-
 /// Sends a cgroup's path. By the time user space could look, a short job's cgroup is gone.
 #[inline(always)]
 fn define_cgroup(node: Address, scratch: &mut Scratch) -> Option<()> {
@@ -169,7 +159,7 @@ fn define_cgroup(node: Address, scratch: &mut Scratch) -> Option<()> {
     }
     scratch.len = 0;
     scratch.result = node.0;
-    repeat(TEXT_MAX as u32, ClimbCgroups(scratch, Address(control.cgroup_root)));
+    repeat(TEXT_MAX as u32, StepUpCgroups(scratch, Address(control.cgroup_root)));
     // The note goes right before the text, over the end of the path's.
     let note = core::ptr::from_mut(scratch).cast::<u8>();
     let note = note
@@ -183,9 +173,9 @@ fn define_cgroup(node: Address, scratch: &mut Scratch) -> Option<()> {
 }
 
 /// Stops at the root of iortop's cgroup namespace, or else at the machine's.
-struct ClimbCgroups<'a>(&'a mut Scratch, Address);
+struct StepUpCgroups<'a>(&'a mut Scratch, Address);
 
-impl Step for ClimbCgroups<'_> {
+impl Step for StepUpCgroups<'_> {
     #[inline(always)]
     fn step(&mut self, _: u32) -> bool {
         let node = Address(self.0.result);

@@ -2,10 +2,11 @@
 
 use iortop_abi::{NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 
-use crate::naming::file::{self, AT_FDCWD, HASHED, Location, Purpose};
-use crate::naming::hash;
-use crate::naming::walk::define_path;
-use crate::plumbing::kernel::{Address, Step, Typed, User, mask_index, repeat};
+use crate::naming::file::{self, AT_FDCWD};
+use crate::naming::walk::{HASHED, Purpose, define_path};
+use crate::plumbing::compiler::mask_index;
+use crate::plumbing::hash;
+use crate::plumbing::kernel::{Address, Location, Step, Typed, User, repeat};
 use crate::state::maps;
 use crate::state::scratch::{Lane, Scratch};
 
@@ -16,6 +17,10 @@ const PATH_MAX: usize = 4096;
 pub enum Memory {
     User,
     Kernel,
+}
+
+words! {
+    Memory: |memory| memory as u64, |word| if word == 0 { Self::User } else { Self::Kernel };
 }
 
 global!(

@@ -1,63 +1,22 @@
 //! From an fd to the id of its file's path. The kernel is asked on every call, so it does not
 //! matter how the process came by the fd.
 
-use iortop_abi::{Control, PathId};
+use iortop_abi::{Call, Control, Marks, PathId};
 
-use crate::naming::hash;
-use crate::naming::walk::walk_path;
-use crate::plumbing::config::read_once;
-use crate::plumbing::kernel::{Address, Pointer, Typed, mask_index};
-use crate::plumbing::offset::{Member, Offset};
+use crate::naming::inode::{OVERLAYFS_MAGIC, is_storage_mode};
+use crate::naming::walk::{Purpose, STACKED, walk_path};
+use crate::plumbing::compiler::{mask_index, read_once};
+use crate::plumbing::hash;
+use crate::plumbing::kernel::{Address, Location, Pointer, Typed, fetch_add};
 use crate::state::maps::{self, CACHE_ENTRIES};
 use crate::state::scratch::Lane;
 
-pub const OVERLAYFS_MAGIC: u64 = 0x794c_7630;
-pub const S_IFMT: u16 = 0o170_000;
-pub const S_IFREG: u16 = 0o100_000;
+const O_TMPFILE: u32 = 0o2000_0000;
+const FMODE_CREATED: u32 = 0x10_0000;
 pub const AT_FDCWD: i32 = -100;
 
 /// In place of the pages of a file on overlayfs, which belong to some file below it.
 pub const ANY_MAPPING: u64 = 1;
-
-/// The bit of a path's id that says that its file is on overlayfs.
-pub const STACKED: u64 = 4;
-/// The bit that is set in every id that is a hash.
-pub const HASHED: u64 = 8;
-
-/// The kernel's `struct path`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Location {
-    pub mount: Address,
-    pub dentry: Address,
-}
-
-impl Location {
-    #[inline(always)]
-    pub fn read(from: Address, offset: impl Offset) -> Self {
-        let [mount, dentry] = from.get::<[u64; 2]>(offset);
-        Self { mount: Address(mount), dentry: Address(dentry) }
-    }
-
-    /// The root or the working directory of a task.
-    #[inline(always)]
-    pub fn of_task<const SETTING: usize>(task: Typed, member: Member<SETTING>) -> Self {
-        let fs = task.follow(at!(task_fs));
-        Self {
-            mount: fs.follow(member).address(),
-            dentry: fs.follow(member.second_word()).address(),
-        }
-    }
-}
-
-/// What a path is wanted for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// Its id is `NONE` unless calls on it count.
-    File,
-    /// It is named in any case, as the directory that an argument starts from or as mapped code.
-    Base,
-}
 
 /// Where a task's table has the `struct file` of an fd; null if the table ends before that.
 #[inline(always)]
@@ -77,13 +36,6 @@ pub fn of_fd(task: Typed, fd: i32) -> Address {
         0 => slot.follow(0),
         type_id => slot.cast(type_id).follow(0).address(),
     }
-}
-
-/// Whether an inode of this mode can be storage: a file, a directory, a link or a block device.
-#[inline(always)]
-pub fn is_storage_mode(mode: u16) -> bool {
-    const KINDS: u32 = 1 << 0o10 | 1 << 0o04 | 1 << 0o12 | 1 << 0o06;
-    KINDS >> (mode >> 12) & 1 != 0
 }
 
 /// Rules out sockets and pipes, which can be most of a machine's calls, with one read.
@@ -141,8 +93,9 @@ fn cached(key: u64) -> Option<PathId> {
     (read_once(&entry[0]) ^ id == key).then_some(PathId(id))
 }
 
-/// All that a path depends on. Addresses and inode numbers are reused at once, and a rename keeps
-/// both; what happens further up than the parent is in the epoch.
+/// A hash that changes whenever the dentry's path may have. Its address and its inode are not enough:
+/// the kernel reuses both at once, and a rename keeps both. So the name and the parent go in too, and
+/// for renames further up, the epoch, which each rename on the machine advances.
 #[inline(always)]
 fn cache_key(
     task: Typed,
@@ -211,3 +164,33 @@ pub fn path_of_mapped(file: Address, purpose: Purpose, lane: Lane) -> PathId {
 pub fn mapping_of(file: Address, path: PathId) -> u64 {
     if path.0 & STACKED != 0 { ANY_MAPPING } else { file.get(at!(file_mapping)) }
 }
+
+/// Paths may have moved, so no id that is cached may be used any more.
+#[inline(always)]
+pub fn advance_epoch() {
+    if let Some(control) = maps::control() {
+        fetch_add(&mut control.epoch, 1);
+    }
+}
+
+global!(
+    /// Moves a successful open to the path of the file that it returned, which its reads will have.
+    /// Returns whether that counts.
+    pub fn opened(call: &mut Call, file: Address, lane: Lane) -> bool {
+        // Another thread may have closed it already.
+        if !file.is_null() {
+            call.path = path_of(file, Purpose::File, lane);
+            call.fd = call.ret as i32;
+            call.file_size = file.follow(at!(file_inode)).get(at!(inode_size));
+            let flags: u32 = file.get(at!(file_flags));
+            if !call.marks.has(Marks::HAS_FLAGS) {
+                call.flags = flags;
+                call.marks = call.marks.union(Marks::HAS_FLAGS);
+            }
+            if file.get::<u32>(at!(file_mode)) & FMODE_CREATED != 0 || flags & O_TMPFILE != 0 {
+                call.marks = call.marks.union(Marks::CREATED);
+            }
+        }
+        call.path != PathId::NONE
+    }
+);

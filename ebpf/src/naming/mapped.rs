@@ -2,7 +2,8 @@
 //!
 //! This runs only when a fault goes to the disk or dirties a page, so other faults cost nothing.
 
-use crate::plumbing::kernel::{Address, Pointer, Step, Typed, mask_index, repeat};
+use crate::plumbing::compiler::mask_index;
+use crate::plumbing::kernel::{Address, Pointer, Step, Typed, repeat};
 use crate::state::scratch::{Lane, Scratch};
 
 /// The C library is mapped several times by every process on the machine.

@@ -3,6 +3,6 @@
 pub mod actor;
 pub mod argument;
 pub mod file;
-pub mod hash;
+pub mod inode;
 pub mod mapped;
 pub mod walk;

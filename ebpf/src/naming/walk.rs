@@ -1,31 +1,36 @@
 //! Spells out a path, from its dentry up through the mounts to the root.
 
-use iortop_abi::{KERNEL_STATE, NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
+use iortop_abi::{NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 
-use crate::naming::file::{
-    HASHED, Location, OVERLAYFS_MAGIC, Purpose, S_IFMT, STACKED, is_storage_mode,
-};
-use crate::naming::{actor, hash};
-use crate::plumbing::config::{CONFIG, read_once};
-use crate::plumbing::kernel::{Address, Pointer, Step, barrier, mask_index, repeat};
-use crate::programs::disk;
+use crate::naming::inode::{OVERLAYFS_MAGIC, S_IFMT, holds_data, is_storage_mode, is_unmeasurable};
+use crate::plumbing::compiler::{barrier, mask_index, read_once};
+use crate::plumbing::config::CONFIG;
+use crate::plumbing::hash;
+use crate::plumbing::kernel::{Address, Location, Pointer, Step, repeat};
 use crate::state::emit::{self, SentEntry};
 use crate::state::maps;
+use crate::state::scope::cgroup_id;
 use crate::state::scratch::{Lane, Scratch};
 use crate::state::share::{self, Room};
 
 const UNSET: u64 = u64::MAX;
 
-#[repr(C)]
-pub struct Walk {
-    at: Location,
-    root: Location,
-    own_root: u64,
-    /// The length of the text when the walk left the first mount, and when it passed iortop's root.
-    below_mount: u64,
-    below_own_root: u64,
-    /// The root of the last mount that it left.
-    top: u64,
+/// The bit of a path's id that says that its file is on overlayfs.
+pub const STACKED: u64 = 4;
+/// The bit that is set in every id that is a hash.
+pub const HASHED: u64 = 8;
+
+/// What a path is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Its id is `NONE` unless calls on it count.
+    File,
+    /// It is named in any case, as the directory that an argument starts from or as mapped code.
+    Base,
+}
+
+words! {
+    Purpose: |purpose| purpose as u64, |word| if word == 0 { Self::File } else { Self::Base };
 }
 
 global!(
@@ -51,7 +56,7 @@ global!(
         }
         let parent = dentry.follow(at!(dentry_parent));
         let unhashed = dentry.get::<u64>(at!(dentry_hashed)) == 0;
-        let unmeasurable = u32::from(disk::is_unmeasurable(inode)) * PathNote::UNMEASURABLE;
+        let unmeasurable = u32::from(is_unmeasurable(inode)) * PathNote::UNMEASURABLE;
         scratch.path = PathNote {
             kind: NoteKind::PATH,
             form: PathForm::CUT,
@@ -64,7 +69,7 @@ global!(
         };
         sb.follow(at!(sb_type)).follow(at!(fstype_name)).copy_string(&mut scratch.path.fstype);
         scratch.walk.at = Location { mount, dentry: if coarse { parent } else { dentry } };
-        spell(scratch);
+        write_components(scratch);
         if purpose == Purpose::File && on!(path_len) && !is_in_scope(scratch) {
             return PathId::NONE;
         }
@@ -104,7 +109,7 @@ pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64, is_needed: bool)
 
 /// Writes the components from `walk.at` upwards, and where they end.
 #[inline(always)]
-fn spell(scratch: &mut Scratch) {
+fn write_components(scratch: &mut Scratch) {
     let Some(control) = maps::control() else { return };
     let task = scratch.task_address();
     scratch.len = 0;
@@ -113,7 +118,7 @@ fn spell(scratch: &mut Scratch) {
     scratch.walk.below_mount = UNSET;
     scratch.walk.below_own_root = UNSET;
     scratch.walk.top = 0;
-    repeat(TEXT_MAX as u32, Climb(scratch));
+    repeat(TEXT_MAX as u32, StepUp(scratch));
 
     let walk = &scratch.walk;
     if scratch.path.form == PathForm::ROOTED {
@@ -125,15 +130,15 @@ fn spell(scratch: &mut Scratch) {
             let generation = inode.get::<u32>(at!(inode_generation)).into();
             scratch.path.root =
                 hash::words([walk.top, inode.get(at!(inode_number)), generation]) | 1;
-            scratch.path.cgroup = actor::cgroup_id(task);
+            scratch.path.cgroup = cgroup_id(task);
         }
     }
     scratch.path.below_mount = walk.below_mount.min(scratch.len) as u32;
 }
 
-struct Climb<'a>(&'a mut Scratch);
+struct StepUp<'a>(&'a mut Scratch);
 
-impl Step for Climb<'_> {
+impl Step for StepUp<'_> {
     #[inline(always)]
     fn step(&mut self, _: u32) -> bool {
         let scratch = &mut *self.0;
@@ -218,9 +223,3 @@ impl Step for Compare<'_> {
         agrees
     }
 }
-
-global!(
-    fn holds_data(magic: u32) -> bool {
-        KERNEL_STATE.iter().all(|(state, _)| *state != magic)
-    }
-);

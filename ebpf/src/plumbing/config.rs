@@ -2,16 +2,11 @@
 
 use iortop_abi::{Config, Row, SETTING_PLACEHOLDER};
 
+use crate::plumbing::compiler::{mask_index, opaque, read_once};
+
 // SAFETY: `Config` is plain data, for which zeros are valid.
 #[unsafe(no_mangle)]
 pub static CONFIG: Config = unsafe { core::mem::zeroed() };
-
-/// The compiler must not assume the zeros above.
-#[inline(always)]
-pub fn read_once<T: Copy>(value: &T) -> T {
-    // SAFETY: it is a reference.
-    unsafe { core::ptr::read_volatile(value) }
-}
 
 /// The 32 bits at `OFFSET` in the settings. The loader writes them into the instruction itself: the
 /// probe runs right after the barrier of a syscall's entry, where each dependent load shows.
@@ -63,7 +58,7 @@ macro_rules! parameter_at {
 /// The value of any other setting.
 macro_rules! stored {
     ($($path:tt)+) => {
-        $crate::plumbing::config::read_once(&$crate::plumbing::config::CONFIG.$($path)+)
+        $crate::plumbing::compiler::read_once(&$crate::plumbing::config::CONFIG.$($path)+)
     };
 }
 
@@ -93,9 +88,9 @@ macro_rules! has {
 /// The row at `index` of one of the tables.
 #[inline(always)]
 pub fn row<const N: usize>(table: &'static [Row; N], index: u64) -> &'static Row {
-    let row = &table[crate::plumbing::kernel::mask_index::<N>(index)];
+    let row = &table[mask_index::<N>(index)];
     // SAFETY: it is the same reference, which the compiler can no longer see through.
-    unsafe { &*(crate::plumbing::kernel::opaque(core::ptr::from_ref(row) as u64) as *const _) }
+    unsafe { &*(opaque(core::ptr::from_ref(row) as u64) as *const _) }
 }
 
 /// A row for a global function, whose pointers the verifier wants to be writable.

@@ -7,11 +7,7 @@
 
 use iortop_abi::{ActorId, PathId, Shape, TaskEvent, Traits, Verdict};
 
-use crate::naming::argument::Memory;
-use crate::naming::file::Purpose;
 use crate::plumbing::kernel::Address;
-use crate::state::scratch::Lane;
-use crate::state::share::Room;
 
 /// Defines a global function, and converts its arguments and its result on both sides of the call.
 macro_rules! global {
@@ -28,7 +24,7 @@ macro_rules! global {
             #[inline(never)]
             extern "C" fn $name($($arg: <$type as Argument>::Raw),*) -> u64 {
                 $(let Some($arg) = <$type as Argument>::receive($arg) else { return 0 };)*
-                $crate::plumbing::kernel::opaque(Word::into_word(body($($arg),*)))
+                $crate::plumbing::compiler::opaque(Word::into_word(body($($arg),*)))
             }
 
             Word::from_word($name($(Argument::pass($arg)),*))
@@ -48,9 +44,10 @@ pub trait Argument: Sized {
     fn receive(raw: Self::Raw) -> Option<Self>;
 }
 
+/// Lets a global function take and return these types, given how each becomes a word and back.
 macro_rules! words {
     ($($type:ty: |$value:pat_param| $into:expr, |$word:pat_param| $from:expr;)*) => {$(
-        impl Word for $type {
+        impl $crate::plumbing::global::Word for $type {
             #[inline(always)]
             fn into_word(self) -> u64 {
                 let $value = self;
@@ -63,17 +60,17 @@ macro_rules! words {
             }
         }
 
-        impl Argument for $type {
+        impl $crate::plumbing::global::Argument for $type {
             type Raw = u64;
 
             #[inline(always)]
             fn pass(self) -> u64 {
-                self.into_word()
+                $crate::plumbing::global::Word::into_word(self)
             }
 
             #[inline(always)]
             fn receive(raw: u64) -> Option<Self> {
-                Some(Self::from_word(raw))
+                Some($crate::plumbing::global::Word::from_word(raw))
             }
         }
     )*};
@@ -88,11 +85,7 @@ words! {
     i64: |number| number as u64, |word| word as i64;
     ActorId: |id| id.0, |word| Self(word);
     Address: |address| address.0, |word| Self(word);
-    Lane: |lane| lane.0.into(), |word| Self(word as u32);
-    Memory: |memory| memory as u64, |word| if word == 0 { Self::User } else { Self::Kernel };
     PathId: |id| id.0, |word| Self(word);
-    Purpose: |purpose| purpose as u64, |word| if word == 0 { Self::File } else { Self::Base };
-    Room: |room| room as u64, |word| match word { 0 => Self::Enough, 1 => Self::Little, _ => Self::None };
     Shape: |shape| shape.0.into(), |word| Self(word as u8);
     TaskEvent: |event| event.0.into(), |word| Self(word as u32);
     Traits: |traits| traits.0.into(), |word| Self(word as u16);

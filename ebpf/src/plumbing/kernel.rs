@@ -10,7 +10,8 @@ use aya_ebpf::helpers::generated as helper;
 use bytemuck::Pod;
 use iortop_abi::CAST_PLACEHOLDER;
 
-use crate::plumbing::offset::Offset;
+use crate::plumbing::compiler::{barrier, opaque};
+use crate::plumbing::offset::{Member, Offset};
 
 pub const PF_EXITING: u32 = 0x4;
 pub const PF_IO_WORKER: u32 = 0x10;
@@ -220,27 +221,6 @@ pub fn now() -> u64 {
     unsafe { helper::bpf_ktime_get_boot_ns() }
 }
 
-/// Hides what the compiler knows of a value, so that it keeps a check that the verifier needs.
-#[inline(always)]
-pub fn opaque(mut value: u64) -> u64 {
-    // SAFETY: it changes nothing. Were it empty, the kernel would refuse its line in the BTF.
-    unsafe { asm!("{0} = {0}", inout(reg) value, options(nomem, nostack)) };
-    value
-}
-
-/// `value` as an index that the verifier knows to be below `N`, a power of two.
-#[inline(always)]
-pub fn mask_index<const N: usize>(value: u64) -> usize {
-    opaque(value) as usize & (N - 1)
-}
-
-/// Keeps the compiler from moving memory accesses across this point.
-#[inline(always)]
-pub fn barrier() {
-    // SAFETY: it changes nothing, and the verifier removes it.
-    unsafe { asm!("goto +0", options(nostack)) };
-}
-
 /// Adds atomically, and returns the value before. It is a full barrier on every architecture.
 #[inline(always)]
 pub fn fetch_add(to: &mut u64, amount: u64) -> u64 {
@@ -289,4 +269,30 @@ pub fn find_vma(address: u64) -> Address {
     // SAFETY: the callback takes what it is given.
     unsafe { helper::bpf_find_vma(task, address, callback as *mut c_void, context, 0) };
     found
+}
+
+/// The kernel's `struct path`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Location {
+    pub mount: Address,
+    pub dentry: Address,
+}
+
+impl Location {
+    #[inline(always)]
+    pub fn read(from: Address, offset: impl Offset) -> Self {
+        let [mount, dentry] = from.get::<[u64; 2]>(offset);
+        Self { mount: Address(mount), dentry: Address(dentry) }
+    }
+
+    /// The root or the working directory of a task.
+    #[inline(always)]
+    pub fn of_task<const SETTING: usize>(task: Typed, member: Member<SETTING>) -> Self {
+        let fs = task.follow(at!(task_fs));
+        Self {
+            mount: fs.follow(member).address(),
+            dentry: fs.follow(member.second_word()).address(),
+        }
+    }
 }

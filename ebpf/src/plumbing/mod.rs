@@ -5,6 +5,8 @@ pub mod config;
 #[macro_use]
 pub mod global;
 
+pub mod compiler;
+pub mod hash;
 pub mod kernel;
 pub mod object;
 pub mod offset;

@@ -6,7 +6,33 @@ mod owner;
 mod reads;
 mod writes;
 
-pub use self::bio::{is_unmeasurable, queued};
-pub use self::owner::Owner;
-pub use self::reads::{Fill, added, review};
+use self::bio::Bio;
+pub use self::reads::{added, mark_if_throttled};
 pub use self::writes::dirtied;
+use crate::plumbing::kernel::{Address, Pointer};
+
+const REQ_OP_READ: u8 = 0;
+const REQ_OP_WRITE: u8 = 1;
+const REQ_OP_ZONE_APPEND: u8 = 7;
+/// Its number up to Linux 6.7. What has that number since then carries no data.
+const REQ_OP_OLD_ZONE_APPEND: u8 = 13;
+const REQ_SYNC: u32 = 1 << 11;
+const REQ_META: u32 = 1 << 12;
+const REQ_IDLE: u32 = 1 << 15;
+
+/// The block layer has been given a request.
+#[inline(always)]
+pub fn queued(bio: Address) -> Option<()> {
+    let [size, operation] = [bio.get::<u32>(at!(bio_size)), bio.get(at!(bio_operation))];
+    if size == 0 {
+        return None;
+    }
+    match operation as u8 {
+        // The two flags together mark a direct write. Its pages are the caller's memory, which can
+        // be a mapping of some other file.
+        _ if operation & (REQ_SYNC | REQ_IDLE) == REQ_SYNC | REQ_IDLE => None,
+        REQ_OP_WRITE | REQ_OP_ZONE_APPEND | REQ_OP_OLD_ZONE_APPEND => writes::sent(Bio(bio), size),
+        REQ_OP_READ if operation & REQ_META == 0 => reads::fetched(Bio(bio), size),
+        _ => None,
+    }
+}

@@ -7,9 +7,10 @@ use iortop_abi::{Call, CallIndex, Marks, NO_ARG, PathId, Row, Shape};
 
 use crate::naming::actor;
 use crate::naming::argument::{Memory, copy_argument, define_argument};
-use crate::naming::file::{self, AT_FDCWD, Location, Purpose};
-use crate::naming::walk::walk_path;
-use crate::plumbing::kernel::{Address, Pointer, Typed};
+use crate::naming::file::{self, AT_FDCWD};
+use crate::naming::walk::{Purpose, walk_path};
+use crate::plumbing::compiler::mask_index;
+use crate::plumbing::kernel::{Address, Location, Pointer, Typed};
 use crate::programs::syscall;
 use crate::state::scratch::Lane;
 use crate::state::thread::Thread;
@@ -45,10 +46,10 @@ pub fn adopt(task: Typed) -> Option<()> {
     if Thread::find(task).is_some() || !scope::other_matches_now(task) {
         return None;
     }
-    let (scratch, control) = (Lane::CENSUS.scratch()?, maps::control()?);
+    let (scratch, control) = (Lane::TASK_ITER.scratch()?, maps::control()?);
     let args = scratch.pending.first_chunk_mut()?;
     syscall::read_arguments(task, task.saved_registers(), args);
-    let arg = |position: u8| args[crate::plumbing::kernel::mask_index::<8>(position.into())];
+    let arg = |position: u8| args[mask_index::<8>(position.into())];
 
     let call = &mut scratch.request.call;
     *call = Call { index: row.index, began: control.start, fd: -1, ..Call::default() };
@@ -69,7 +70,7 @@ pub fn adopt(task: Typed) -> Option<()> {
     if call.path == PathId::NONE {
         return None;
     }
-    call.actor = actor::define_actor(actor::id_of(task), Lane::CENSUS);
+    call.actor = actor::define_actor(actor::id_of(task), Lane::TASK_ITER);
     Thread::find_or_add(task)?.earlier = *call;
     Some(())
 }
@@ -92,7 +93,7 @@ global!(
         if dentry.is_null() {
             return PathId::NONE;
         }
-        walk_path(mount, dentry, purpose, Lane::CENSUS, false)
+        walk_path(mount, dentry, purpose, Lane::TASK_ITER, false)
     }
 );
 
@@ -111,7 +112,7 @@ global!(
         let is_absolute = name.get::<u8>(0) == b'/';
         let start = if is_absolute { task.follow(at!(task_fs)).plus(at!(fs_root)) } else { start };
         let base = path_at_place(start, Purpose::Base);
-        let Some(scratch) = Lane::CENSUS.scratch() else { return PathId::UNNAMED };
+        let Some(scratch) = Lane::TASK_ITER.scratch() else { return PathId::UNNAMED };
         if !copy_argument(scratch, name.0, Memory::Kernel) {
             return PathId::UNREADABLE;
         }

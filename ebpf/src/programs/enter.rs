@@ -2,9 +2,10 @@
 
 use iortop_abi::{Call, Control, Lost, Marks, NO_ARG, PathId, Row, Shape, Traits, Verdict};
 
-use crate::naming::actor;
-use crate::naming::file::{self, Purpose};
-use crate::plumbing::config::{self, read_once};
+use crate::naming::walk::Purpose;
+use crate::naming::{actor, file};
+use crate::plumbing::compiler::read_once;
+use crate::plumbing::config;
 use crate::plumbing::kernel::{Address, Pointer, Typed, User, find_vma, now};
 use crate::programs::syscall::{is_32_bit, is_left_out, read_arguments, read_names, row_of};
 use crate::programs::{aio, pairing};
@@ -28,7 +29,7 @@ pub fn enter(registers: Typed, number: u64) -> Option<()> {
         if !row.traits.has(Traits::EXEC) && !scope::command_has_begun(task) {
             return None;
         }
-        *scope::place(task.get(at!(task_tid))) = Verdict::IN;
+        *scope::verdict_slot(task.get(at!(task_tid))) = Verdict::IN;
     }
     // An exec is judged when it returns, under the name that it gives.
     if !scope::matches_now(task) && !row.traits.has(Traits::EXEC) {
@@ -38,7 +39,7 @@ pub fn enter(registers: Typed, number: u64) -> Option<()> {
         emit::lose(Lost::NoMemory);
         return None;
     };
-    thread.settle(false);
+    thread.finish_interrupted(false);
     thread.phase = Phase::IDLE;
     read_arguments(task, registers, &mut thread.args);
     thread.call = Call { index: row.index, fd: -1, ..Call::default() };

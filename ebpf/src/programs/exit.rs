@@ -1,19 +1,17 @@
 //! Runs at the exit of every syscall on the machine: pairs it with its entry, and emits the call.
 
-use iortop_abi::{Call, Marks, PathId, Row, Shape, Traits};
+use iortop_abi::{Marks, PathId, Row, Shape, Traits};
 
 use crate::naming::actor;
-use crate::naming::file::{self, Purpose};
+use crate::naming::file::{self, advance_epoch, opened};
 use crate::plumbing::config;
-use crate::plumbing::kernel::{Address, Pointer, Typed, fetch_add, now};
+use crate::plumbing::kernel::{Pointer, Typed, now};
 use crate::programs::syscall::{is_32_bit, read_names, row_of};
 use crate::programs::{aio, disk, pairing, stack};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
-use crate::state::{emit, maps, scope};
+use crate::state::{emit, scope};
 
-const O_TMPFILE: u32 = 0o2000_0000;
-const FMODE_CREATED: u32 = 0x10_0000;
 const AT_REMOVEDIR: u64 = 0x200;
 
 #[inline(always)]
@@ -55,7 +53,7 @@ pub fn exit(registers: Typed, ret: i64) -> Option<()> {
     if has!(task_disk_read) {
         thread.call.disk = task.get::<u64>(at!(task_disk_read)).wrapping_sub(thread.disk_before);
         if thread.call.disk != 0 {
-            disk::review(&mut thread.call);
+            disk::mark_if_throttled(&mut thread.call);
         }
     }
     if thread.last_ended != 0 {
@@ -92,13 +90,6 @@ fn paths_moved(task: Typed, registers: Typed, row: &Row) {
     advance_epoch();
 }
 
-#[inline(always)]
-pub fn advance_epoch() {
-    if let Some(control) = maps::control() {
-        fetch_add(&mut control.epoch, 1);
-    }
-}
-
 global!(
     /// Finishes a call that is not on one fd. Returns whether it counts.
     fn finish_otherwise(thread: &mut Thread, row: &Row) -> bool {
@@ -123,27 +114,5 @@ global!(
             read_names(thread, row, Lane::EXIT);
         }
         row.shape == Shape::COPY || thread.call.path != PathId::NONE
-    }
-);
-
-global!(
-    /// Moves a successful open to the path of the file that it returned, which its reads will have.
-    /// Returns whether that counts.
-    pub fn opened(call: &mut Call, file: Address, lane: Lane) -> bool {
-        // Another thread may have closed it already.
-        if !file.is_null() {
-            call.path = file::path_of(file, Purpose::File, lane);
-            call.fd = call.ret as i32;
-            call.file_size = file.follow(at!(file_inode)).get(at!(inode_size));
-            let flags: u32 = file.get(at!(file_flags));
-            if !call.marks.has(Marks::HAS_FLAGS) {
-                call.flags = flags;
-                call.marks = call.marks.union(Marks::HAS_FLAGS);
-            }
-            if file.get::<u32>(at!(file_mode)) & FMODE_CREATED != 0 || flags & O_TMPFILE != 0 {
-                call.marks = call.marks.union(Marks::CREATED);
-            }
-        }
-        call.path != PathId::NONE
     }
 );

@@ -132,5 +132,6 @@ hooks! {
 // RCU's callbacks run one at a time on a CPU, so this is not skipped.
 program!("tp_btf", "task_freed", 0, |arguments| lifecycle::freed(arguments.follow(0)));
 
-// A tracepoint calls a lone probe directly. Two of these make it go through the kprobe's function.
+// A tracepoint with one probe calls it directly, and skips the `__traceiter_` function that the kprobe
+// is on. The loader attaches this empty program twice, so that the tracepoint always has several.
 program!("raw_tp", "bystander", 0, |_| {});

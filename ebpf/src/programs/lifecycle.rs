@@ -42,10 +42,10 @@ pub fn born(child: Address, clone_flags: u64) {
         Verdict::IN if is_thread || on!(follow) => Verdict::IN,
         _ => Verdict::OUT,
     };
-    *scope::place(tid) = verdict;
+    *scope::verdict_slot(tid) = verdict;
     if scope::is_in(verdict) && !is_thread {
         announce(child, TaskEvent::FORKED, Lane::BIRTH);
-        share::bequeath(tid);
+        share::pass_to_child(tid);
     }
 }
 
@@ -53,12 +53,12 @@ pub fn born(child: Address, clone_flags: u64) {
 pub fn execed(old_tid: u32) {
     let task = Typed::current_task();
     // A thread that is not the leader takes over the leader's tid.
-    let verdict = match core::mem::take(scope::place(old_tid)) {
+    let verdict = match core::mem::take(scope::verdict_slot(old_tid)) {
         // The entry of its exec was skipped.
         Verdict::WAITING => Verdict::IN,
         verdict => verdict,
     };
-    *scope::place(task.get(at!(task_tid))) = verdict;
+    *scope::verdict_slot(task.get(at!(task_tid))) = verdict;
     if scope::is_in(verdict) {
         announce(task.address(), TaskEvent::EXECED, Lane::EXEC);
     }
@@ -71,7 +71,7 @@ pub fn exited() {
     if scope::is_in(scope::verdict(task)) {
         let mut thread = Thread::find_or_add(task);
         if let Some(thread) = &mut thread {
-            thread.settle(false);
+            thread.finish_interrupted(false);
         }
         let is_last = if has!(task_signal) && has!(signal_live) {
             task.address().follow(at!(task_signal)).get::<u32>(at!(signal_live)) == 0
@@ -85,7 +85,7 @@ pub fn exited() {
             thread.phase = Phase::EXITED;
         }
     }
-    *scope::place(tid) = Verdict::UNKNOWN;
+    *scope::verdict_slot(tid) = Verdict::UNKNOWN;
 }
 
 /// At its exit a task's CPU time lacks the current slice, which for a short process is all of it.
@@ -114,6 +114,8 @@ pub fn signalled(handler: u64, flags: u64) {
         && handler > 1
     {
         let ret = thread.call.ret;
-        thread.settle(!(ret == ERESTARTNOINTR || ret == ERESTARTSYS && flags & SA_RESTART != 0));
+        thread.finish_interrupted(
+            !(ret == ERESTARTNOINTR || ret == ERESTARTSYS && flags & SA_RESTART != 0),
+        );
     }
 }

@@ -13,16 +13,7 @@ use crate::plumbing::kernel::{Pointer, Typed};
 use crate::programs::syscall;
 use crate::state::emit;
 use crate::state::scratch::Lane;
-use crate::state::thread::Thread;
-
-/// How things stood at the entry of a thread's call.
-#[repr(C)]
-pub struct Entry {
-    switches: u64,
-    transfers: u64,
-    /// A hash of the string that names its file, or 0.
-    name: u64,
-}
+use crate::state::thread::{Entry, Thread};
 
 #[inline(always)]
 fn switches(task: Typed) -> u64 {

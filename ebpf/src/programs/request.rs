@@ -2,7 +2,8 @@
 
 use iortop_abi::{Marks, PathId, Request, RequestKey, Traits};
 
-use crate::naming::file::{self, Purpose};
+use crate::naming::file;
+use crate::naming::walk::Purpose;
 use crate::plumbing::kernel::{Address, Pointer, Step, User, now, repeat};
 use crate::state::emit::emit_call;
 use crate::state::maps::{self, REQUESTS};
@@ -88,7 +89,7 @@ pub fn begin(key: RequestKey, request: &mut Request) {
     request.call.began = now();
     request.call.ended = request.call.began;
     request.call.marks = request.call.marks.union(Marks::UNTIMED);
-    request.share = Share::own_place();
+    request.share = Share::own_slot();
     if !hold_request(request.share) || REQUESTS.insert(key, &*request, 0).is_err() {
         release_request(request.share);
         request.call.marks = request.call.marks.union(Marks::TURNED_AWAY);
@@ -125,4 +126,10 @@ pub fn stop_clock(request: &mut Request, result: i64) {
     request.call.ended = now();
     request.call.ret = result;
     request.call.marks.0 &= !Marks::UNTIMED.0;
+}
+
+/// The key of an io_uring request, which is its address in the kernel.
+#[inline(always)]
+pub fn uring_key(request: Address) -> RequestKey {
+    RequestKey { address: request.0, owner: 0 }
 }

@@ -1,15 +1,18 @@
 //! `--stacks`: copies the top of the caller's stack for user space to unwind, and tells it where
 //! code is mapped, since the process may be gone before it could look.
 
+use aya_ebpf::btf_maps::Array;
+use aya_ebpf::macros::btf_map;
 use iortop_abi::{Call, MappingNote, NoteKind, STACK_MAX, StackNote, Traits};
 
-use crate::naming::file::{self, Purpose};
-use crate::plumbing::kernel::{Address, Pointer, Typed, User, find_vma, mask_index};
+use crate::naming::file;
+use crate::naming::walk::Purpose;
+use crate::plumbing::compiler::mask_index;
+use crate::plumbing::kernel::{Address, Pointer, Typed, User, find_vma};
 use crate::programs::syscall;
-use crate::state::emit;
-use crate::state::maps::{self, STACK_SCRATCH};
 use crate::state::scope::{self, pid_of};
 use crate::state::scratch::Lane;
+use crate::state::{emit, maps};
 
 const PAGE: usize = 4096;
 const PROT_EXEC: u64 = 4;
@@ -24,6 +27,10 @@ pub struct StackScratch {
     note: StackNote,
     bytes: [u8; STACK_MAX + PAGE],
 }
+
+/// One for each CPU: it is larger than a per-CPU map's values can be.
+#[btf_map]
+static STACK_SCRATCH: Array<StackScratch, 1> = Array::new();
 
 global!(
     /// Sends `call` with its stack, unless the rate does not allow it.

@@ -17,7 +17,7 @@ use crate::state::thread::{Phase, Thread};
 /// The context is `{ meta, task }`, and `meta` starts with the file to write to.
 #[unsafe(no_mangle)]
 #[unsafe(link_section = "iter/task")]
-pub extern "C" fn census(context: *const c_void) -> u32 {
+pub extern "C" fn sample_tasks(context: *const c_void) -> u32 {
     let context = Typed::new(context);
     let task = context.follow(8);
     if task.is_null()
@@ -26,7 +26,7 @@ pub extern "C" fn census(context: *const c_void) -> u32 {
     {
         return 0;
     }
-    let Some(scratch) = Lane::CENSUS.scratch() else { return 0 };
+    let Some(scratch) = Lane::TASK_ITER.scratch() else { return 0 };
     scratch.subject = task.address();
     if maps::control().is_some_and(|control| control.generation == 0) {
         earlier::adopt(task);

@@ -1,16 +1,13 @@
 //! io_uring, from the submission of a request to its completion.
 
-use iortop_abi::{
-    Call, Lost, Marks, NO_ARG, OPCODES, PathId, Request, RequestKey, Row, Shape, Traits,
-};
+use iortop_abi::{Call, Lost, Marks, NO_ARG, OPCODES, PathId, Request, Row, Shape, Traits};
 
 use crate::naming::actor::current_actor;
 use crate::naming::argument::{Memory, name_argument};
-use crate::naming::file;
+use crate::naming::file::{self, advance_epoch, opened};
 use crate::plumbing::config::{self, CONFIG};
 use crate::plumbing::kernel::{Address, Pointer, Typed};
 use crate::plumbing::offset::Offset;
-use crate::programs::exit::{advance_epoch, opened};
 use crate::programs::request::{self, Transfer, count_unseen, set_file, set_transfer};
 use crate::state::emit::{self, emit_call};
 use crate::state::scope;
@@ -19,11 +16,6 @@ use crate::state::thread::Thread;
 
 const REQ_F_FIXED_FILE: u32 = 1;
 const REQ_F_CQE_SKIP: u32 = 1 << 6;
-
-#[inline(always)]
-pub fn key(request: Address) -> RequestKey {
-    RequestKey { address: request.0, owner: 0 }
-}
 
 #[inline(always)]
 fn row_of(request: Address) -> Option<&'static Row> {
@@ -39,7 +31,7 @@ pub fn submitted(source: Address) -> Option<()> {
     if !scope::includes(task) {
         return None;
     }
-    count_unseen(key(source), Lane::SUBMIT);
+    count_unseen(request::uring_key(source), Lane::SUBMIT);
     let row = row_of(source)?;
     let Some(thread) = Thread::find_or_add(task) else {
         emit::lose(Lost::NoMemory);
@@ -87,7 +79,7 @@ pub fn submitted(source: Address) -> Option<()> {
             return None;
         }
     }
-    request::begin(key(source), request);
+    request::begin(request::uring_key(source), request);
     Some(())
 }
 
@@ -120,7 +112,7 @@ pub fn completed(source: Address) -> Option<()> {
     if row.traits.has(Traits::MOVES_PATHS) && result >= 0 {
         advance_epoch();
     }
-    let request = request::take(key(source), Lane::COMPLETE)?;
+    let request = request::take(request::uring_key(source), Lane::COMPLETE)?;
     request::stop_clock(request, result.into());
 
     // Paths mean something only to the process itself, which is nearly always what runs here.

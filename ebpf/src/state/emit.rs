@@ -10,8 +10,8 @@ use iortop_abi::{
     latency_bucket,
 };
 
-use crate::plumbing::config::read_once;
-use crate::plumbing::kernel::{Typed, fetch_add, mask_index, publish};
+use crate::plumbing::compiler::{mask_index, read_once};
+use crate::plumbing::kernel::{Typed, fetch_add, publish};
 use crate::state::maps::{self, CACHE_ENTRIES, CURSORS, NOTES, SENT, SLOTS, TOTALS};
 use crate::state::share::{self, Share};
 

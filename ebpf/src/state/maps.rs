@@ -1,21 +1,16 @@
-//! The maps. The loader sets the sizes that are 1 here.
+//! The maps that many programs share; the others stand with their values' types. The loader sets the
+//! size of any map that is declared with 1 entry.
 
 use core::ffi::c_void;
-use core::ptr::{from_ref, null};
+use core::ptr::from_ref;
 
-use aya_ebpf::bindings::bpf_map_type::BPF_MAP_TYPE_TASK_STORAGE;
-use aya_ebpf::bindings::{BPF_F_MMAPABLE, BPF_F_NO_PREALLOC};
-use aya_ebpf::btf_maps::{Array, CgroupArray, HashMap, LruHashMap, PerCpuArray, RingBuf};
+use aya_ebpf::bindings::BPF_F_MMAPABLE;
+use aya_ebpf::btf_maps::{Array, CgroupArray, HashMap, RingBuf};
 use aya_ebpf::helpers::generated as helper;
 use aya_ebpf::macros::btf_map;
 use iortop_abi::{
     CGROUPS_MAX, Control, Cursor, Request, RequestKey, Slot, Total, TotalKey, Verdict,
 };
-
-use crate::programs::disk::Owner;
-use crate::programs::stack::StackScratch;
-use crate::state::scratch::{LANES, Scratch};
-use crate::state::thread::Thread;
 
 const SHARED: usize = BPF_F_MMAPABLE as usize;
 pub const CACHE_ENTRIES: usize = 1 << 16;
@@ -33,9 +28,6 @@ pub static NOTES: RingBuf<u64, 1> = RingBuf::new();
 pub static TOTALS: HashMap<TotalKey, Total, 1> = HashMap::new();
 #[btf_map]
 pub static REQUESTS: HashMap<RequestKey, Request, 1> = HashMap::new();
-/// Who last dirtied a file's pages, by the address of its `address_space`.
-#[btf_map]
-pub static OWNERS: LruHashMap<u64, Owner, 1> = LruHashMap::new();
 
 #[btf_map]
 pub static ROOTS: HashMap<u32, Verdict, 1> = HashMap::new();
@@ -45,28 +37,6 @@ pub static CGROUPS: CgroupArray<{ CGROUPS_MAX as usize }> = CgroupArray::new();
 /// The ids whose notes have been sent, each mixed with its generation.
 #[btf_map]
 pub static SENT: Array<u64, CACHE_ENTRIES> = Array::new();
-#[btf_map]
-pub static SCRATCH: PerCpuArray<Scratch, LANES> = PerCpuArray::new();
-/// One for each CPU: it is larger than a per-CPU map's values can be.
-#[btf_map]
-pub static STACK_SCRATCH: Array<StackScratch, 1> = Array::new();
-
-/// Task-local storage, for which `aya-ebpf` has no type. The loader reads the members' types.
-#[repr(C)]
-pub struct TaskStorage {
-    r#type: *const [i32; BPF_MAP_TYPE_TASK_STORAGE as usize],
-    key: *const i32,
-    value: *const Thread,
-    map_flags: *const [i32; BPF_F_NO_PREALLOC as usize],
-}
-
-// SAFETY: the pointers are never followed.
-unsafe impl Sync for TaskStorage {}
-
-#[btf_map]
-pub static THREADS: TaskStorage =
-    TaskStorage { r#type: null(), key: null(), value: null(), map_flags: null() };
-
 /// A map as helpers take it.
 #[inline(always)]
 pub fn handle<M>(map: &'static M) -> *mut c_void {
@@ -76,8 +46,9 @@ pub fn handle<M>(map: &'static M) -> *mut c_void {
 /// A value that a lookup found.
 #[inline(always)]
 pub fn value<T>(found: Option<*mut T>) -> Option<&'static mut T> {
-    // SAFETY: a map's value outlives the program's run. Those that CPUs share are changed
-    // atomically, or are checked by their readers.
+    // SAFETY: a map's value outlives the program's run. Other CPUs may hold the same reference, so the
+    // probe is compiled with `-Zmutable-noalias=no`, which keeps the compiler from taking it to be the
+    // only one. Values that CPUs share are changed atomically, or are checked by their readers.
     found.map(|pointer| unsafe { &mut *pointer })
 }
 

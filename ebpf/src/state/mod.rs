@@ -2,6 +2,7 @@
 
 pub mod emit;
 pub mod maps;
+pub mod owner;
 pub mod positions;
 pub mod scope;
 pub mod scratch;

@@ -3,9 +3,9 @@
 
 use iortop_abi::PathId;
 
-use crate::plumbing::kernel::mask_index;
+use crate::plumbing::compiler::mask_index;
 
-const PLACES: usize = 16;
+const SLOTS: usize = 16;
 const NEVER: u64 = u64::MAX;
 
 #[repr(C)]
@@ -16,13 +16,13 @@ struct Ends {
     write: u64,
 }
 
-/// A file has a place by its id, and moves next door when another needs that.
+/// A small hash table. A file has two slots to choose from, and the one used last is in its first.
 #[repr(C)]
-pub struct Positions([Ends; PLACES]);
+pub struct Positions([Ends; SLOTS]);
 
 #[inline(always)]
-fn place(path: PathId, neighbour: bool) -> usize {
-    mask_index::<PLACES>((path.0 >> 32) ^ u64::from(neighbour))
+fn slot(path: PathId, is_second: bool) -> usize {
+    mask_index::<SLOTS>((path.0 >> 32) ^ u64::from(is_second))
 }
 
 impl Positions {
@@ -30,9 +30,9 @@ impl Positions {
     /// the first in its direction that is known.
     #[inline(always)]
     pub fn continues(&self, path: PathId, offset: u64, writes: bool) -> Option<bool> {
-        let mut ends = &self.0[place(path, false)];
+        let mut ends = &self.0[slot(path, false)];
         if ends.path != path {
-            ends = Some(&self.0[place(path, true)]).filter(|ends| ends.path == path)?;
+            ends = Some(&self.0[slot(path, true)]).filter(|ends| ends.path == path)?;
         }
         if offset == ends.read || offset == ends.write {
             return Some(true);
@@ -42,15 +42,15 @@ impl Positions {
 
     #[inline(always)]
     pub fn note(&mut self, path: PathId, end: u64, writes: bool) {
-        let home = place(path, false);
-        if self.0[home].path != path {
-            let next_door = place(path, true);
-            if self.0[next_door].path != path {
-                self.0[next_door] = Ends { path, read: NEVER, write: NEVER };
+        let first = slot(path, false);
+        if self.0[first].path != path {
+            let second = slot(path, true);
+            if self.0[second].path != path {
+                self.0[second] = Ends { path, read: NEVER, write: NEVER };
             }
-            self.0.swap(home, next_door);
+            self.0.swap(first, second);
         }
-        let ends = &mut self.0[home];
+        let ends = &mut self.0[first];
         *if writes { &mut ends.write } else { &mut ends.read } = end;
     }
 }

@@ -4,10 +4,10 @@
 use aya_ebpf::helpers::generated as helper;
 use iortop_abi::{Control, Verdict, root_key};
 
-use crate::naming::actor::cgroup_node;
-use crate::plumbing::config::{CONFIG, read_once};
+use crate::plumbing::compiler::{mask_index, read_once};
+use crate::plumbing::config::CONFIG;
 use crate::plumbing::kernel::{
-    Address, PF_EXITING, PF_KTHREAD, Pointer, Step, Typed, mask_index, publish, repeat,
+    Address, PF_EXITING, PF_KTHREAD, Pointer, Step, Typed, publish, repeat,
 };
 use crate::plumbing::offset::Offset;
 use crate::state::maps::{self, CGROUPS, ROOTS};
@@ -16,13 +16,13 @@ const ANCESTORS_MAX: u32 = 4096;
 /// The kernel's `PID_MAX_LIMIT`.
 const TIDS: usize = 1 << 22;
 
-/// A byte for each tid of the machine: all that a thread outside the scope ever looks at.
+/// The verdict of each tid of the machine. For a thread outside the scope, the probe reads nothing else.
 #[unsafe(no_mangle)]
 static mut VERDICTS: [Verdict; TIDS] = [Verdict::UNKNOWN; TIDS];
 
 /// Where the verdict of the thread with this machine-wide tid is kept.
 #[inline(always)]
-pub fn place(tid: u32) -> &'static mut Verdict {
+pub fn verdict_slot(tid: u32) -> &'static mut Verdict {
     // SAFETY: a byte is read and written whole.
     unsafe { &mut VERDICTS[mask_index::<TIDS>(tid.into())] }
 }
@@ -30,7 +30,7 @@ pub fn place(tid: u32) -> &'static mut Verdict {
 /// The verdict as it stands, which may be unknown.
 #[inline(always)]
 pub fn known_verdict(task: Typed) -> Verdict {
-    read_once(place(task.get(at!(task_tid))))
+    read_once(verdict_slot(task.get(at!(task_tid))))
 }
 
 #[inline(always)]
@@ -136,7 +136,7 @@ global!(
         }
         // The tid of an exiting thread may be another's before anything could clear its verdict.
         if task.get::<u32>(at!(task_flags)) & PF_EXITING == 0 {
-            *place(task.get(at!(task_tid))) = verdict;
+            *verdict_slot(task.get(at!(task_tid))) = verdict;
         }
         verdict
     }
@@ -161,7 +161,7 @@ fn decide(task: Address) -> Verdict {
     }
     if on!(follow) {
         let mut ancestor = task;
-        repeat(ANCESTORS_MAX, Climb(&mut ancestor));
+        repeat(ANCESTORS_MAX, StepUp(&mut ancestor));
         if !ancestor.is_null() {
             return Verdict::IN;
         }
@@ -175,14 +175,14 @@ fn root(id: u32, thread: bool) -> Option<Verdict> {
 }
 
 /// Stops at an ancestor that is followed, or at null.
-struct Climb<'a>(&'a mut Address);
+struct StepUp<'a>(&'a mut Address);
 
-impl Step for Climb<'_> {
+impl Step for StepUp<'_> {
     #[inline(always)]
     fn step(&mut self, round: u32) -> bool {
         let parent = self.0.follow(at!(task_parent)).follow(at!(task_leader));
         let pid = pid_of(parent);
-        let known = *place(parent.get(at!(task_tid)));
+        let known = *verdict_slot(parent.get(at!(task_tid)));
         let found = known == Verdict::IN
             || known == Verdict::UNKNOWN && root(pid, false) == Some(Verdict::IN);
         let go_on = !found && pid != 0 && known != Verdict::OUT && round + 1 < ANCESTORS_MAX;
@@ -227,4 +227,14 @@ fn recognise_iortop(task: Address, control: &mut Control) {
         control.cgroup_root = cgroup.get(at!(cgroup_node));
         publish(&mut control.pid_namespace, namespace.0);
     }
+}
+
+#[inline(always)]
+pub fn cgroup_node(task: Address) -> Address {
+    task.follow(at!(task_cgroups)).follow(at!(cgroups_unified)).follow(at!(cgroup_node))
+}
+
+#[inline(always)]
+pub fn cgroup_id(task: Address) -> u64 {
+    cgroup_node(task).get(at!(node_id))
 }

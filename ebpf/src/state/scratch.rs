@@ -1,22 +1,28 @@
 //! Room to work in, since a program has 512 bytes of stack.
 
+use aya_ebpf::btf_maps::PerCpuArray;
+use aya_ebpf::macros::btf_map;
 use iortop_abi::{PathNote, Request, TEXT_MAX, TaskNote, TaskSample};
 
-use crate::naming::hash;
-use crate::naming::walk::Walk;
-use crate::plumbing::kernel::{Address, Pointer, Step, Typed, mask_index, repeat};
-use crate::state::maps::{self, SCRATCH};
+use crate::plumbing::compiler::mask_index;
+use crate::plumbing::hash;
+use crate::plumbing::kernel::{Address, Location, Pointer, Step, Typed, repeat};
+use crate::state::maps;
 
 /// The longest component, with its closing zero.
 pub const COMPONENT_MAX: usize = 256;
 const STRIDE: usize = 32;
 
-/// Programs can interrupt each other on a CPU, though none interrupts itself. So each has a lane.
+/// Which of a CPU's copies of [`Scratch`] a program uses. One program can interrupt another, though
+/// never itself, so each needs a copy of its own.
 #[repr(transparent)]
 #[derive(Clone, Copy)]
 pub struct Lane(pub u32);
 
-pub const LANES: usize = 12;
+const LANES: usize = 12;
+
+#[btf_map]
+static SCRATCH: PerCpuArray<Scratch, LANES> = PerCpuArray::new();
 
 impl Lane {
     pub const ENTER: Self = Self(0);
@@ -29,13 +35,17 @@ impl Lane {
     pub const BIRTH: Self = Self(7);
     pub const EXEC: Self = Self(8);
     pub const DEATH: Self = Self(9);
-    pub const CENSUS: Self = Self(10);
+    pub const TASK_ITER: Self = Self(10);
     pub const FILL: Self = Self(11);
 
     #[inline(always)]
     pub fn scratch(self) -> Option<&'static mut Scratch> {
         maps::value(SCRATCH.get_ptr_mut(self.0))
     }
+}
+
+words! {
+    Lane: |lane| lane.0.into(), |word| Self(word as u32);
 }
 
 #[repr(C)]
@@ -55,6 +65,19 @@ pub struct Scratch {
     /// A note and its text lie side by side, as they are sent.
     pub path: PathNote,
     pub text: [u8; TEXT_MAX + COMPONENT_MAX],
+}
+
+/// How far the walk up a path has come.
+#[repr(C)]
+pub struct Walk {
+    pub at: Location,
+    pub root: Location,
+    pub own_root: u64,
+    /// The length of the text when the walk left the first mount, and when it passed iortop's root.
+    pub below_mount: u64,
+    pub below_own_root: u64,
+    /// The root of the last mount that it left.
+    pub top: u64,
 }
 
 impl Scratch {

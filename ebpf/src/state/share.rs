@@ -6,12 +6,12 @@
 
 use iortop_abi::Control;
 
-use crate::plumbing::config::read_once;
-use crate::plumbing::kernel::{Pointer, Typed, fetch_add, mask_index};
+use crate::plumbing::compiler::{mask_index, read_once};
+use crate::plumbing::kernel::{Pointer, Typed, fetch_add};
 use crate::state::maps;
 
-/// Processes whose pids differ by a multiple of this take turns at one place.
-const PLACES: usize = 1 << 13;
+/// Processes whose pids differ by a multiple of this take turns in one slot.
+const SLOTS: usize = 1 << 13;
 /// The count of all requests is shared by all CPUs, so a process adds to it in steps of this many.
 const REQUEST_STEP: u64 = 64;
 
@@ -28,8 +28,8 @@ pub struct Share {
 }
 
 #[unsafe(no_mangle)]
-static mut SHARES: [Share; PLACES] =
-    [Share { requests: 0, generation: 0, pid: 0, note_bytes: 0, totals: 0, slots: 0 }; PLACES];
+static mut SHARES: [Share; SLOTS] =
+    [Share { requests: 0, generation: 0, pid: 0, note_bytes: 0, totals: 0, slots: 0 }; SLOTS];
 
 /// How much room the current process has for the notes of new names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,19 +42,19 @@ pub enum Room {
 
 impl Share {
     #[inline(always)]
-    fn at(place: u32) -> &'static mut Self {
+    fn at(slot: u32) -> &'static mut Self {
         // SAFETY: `requests` is changed atomically, and the others need only be about right.
-        unsafe { &mut SHARES[mask_index::<PLACES>(place.into())] }
+        unsafe { &mut SHARES[mask_index::<SLOTS>(slot.into())] }
     }
 
     #[inline(always)]
-    pub fn own_place() -> u32 {
+    pub fn own_slot() -> u32 {
         Typed::current_task().get(at!(task_tgid))
     }
 
     #[inline(always)]
     pub fn own(control: &Control) -> &'static mut Self {
-        Self::of(Self::own_place(), control)
+        Self::of(Self::own_slot(), control)
     }
 
     #[inline(always)]
@@ -71,7 +71,7 @@ impl Share {
 /// The child of a process that has taken much starts with as much, so that forking is no way to get
 /// more. What a shell takes to start is not held against its commands.
 #[inline(always)]
-pub fn bequeath(child: u32) {
+pub fn pass_to_child(child: u32) {
     if let Some(control) = maps::control() {
         let Share { note_bytes, totals, .. } = *Share::own(control);
         let share = Share::of(child, control);
@@ -84,6 +84,10 @@ pub fn bequeath(child: u32) {
 #[inline(always)]
 pub fn free_totals(control: &Control) -> u64 {
     u64::from(setting!(totals_capacity) / 8 * 7).saturating_sub(read_once(&control.totals))
+}
+
+words! {
+    Room: |room| room as u64, |word| match word { 0 => Self::Enough, 1 => Self::Little, _ => Self::None };
 }
 
 global!(
@@ -108,12 +112,12 @@ global!(
     }
 );
 
-/// Counts a request for the share at `place`. Returns whether it may have a place in the table; if
+/// Counts a request for the share in `slot`. Returns whether it may have a place in the table; if
 /// not, it must be released.
 #[inline(always)]
-pub fn hold_request(place: u32) -> bool {
+pub fn hold_request(slot: u32) -> bool {
     let Some(control) = maps::control() else { return false };
-    let held = fetch_add(&mut Share::at(place).requests, 1) + 1;
+    let held = fetch_add(&mut Share::at(slot).requests, 1) + 1;
     if held.is_multiple_of(REQUEST_STEP) {
         fetch_add(&mut control.requests, REQUEST_STEP);
     }
@@ -124,8 +128,8 @@ pub fn hold_request(place: u32) -> bool {
 }
 
 #[inline(always)]
-pub fn release_request(place: u32) {
-    let held = fetch_add(&mut Share::at(place).requests, u64::MAX);
+pub fn release_request(slot: u32) {
+    let held = fetch_add(&mut Share::at(slot).requests, u64::MAX);
     if held.is_multiple_of(REQUEST_STEP)
         && let Some(control) = maps::control()
     {

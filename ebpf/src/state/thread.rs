@@ -1,16 +1,21 @@
 //! What the probe keeps for each thread in scope.
 
+use core::ptr::null;
+
+use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
+use aya_ebpf::bindings::bpf_map_type::BPF_MAP_TYPE_TASK_STORAGE;
 use aya_ebpf::helpers::generated as helper;
+use aya_ebpf::macros::btf_map;
 use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId, Traits};
 
-use crate::plumbing::kernel::{Address, Typed, mask_index};
-use crate::programs::disk::Fill;
-use crate::programs::pairing::Entry;
+use crate::plumbing::compiler::mask_index;
+use crate::plumbing::kernel::{Address, Typed};
 use crate::state::emit::emit_call;
-use crate::state::maps::{self, THREADS};
+use crate::state::maps;
+use crate::state::owner::Fill;
 use crate::state::positions::Positions;
 
-const PLACES: usize = 16;
+const CLAIMS: usize = 16;
 
 #[repr(transparent)]
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +43,15 @@ pub struct Claim {
     pub index: CallIndex,
 }
 
+/// How things stood at the entry of a thread's call.
+#[repr(C)]
+pub struct Entry {
+    pub switches: u64,
+    pub transfers: u64,
+    /// A hash of the string that names its file, or 0.
+    pub name: u64,
+}
+
 #[repr(C)]
 pub struct Thread {
     pub call: Call,
@@ -46,7 +60,7 @@ pub struct Thread {
     pub actor_generation: u32,
     pub actor: ActorId,
     /// What `actor` was made from.
-    pub actor_traits: u64,
+    pub actor_fingerprint: u64,
     pub last_ended: u64,
     /// The task's count of bytes fetched, when `call` began.
     pub disk_before: u64,
@@ -63,11 +77,27 @@ pub struct Thread {
     pub entry: Entry,
     pub positions: Positions,
     /// The files of its latest asynchronous requests.
-    claims: [Claim; PLACES],
+    claims: [Claim; CLAIMS],
     pub fill: Fill,
-    /// The call in which the probe found it asleep. Only the census uses this.
+    /// The call in which the probe found it asleep. Only the task iterator uses this.
     pub earlier: Call,
 }
+
+/// Task-local storage, for which `aya-ebpf` has no type. The loader reads the members' types.
+#[repr(C)]
+pub struct TaskStorage {
+    r#type: *const [i32; BPF_MAP_TYPE_TASK_STORAGE as usize],
+    key: *const i32,
+    value: *const Thread,
+    map_flags: *const [i32; BPF_F_NO_PREALLOC as usize],
+}
+
+// SAFETY: the pointers are never followed.
+unsafe impl Sync for TaskStorage {}
+
+#[btf_map]
+static THREADS: TaskStorage =
+    TaskStorage { r#type: null(), key: null(), value: null(), map_flags: null() };
 
 impl Thread {
     #[inline(always)]
@@ -99,12 +129,12 @@ impl Thread {
     /// The place for a claim on `mapping`, which may hold another's.
     #[inline(always)]
     pub fn claim(&mut self, mapping: u64) -> &mut Claim {
-        &mut self.claims[mask_index::<PLACES>(mapping.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60)]
+        &mut self.claims[mask_index::<CLAIMS>(mapping.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60)]
     }
 
     /// Emits an interrupted call: as failed with EINTR, or else as restarted.
     #[inline(always)]
-    pub fn settle(&mut self, fails: bool) {
+    pub fn finish_interrupted(&mut self, fails: bool) {
         if self.phase == Phase::INTERRUPTED {
             self.phase = Phase::IDLE;
             self.call.ret = -4;

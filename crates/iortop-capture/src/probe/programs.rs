@@ -60,7 +60,7 @@ const fn in_rcu_callback(names: &'static [&'static str]) -> Trigger {
     Trigger::At(Tracepoint { names, group: None, preempted_by: None })
 }
 
-pub const TASK_ITER: &str = "census";
+pub const TASK_ITER: &str = "sample_tasks";
 pub const TABLE_ACCESS: &str = "table_access";
 pub const CODE_MAPPED: &str = "code_mapped";
 pub const BIO_QUEUED: &str = "bio_queued";

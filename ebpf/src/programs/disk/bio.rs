@@ -2,46 +2,16 @@
 
 use iortop_abi::Marks;
 
-use super::owner::{S_IFBLK, file_type};
-use super::{reads, writes};
-use crate::naming::file::S_IFREG;
+use crate::naming::inode::{
+    BTRFS_MAGIC, EROFS_MAGIC, F2FS_MAGIC, S_IFBLK, S_IFREG, SQUASHFS_MAGIC, file_type, magic,
+};
 use crate::plumbing::kernel::{Address, Pointer};
 
-const REQ_OP_READ: u8 = 0;
-const REQ_OP_WRITE: u8 = 1;
-const REQ_OP_ZONE_APPEND: u8 = 7;
-/// Its number up to Linux 6.7. What has that number since then carries no data.
-const REQ_OP_OLD_ZONE_APPEND: u8 = 13;
-const REQ_SYNC: u32 = 1 << 11;
-const REQ_META: u32 = 1 << 12;
-const REQ_IDLE: u32 = 1 << 15;
 const BIO_CLONED: u16 = 1 << 1;
 const PG_LOCKED: u64 = 1;
-const S_DAX: u32 = 1 << 13;
-
-const BTRFS_MAGIC: u64 = 0x9123_683e;
-const EROFS_MAGIC: u64 = 0xe0f5_e1e2;
-const F2FS_MAGIC: u64 = 0xf2f5_2010;
-const SQUASHFS_MAGIC: u64 = 0x7371_7368;
-
-#[inline(always)]
-pub fn queued(bio: Address) -> Option<()> {
-    let [size, operation] = [bio.get::<u32>(at!(bio_size)), bio.get(at!(bio_operation))];
-    if size == 0 {
-        return None;
-    }
-    match operation as u8 {
-        // The two flags together mark a direct write. Its pages are the caller's memory, which can
-        // be a mapping of some other file.
-        _ if operation & (REQ_SYNC | REQ_IDLE) == REQ_SYNC | REQ_IDLE => None,
-        REQ_OP_WRITE | REQ_OP_ZONE_APPEND | REQ_OP_OLD_ZONE_APPEND => writes::sent(Bio(bio), size),
-        REQ_OP_READ if operation & REQ_META == 0 => reads::fetched(Bio(bio), size),
-        _ => None,
-    }
-}
 
 #[derive(Clone, Copy)]
-pub struct Bio(Address);
+pub struct Bio(pub Address);
 
 /// What a read fills.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -154,23 +124,8 @@ impl Bio {
     }
 }
 
-#[inline(always)]
-fn magic(inode: Address) -> u64 {
-    inode.follow(at!(inode_sb)).get(at!(sb_magic))
-}
-
 /// Whether a file's filesystem may read it into [`Destination::Compressed`].
 #[inline(always)]
 pub fn may_be_compressed(mapping: Address) -> bool {
     matches!(magic(mapping.follow(at!(mapping_host))), BTRFS_MAGIC | EROFS_MAGIC | SQUASHFS_MAGIC)
 }
-
-global!(
-    /// Whether a file's data reaches storage with no bio of its own, though its type of filesystem
-    /// usually makes them: with DAX, and on an EROFS that is mounted from a file.
-    pub fn is_unmeasurable(inode: Address) -> bool {
-        let has_device = || !inode.follow(at!(inode_sb)).follow(at!(sb_device)).is_null();
-        has!(inode_flags) && inode.get::<u32>(at!(inode_flags)) & S_DAX != 0
-            || has!(sb_device) && magic(inode) == EROFS_MAGIC && !has_device()
-    }
-);

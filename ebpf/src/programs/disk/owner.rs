@@ -1,55 +1,19 @@
-//! Who is charged for a file's pages, and how that is found.
+//! Finding who is to be charged for a file's pages, and charging them.
 
-use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId};
+use iortop_abi::{Call, Marks, PathId};
 
 use crate::naming::actor::current_actor;
-use crate::naming::file::{self, ANY_MAPPING, Purpose, S_IFMT, S_IFREG};
+use crate::naming::file::{self, ANY_MAPPING};
+use crate::naming::inode::{S_IFREG, file_type};
 use crate::naming::mapped::mapped_file;
+use crate::naming::walk::Purpose;
 use crate::plumbing::kernel::{Address, PF_IO_WORKER, Pointer, Typed, now};
-use crate::programs::{syscall, uring};
+use crate::programs::{request, syscall};
 use crate::state::emit::emit_call;
 use crate::state::maps::{self, REQUESTS};
+use crate::state::owner::{Owner, identity};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Claim, Thread};
-
-pub const S_IFBLK: u16 = 0o060_000;
-
-/// Who is charged for some pages of a file.
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq, Eq, Default)]
-pub struct Owner {
-    pub path: PathId,
-    pub actor: ActorId,
-    /// A new file can have the mapping of one that is gone.
-    inode: u64,
-    inode_generation: u32,
-    pub generation: u16,
-    pub index: CallIndex,
-}
-
-impl Owner {
-    /// Notes which file has `mapping` now.
-    #[inline(always)]
-    pub fn bind(&mut self, mapping: Address) {
-        (self.inode, self.inode_generation) = identity(mapping);
-    }
-
-    #[inline(always)]
-    pub fn is_bound_to(&self, mapping: Address) -> bool {
-        (self.inode, self.inode_generation) == identity(mapping)
-    }
-}
-
-#[inline(always)]
-fn identity(mapping: Address) -> (u64, u32) {
-    let inode = mapping.follow(at!(mapping_host));
-    (inode.get(at!(inode_number)), inode.get(at!(inode_generation)))
-}
-
-#[inline(always)]
-pub fn file_type(mapping: Address) -> u16 {
-    mapping.follow(at!(mapping_host)).get::<u16>(at!(inode_mode)) & S_IFMT
-}
 
 /// Emits disk bytes that are no call's own.
 #[inline(always)]
@@ -111,7 +75,7 @@ global!(
         let task = Typed::current_task();
         if has!(worker_work) && task.get::<u32>(at!(task_flags)) & PF_IO_WORKER != 0 {
             let work = task.address().follow(at!(task_worker)).follow(at!(worker_work));
-            let key = uring::key(work.container(at!(request_work)));
+            let key = request::uring_key(work.container(at!(request_work)));
             if let Some(request) = maps::value(REQUESTS.get_ptr_mut(key))
                 && covers(request.mapping, mapping)
             {

@@ -13,10 +13,11 @@
 use iortop_abi::{Call, Marks};
 
 use super::bio::{Bio, Destination, may_be_compressed};
-use super::owner::{Owner, charge, covers, find_owner, is_callers_memory};
+use super::owner::{charge, covers, find_owner, is_callers_memory};
 use crate::naming::file::ANY_MAPPING;
-use crate::plumbing::config::read_once;
-use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Typed, mask_index, now};
+use crate::plumbing::compiler::{mask_index, read_once};
+use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Typed, now};
+use crate::state::owner::{Fill, Owner, Reader};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
 use crate::state::{maps, scope};
@@ -24,25 +25,6 @@ use crate::state::{maps, scope};
 const READERS_MAX: usize = 1 << 12;
 /// For how long after a compressed read was held back the next ones are expected to be, too.
 const THROTTLED_NANOS: u64 = 2_000_000_000;
-
-/// Who has added folios to a file's page cache, other than for a call on that file.
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct Reader {
-    owner: Owner,
-    mapping: u64,
-    /// When the call began in which the fault came, or 0.
-    call: u64,
-}
-
-/// What a thread last added folios for.
-#[repr(C)]
-pub struct Fill {
-    reader: Reader,
-    may_be_compressed: bool,
-    /// Its disk bytes have been marked as unknown.
-    is_doubted: bool,
-}
 
 /// What the kernel threads that send held-back bios share with the threads that asked for them.
 #[repr(C)]
@@ -94,7 +76,7 @@ pub fn added(folio: Address) -> Option<()> {
     let (task, mapping) = (Typed::current_task(), folio.follow(at!(page_mapping)));
     let thread = if scope::includes(task) { Thread::find_or_add(task) } else { None };
     let reader = reader_of(mapping);
-    let Some(thread) = thread.and_then(|it| follow_fill(it, mapping).then_some(it)) else {
+    let Some(thread) = thread.and_then(|it| update_fill(it, mapping).then_some(it)) else {
         // The bios that follow are outside the scope, or in a call's own count.
         if read_once(&reader.mapping) == mapping.0 {
             reader.mapping = 0;
@@ -107,8 +89,9 @@ pub fn added(folio: Address) -> Option<()> {
         let shared = throttling();
         shared.decompressing = fill.reader.owner;
         let held_at = read_once(&shared.untraced_at);
-        if !fill.is_doubted && held_at != 0 && now().wrapping_sub(held_at) < THROTTLED_NANOS {
-            fill.is_doubted = true;
+        if !fill.is_marked_unknown && held_at != 0 && now().wrapping_sub(held_at) < THROTTLED_NANOS
+        {
+            fill.is_marked_unknown = true;
             charge(&fill.reader.owner, 0, Marks::DISK_UNKNOWN, Lane::FILL);
         }
     }
@@ -117,7 +100,7 @@ pub fn added(folio: Address) -> Option<()> {
 
 /// Brings `thread.fill` up to date. Returns whether it is now that of `mapping`.
 #[inline(always)]
-fn follow_fill(thread: &mut Thread, mapping: Address) -> bool {
+fn update_fill(thread: &mut Thread, mapping: Address) -> bool {
     let Some(control) = maps::control() else { return false };
     let (call, known) = (current_call(thread), &thread.fill.reader);
     let is_same = known.mapping == mapping.0 && known.call == call;
@@ -138,7 +121,7 @@ fn follow_fill(thread: &mut Thread, mapping: Address) -> bool {
     owner.bind(mapping);
     thread.fill.reader = Reader { owner, mapping: mapping.0, call };
     thread.fill.may_be_compressed = may_be_compressed(mapping);
-    thread.fill.is_doubted = false;
+    thread.fill.is_marked_unknown = false;
     true
 }
 
@@ -223,7 +206,7 @@ fn released(bio: Bio, size: u32) -> Option<()> {
 global!(
     /// For a call that has fetched something. A held-back bio does not say which call it is for, so
     /// any that was sent on during this call may be in its count, and the call is marked to be safe.
-    pub fn review(call: &mut Call) {
+    pub fn mark_if_throttled(call: &mut Call) {
         let shared = throttling();
         if read_once(&shared.memory_at) >= call.began {
             call.marks = call.marks.union(Marks::DISK_UNKNOWN);

@@ -3,15 +3,15 @@
 use iortop_abi::{Marks, NoteKind, OwnerNote, PathId};
 
 use super::bio::Bio;
-use super::owner::{Owner, charge, covers, find_owner, is_callers_memory};
+use super::owner::{charge, covers, find_owner, is_callers_memory};
 use crate::naming::argument::{Memory, name_argument};
-use crate::naming::file::HASHED;
+use crate::naming::walk::HASHED;
 use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Typed};
 use crate::programs::syscall;
-use crate::state::maps::{self, OWNERS};
+use crate::state::owner::{OWNERS, Owner};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
-use crate::state::{emit, scope};
+use crate::state::{emit, maps, scope};
 
 #[inline(always)]
 pub fn dirtied(mapping: Address) -> Option<()> {
