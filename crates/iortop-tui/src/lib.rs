@@ -9,34 +9,43 @@
 //!  ? help  / filter  Enter details  ←→ sort  t tree  Space freeze  q quit            footer
 //! ```
 //!
-//! An [`app::App`] holds the state. Input changes it at once and may return an [`effect::Effect`] for the caller
-//! to carry out. What it needs to know of the profile it asks as a [`Job`], which a [`Worker`]
-//! answers on another thread, so neither a key nor a frame waits for a query.
+//! An [`app::App`] holds the state. Input changes it at once, and may return an [`effect::Effect`]
+//! for the caller to carry out. The app asks for its figures with a [`Job`], which a [`Worker`]
+//! answers on another thread, so neither a key nor a redraw waits for a query.
+//!
+//! What is deprecated at the root has its successor in [`app`] or [`effect`].
 
 #![forbid(unsafe_code)]
+#![deny(missing_docs)]
+
+// Each module uses only those that are listed above it.
+
+mod column;
+
+mod action;
+
+mod draw;
+
+mod data;
+
+mod view;
+
+mod widgets;
+
+// A view that is missing from `views::all` is dead code, and so does not compile.
+#[deny(dead_code)]
+mod views;
+
+mod engine;
+
+pub mod effect;
 
 pub mod app;
-mod body;
-mod canvas;
-mod clock;
-mod columns;
-mod cursor;
-pub mod effect;
-mod engine;
-mod intervals;
-mod keys;
-mod listing;
-mod outline;
-mod row;
-mod sheet;
-mod table;
-mod text;
-mod theme;
-mod view;
-mod views;
-mod worker;
 
-pub use app::Mode;
+mod compat;
+
+pub use app::playback::Mode;
+pub use compat::*;
+pub use draw::Palette;
+pub use engine::worker::Worker;
 pub use engine::{Answer, Engine, Job};
-pub use theme::Palette;
-pub use worker::Worker;

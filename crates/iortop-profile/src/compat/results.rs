@@ -1,6 +1,7 @@
 //! The queries, and the results that have methods of their own.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use super::convert::Convert;
 use super::enums::{Column, Field, Metric};
@@ -8,7 +9,9 @@ use super::profile::Profile;
 use super::structs::{
     Change, DiffOptions, Finding, Group, KeptCalls, ProcessRow, Query, Side, Totals,
 };
-use crate::{Cancel, Cancelled, Direction, Glance, Name, NodeId, Span, Value, diff, query};
+use crate::{
+    Cancel, Cancelled, Direction, Glance, Name, NodeId, Span, Timestamp, Value, diff, model, query,
+};
 
 impl Profile {
     pub fn table(&self, query: &Query, cancel: &Cancel) -> Result<Table, Cancelled> {
@@ -40,7 +43,24 @@ impl Profile {
         query: &Query,
         cancel: &Cancel,
     ) -> Result<Vec<(Span, Totals)>, Cancelled> {
-        let intervals = self.current.timeline(&query.current(), cancel)?;
+        let segments = query::IntervalCache::default().get(
+            &self.current,
+            &query.filter.0,
+            query.span,
+            cancel,
+        )?;
+        // Segments of several sources make one interval where they overlap for the most part.
+        let mut intervals = Vec::<(Span, model::Totals)>::new();
+        for (span, totals) in segments.into_iter().filter(|(span, _)| *span != Span::default()) {
+            let middle = Timestamp(span.start.0.midpoint(span.end.0));
+            match intervals.last_mut() {
+                Some((last, sum)) if middle < last.end => sum.merge(&totals),
+                last => {
+                    let start = last.map_or(span.start, |(last, _)| span.start.max(last.end));
+                    intervals.push((Span { start, ..span }, Arc::unwrap_or_clone(totals)));
+                }
+            }
+        }
         Ok(intervals.into_iter().map(|(span, totals)| (span, totals.into())).collect())
     }
 
@@ -226,7 +246,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn terms(self) -> String {
-        self.0.terms()
+        self.0.filter().to_string()
     }
 }
 

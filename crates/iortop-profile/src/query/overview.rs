@@ -101,27 +101,4 @@ impl Profile {
     pub fn totals(&self, query: &Query, cancel: &Cancel) -> Result<Totals, Cancelled> {
         Ok(self.table(&Query { by: Vec::new(), ..query.clone() }, cancel)?.totals().clone())
     }
-
-    /// The totals of each interval, in order. Segments of several sources make one interval where
-    /// they overlap for the most part.
-    pub fn timeline(
-        &self,
-        query: &Query,
-        cancel: &Cancel,
-    ) -> Result<Vec<(Span, Totals)>, Cancelled> {
-        let mut intervals = Vec::<(Span, Totals)>::new();
-        for segment in self.within(query.span).filter(|segment| segment.is_timed()) {
-            cancel.check()?;
-            let (span, totals) = (segment.span(), segment.totals(&query.filter));
-            let middle = Timestamp(span.start.0.midpoint(span.end.0));
-            match intervals.last_mut() {
-                Some((last, sum)) if middle < last.end => sum.merge(&totals),
-                Some(&mut (last, _)) => {
-                    intervals.push((Span { start: span.start.max(last.end), ..span }, totals));
-                }
-                None => intervals.push((span, totals)),
-            }
-        }
-        Ok(intervals)
-    }
 }

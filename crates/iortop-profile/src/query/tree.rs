@@ -297,11 +297,6 @@ impl<'a> Node<'a> {
         });
         terms.collect()
     }
-
-    /// The text of [`Node::filter`].
-    pub fn terms(self) -> String {
-        self.filter().to_string()
-    }
 }
 
 impl std::fmt::Debug for Node<'_> {

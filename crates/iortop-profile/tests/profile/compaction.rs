@@ -149,7 +149,9 @@ fn a_day_stays_within_its_budget_and_can_be_stepped_through() {
     }
     assert_eq!(day.overview(None).lost, 2 * 86_400);
     assert!(day.segments().iter().all(|it| it.calls().latest.len() == 1));
-    for (span, totals) in day.timeline(&Query::default(), &Cancel::default()).unwrap() {
+    let intervals =
+        IntervalCache::default().get(&day, &Filter::default(), None, &Cancel::default());
+    for (span, totals) in intervals.unwrap() {
         let age = seconds(0, 86_400).end.since(span.end);
         assert!(span.length() <= Nanos::SECOND.max(Nanos(age.0 / 16)));
         assert_eq!(totals.figures.count * Nanos::SECOND.0, span.length().0);

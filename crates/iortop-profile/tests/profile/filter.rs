@@ -186,8 +186,9 @@ fn a_mistake_has_its_place_and_the_nearest_name() {
 }
 
 #[test]
+#[allow(deprecated, reason = "only the first interface has `term_ranges`")]
 fn terms_can_be_found_and_joined() {
-    assert_eq!(Filter::term_ranges(" a  path=\"b c\" d=\""), [1..2, 4..14, 15..18]);
+    assert_eq!(iortop_profile::Filter::term_ranges(" a  path=\"b c\" d=\""), [1..2, 4..14, 15..18]);
     assert_eq!(filtered("a  b").filter.and(&filtered("!c").filter).to_string(), "a b !c");
 }
 
@@ -220,7 +221,7 @@ proptest! {
         let profile = model::profile(&calls);
         for &field in Field::ALL {
             let value = model::value(&calls[0], field);
-            let term = Filter::term(field, &value);
+            let term = Filter::exactly(field, &value).to_string();
             let alike = calls.iter().filter(|call| model::value(call, field) == value);
             prop_assert_eq!(totals(&profile, &term).figures.count, alike.count() as u64, "{}", term);
         }
@@ -235,7 +236,7 @@ proptest! {
         let tree = profile.tree(&Query::by(&[Field::Op, field]), &Cancel::default()).unwrap();
         let mut pending = vec![tree.root()];
         while let Some(node) = pending.pop() {
-            let terms = node.terms();
+            let terms = node.filter().to_string();
             prop_assert_eq!(totals(&profile, &terms).figures, node.totals().figures, "{}", terms);
             pending.extend(node.children());
         }

@@ -238,6 +238,7 @@ fn a_glance_gives_the_trend_and_the_top_process() {
 }
 
 #[test]
+#[allow(deprecated, reason = "only the first interface has `timeline`")]
 fn a_timeline_has_one_interval_a_second_however_many_hosts() {
     let mut profile =
         profile_of([(5, write("/a", 1)), (2, at(2, write("/a", 1))), (9, at(2, read("/a", 1)))]);
@@ -245,7 +246,8 @@ fn a_timeline_has_one_interval_a_second_however_many_hosts() {
     other.source.id = SourceId(2);
     other.repeat(1, &at(1, write("/a", 1)));
     profile.merge(&other.profile());
-    let timeline = profile.timeline(&filtered("op=write"), &Cancel::default()).unwrap();
+    let old = iortop_profile::Profile::from(profile.clone());
+    let timeline = old.timeline(&filtered("op=write").into(), &Cancel::default()).unwrap();
     let counts: Vec<_> =
         timeline.iter().map(|(span, totals)| (*span, totals.figures.count)).collect();
     assert_eq!(counts, [(seconds(0, 1), 5), (seconds(1, 2), 1), (seconds(2, 3), 2)]);
@@ -304,5 +306,5 @@ fn a_cancelled_query_gives_no_result() {
     assert!(profile.processes(&query, &cancel).is_err());
     assert!(profile.findings(&query, &cancel).is_err());
     assert!(profile.calls(&query, &cancel).is_err());
-    assert!(profile.timeline(&query, &cancel).is_err());
+    assert!(IntervalCache::default().get(&profile, &query.filter, None, &cancel).is_err());
 }

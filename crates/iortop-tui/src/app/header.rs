@@ -1,119 +1,95 @@
-//! The first two lines: the totals, and the tabs with what is in force.
+//! The first two lines: the totals, and the tabs with the window and the filter.
 
 use iortop_profile::words::Percent;
-use iortop_profile::{Count, Nanos};
+use iortop_profile::{Count, words};
 
-use super::{App, Mode};
-use crate::canvas::{Canvas, Phrase};
-use crate::clock::{Window, stopwatch, time_of_day};
-use crate::columns::{Column, Facts};
-use crate::intervals::Summary;
-use crate::keys::Action;
-use crate::text;
-use crate::theme::{BOLD, PLAIN, REVERSED};
-use crate::view::View;
+use super::App;
+use super::playback::Mode;
+use crate::action::{Action, ViewId};
+use crate::column::{Column, RowFigures};
+use crate::data::{Summary, stopwatch, time_of_day};
+use crate::draw::{BOLD, Canvas, PLAIN, Phrase, REVERSED, text};
+use crate::views::{calls, findings};
 
 impl App {
     fn state(&self) -> Phrase {
-        let palette = self.palette;
-        let (word, style) = match (self.mode, &self.ended) {
-            _ if self.frozen.is_some() => ("‖ frozen", palette.warning().patch(BOLD)),
-            _ if self.playing => ("► playing", palette.good().patch(BOLD)),
+        let palette = self.appearance.palette;
+        let (word, style) = match (self.playback.mode, &self.playback.ended) {
+            _ if self.playback.frozen.is_some() => ("‖ frozen", palette.warning().patch(BOLD)),
+            _ if self.playback.playing => ("► playing", palette.good().patch(BOLD)),
             (Mode::Live, Some(how)) => {
                 return Phrase::new(0, format!("■ {how}"), palette.warning().patch(BOLD));
             }
             (Mode::Live, None) => ("● live", palette.good().patch(BOLD)),
             (Mode::Replay, _) => ("replay", palette.key()),
         };
-        let whole = self.shown.summary.as_ref().and_then(|summary| summary.whole);
+        let whole = self.answers.summary.as_ref().and_then(|summary| summary.whole);
         let length = whole.map(|whole| format!(" {}", stopwatch(whole.length())));
-        Phrase::new(0, word, style).and(length.unwrap_or_default(), PLAIN).on_click(Action::Freeze)
+        Phrase::new(0, word, style).and(length.unwrap_or_default(), PLAIN).on_click(Action::Pause)
     }
 
     fn totals(&self, summary: &Summary) -> Vec<Phrase> {
-        let faint = self.palette.faint();
-        let facts =
-            Facts { totals: &summary.totals, before: summary.before.as_ref(), process: None };
+        let (palette, faint) = (self.appearance.palette, self.appearance.palette.faint());
+        let figures = RowFigures::new(&summary.totals.now, summary.totals.before.as_ref());
         let per = if summary.scale.rates { "/s" } else { "" };
-        let value = |column: Column| column.value(facts, summary.scale);
-        let text = |column: Column| column.text(facts, summary.scale);
-        let some = |column: Column| value(column).is_some_and(|value| value != 0.0);
+        let value = |column: Column| column.value(figures, summary.scale);
+        let text = |column: Column| column.text(figures, summary.scale);
+        let some = |column: Column| column.is_nonzero(figures, summary.scale);
         let mut phrases =
-            vec![Phrase::new(1, text(Column::Calls), BOLD).and(format!(" calls{per}"), faint)];
+            vec![Phrase::new(1, text(Column::CALLS), BOLD).and(format!(" calls{per}"), faint)];
         for (word, moved, disk) in [
-            ("read ", Column::Read, Column::DiskRead),
-            ("write ", Column::Write, Column::DiskWrite),
+            ("read ", Column::READ, Column::DISK_READ),
+            ("write ", Column::WRITE, Column::DISK_WRITE),
         ] {
             if value(moved).is_some() {
                 phrases.push(Phrase::new(2, word, faint).and(text(moved), BOLD).and(per, faint));
             }
             if some(disk) {
-                phrases.push(
-                    Phrase::new(6, "(disk ", faint)
-                        .and(text(disk), PLAIN)
-                        .and(format!("{per})"), faint),
-                );
+                let phrase = Phrase::new(6, "(disk ", faint).and(text(disk), PLAIN);
+                phrases.push(phrase.and(format!("{per})"), faint));
             }
         }
-        if value(Column::Errors).is_some() {
-            let (rank, style) =
-                if some(Column::Errors) { (1, self.palette.bad()) } else { (5, PLAIN) };
-            let count = text(Column::Errors);
-            let word = if count == "1" { "error" } else { "errors" };
+        if value(Column::ERRORS).is_some() {
+            let (rank, style) = if some(Column::ERRORS) { (1, palette.bad()) } else { (5, PLAIN) };
+            let count = text(Column::ERRORS);
+            let word = words::plural(count.parse().unwrap_or(0), "error");
             phrases.push(Phrase::new(rank, count, style).and(format!(" {word}{per}"), faint));
         }
         phrases.push(match summary.lost {
             0 => Phrase::new(3, "lost ", faint).and("0", PLAIN),
-            lost => Phrase::new(0, format!("lost {}", Count(lost)), self.palette.bad()),
+            lost => Phrase::new(0, format!("lost {}", Count(lost)), palette.bad()),
         });
         for (what, share) in summary.losses.shares().filter(|(_, share)| *share > 0.0) {
             let text = format!("no {what} {}", Percent(share));
-            phrases.push(Phrase::new(0, text, self.palette.warning()).on_click(Action::Help));
+            phrases.push(Phrase::new(0, text, palette.warning()).on_click(Action::Help));
         }
-        if summary.blocked > 0 {
-            let phrase =
-                Phrase::new(0, format!("{} in flight", summary.blocked), self.palette.bad());
-            phrases.push(phrase.on_click(Action::Show(View::Calls)));
+        if summary.in_flight > 0 {
+            let phrase = Phrase::new(0, format!("{} in flight", summary.in_flight), palette.bad());
+            phrases.push(phrase.on_click(Action::Show(calls::ID)));
         }
         phrases
     }
 
     pub(super) fn draw_header(&self, canvas: &mut Canvas) {
-        let summary = self.shown.summary.as_ref();
+        let summary = self.answers.summary.as_ref();
         let mut phrases = vec![Phrase::new(3, "iortop", BOLD)];
-        phrases.extend(
-            summary
-                .and_then(|summary| summary.host.as_ref())
-                .map(|host| Phrase::new(4, text::cut_end(host, 24), PLAIN)),
-        );
+        let host = summary.and_then(|summary| summary.host.as_ref());
+        phrases.extend(host.map(|host| Phrase::new(4, text::cut_end(host, 24), PLAIN)));
         phrases.push(self.state());
         phrases.extend(summary.map(|summary| self.totals(summary)).unwrap_or_default());
         canvas.put_phrases(1, 0, if canvas.width() < 130 { 2 } else { 3 }, phrases);
     }
 
-    pub(super) fn window_text(&self) -> String {
-        let length = |length: Nanos| match length.0 / Nanos::SECOND.0 {
-            60 => "1 min".to_owned(),
-            seconds => format!("{seconds} s"),
-        };
-        let clock = |moment| time_of_day(moment, &self.zone, "%T");
-        match (self.clock.range, self.clock.window, self.clock.end) {
-            (Some(range), ..) => format!("{} to {}", clock(range.start), clock(range.end)),
-            (None, Window::Everything, _) => "everything".to_owned(),
-            (None, Window::Last(last), None) => format!("last {}", length(last)),
-            (None, Window::Last(last), Some(end)) => format!("{} to {}", length(last), clock(end)),
-        }
-    }
-
-    /// Returns how many lines it took: what is in force gets its own if it does not fit beside.
+    /// Returns how many lines it took: the window and the filter get their own if they do not fit
+    /// beside the tabs.
     pub(super) fn draw_tabs(&self, canvas: &mut Canvas) -> usize {
-        let (palette, width) = (self.palette, canvas.width());
-        let tab = |view: View, titled: bool| {
-            let (number, current) = (view as usize + 1, view == self.arrangement.view);
+        let (palette, width) = (self.appearance.palette, canvas.width());
+        let tab = |number: usize, view: ViewId, titled: bool| {
+            let current = view == self.navigation.tab();
             let title =
                 if titled || current { format!(" {}", view.title()) } else { String::new() };
             let found =
-                Some(self.shown.findings).filter(|count| view == View::Findings && *count > 0);
+                Some(self.answers.finding_count).filter(|count| view == findings::ID && *count > 0);
             let count = found.map(|count| format!(" ({count})")).unwrap_or_default();
             let phrase = match current {
                 true => Phrase::new(0, format!(" {number}{title}{count} "), BOLD.patch(REVERSED)),
@@ -123,42 +99,34 @@ impl App {
             };
             phrase.on_click(Action::Show(view))
         };
-        let tabs = |titled| Vec::from(View::ALL.map(|view| tab(view, titled)));
+        let numbered = || (1..).zip(self.navigation.tabs());
+        let tabs = |titled| Vec::from_iter(numbered().map(|(at, view)| tab(at, view.id(), titled)));
         let sum = |phrases: &[Phrase], gap| {
             phrases.iter().map(|phrase| phrase.width() + gap).sum::<usize>()
         };
         let end = canvas.put_phrases(0, 0, 0, tabs(sum(&tabs(true), 0) <= width));
 
-        let mut force = vec![Phrase::new(0, self.window_text(), PLAIN).on_click(Action::Window)];
-        if let Some(baseline) = self.baseline {
-            let text = format!(
-                "baseline {} to {}",
-                baseline.length(),
-                time_of_day(baseline.end, &self.zone, "%T")
-            );
-            force.push(Phrase::new(1, text, palette.warning()).on_click(Action::Baseline));
+        let window = self.playback.window_text(&self.appearance.zone);
+        let mut chosen = vec![Phrase::new(0, window, PLAIN).on_click(Action::Window)];
+        if let Some(baseline) = self.playback.baseline {
+            let end = time_of_day(baseline.end, &self.appearance.zone);
+            let text = format!("baseline {} to {end}", baseline.length());
+            chosen.push(Phrase::new(1, text, palette.warning()).on_click(Action::Baseline));
         }
-        let filter = &self.arrangement.filter;
-        if filter.is_empty() && self.baseline.is_none() && end + sum(&force, 2) > width {
+        let filter = &self.navigation.filter;
+        if filter.is_empty() && self.playback.baseline.is_none() && end + sum(&chosen, 2) > width {
             // The footer names the window instead.
             return 1;
         }
         if !filter.is_empty() {
-            let filter = text::cut_middle(filter, width.saturating_sub(sum(&force, 3) + 11));
-            force.push(
-                Phrase::new(0, "filter: ", palette.faint())
-                    .and(filter, palette.key())
-                    .on_click(Action::Edit),
-            );
+            let filter =
+                text::cut_middle(&filter.to_string(), width.saturating_sub(sum(&chosen, 3) + 11));
+            let phrase = Phrase::new(0, "filter: ", palette.faint()).and(filter, palette.key());
+            chosen.push(phrase.on_click(Action::Find));
         }
-        let needed = sum(&force, 3);
-        let beside = end + needed <= width + 1;
-        canvas.put_phrases(
-            if beside { width + 2 - needed } else { 1 },
-            usize::from(!beside),
-            3,
-            force,
-        );
-        2 - usize::from(beside)
+        let needed = sum(&chosen, 3);
+        let (x, y) = if end + needed <= width + 1 { (width + 2 - needed, 0) } else { (1, 1) };
+        canvas.put_phrases(x, y, 3, chosen);
+        y + 1
     }
 }

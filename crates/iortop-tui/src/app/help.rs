@@ -1,15 +1,16 @@
 //! The help, made from the key table.
 
-use crate::canvas::Canvas;
-use crate::keys::BINDINGS;
-use crate::text;
-use crate::theme::{BOLD, PLAIN};
+use super::keymap::KEYMAP;
+use crate::action::Binding;
+use crate::draw::{BOLD, Canvas, PLAIN, text};
 
-const COLUMN: usize = 38;
+const COLUMN_WIDTH: usize = 38;
 
-const FIGURES: [(&str, &str); 9] = [
-    ("TIME", "spent in calls, over all threads, and its share of the filtered total"),
-    ("WAIT", "share of a process's life that its busiest thread spent in calls"),
+const TIME: Entry =
+    ("TIME", "spent in calls, over all threads, and its share of the filtered total");
+
+/// What several views show. The figures of a single view stand between [`TIME`] and these.
+const SHARED_FIGURES: [Entry; 7] = [
     ("CACHED", "share of the bytes read that did not come from the disk"),
     ("SIZE SEQ", "bytes per read or write; share of them that were sequential"),
     ("ERR MISS", "failed calls; routine answers such as ENOENT are a MISS"),
@@ -23,16 +24,17 @@ const FIGURES: [(&str, &str); 9] = [
 type Entry<'a> = (&'a str, &'a str);
 
 fn keys() -> Vec<Vec<Entry<'static>>> {
-    let section = |(title, bindings): &(&'static str, &[crate::keys::Binding])| {
-        let entries = bindings.iter().map(|binding| (binding.label, binding.help));
+    let section = |(title, bindings): &'static (&str, Vec<Binding>)| {
+        let entries = bindings.iter().map(|binding| (&*binding.label, binding.help));
         [(*title, "")].into_iter().chain(entries).chain([("", "")]).collect()
     };
-    BINDINGS.iter().map(section).collect()
+    KEYMAP.iter().map(section).collect()
 }
 
-pub fn draw(canvas: &mut Canvas, scroll: &mut usize, about: &[String]) {
-    let columns = if canvas.width() >= 2 * COLUMN + 4 { 2 } else { 1 };
-    let width = (2 * COLUMN + 10).min(canvas.width());
+/// `glossary` has the figures of single views, and `about` the notes on the capture.
+pub fn draw(canvas: &mut Canvas, scroll: &mut usize, glossary: &[Entry], about: &[String]) {
+    let columns = if canvas.width() >= 2 * COLUMN_WIDTH + 4 { 2 } else { 1 };
+    let width = (2 * COLUMN_WIDTH + 10).min(canvas.width());
     let sections = keys();
     let half = sections.iter().map(Vec::len).sum::<usize>() / columns;
     let mut placed: Vec<(usize, usize, Entry)> = Vec::new();
@@ -46,11 +48,8 @@ pub fn draw(canvas: &mut Canvas, scroll: &mut usize, about: &[String]) {
         end = end.max(y);
     }
     let mut rest = vec![("Figures", "")];
-    for (term, meaning) in FIGURES
-        .into_iter()
-        .chain([("", ""), ("This capture", "")])
-        .chain(about.iter().map(|note| ("", &**note)))
-    {
+    let figures = [&[TIME], glossary, &SHARED_FIGURES, &[("", ""), ("This capture", "")]].concat();
+    for (term, meaning) in figures.into_iter().chain(about.iter().map(|note| ("", &**note))) {
         let lines = text::wrap(meaning, width.saturating_sub(14));
         rest.push((term, lines.first().copied().unwrap_or("")));
         rest.extend(lines.into_iter().skip(1).map(|line| ("", line)));
@@ -63,13 +62,8 @@ pub fn draw(canvas: &mut Canvas, scroll: &mut usize, about: &[String]) {
     *scroll = hidden.min(*scroll);
     let title =
         if *scroll < hidden { "Help: ↓ for more, Esc closes" } else { "Help: Esc closes" };
-    let mut inside = canvas.boxed(
-        (canvas.width() - width) / 2,
-        (canvas.height() - height) / 2,
-        width,
-        height,
-        title,
-    );
+    let (left, top) = ((canvas.width() - width) / 2, (canvas.height() - height) / 2);
+    let mut inside = canvas.boxed(left, top, width, height, title);
     for (x, y, (term, meaning)) in placed {
         if let Some(y) = y.checked_sub(*scroll) {
             inside.put(x, y, term, if meaning.is_empty() { BOLD } else { inside.palette.key() });

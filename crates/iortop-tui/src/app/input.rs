@@ -5,14 +5,15 @@ use crossterm::event::{
 };
 use ratatui::layout::{Position, Size};
 
-use super::{App, Overlay};
+use super::{App, Overlay, keymap};
+use crate::action::{Action, Move};
 use crate::effect::Effect;
-use crate::keys::{Action, Move};
 
 impl App {
+    /// Takes a key, a click, a paste or a new size.
     pub fn handle(&mut self, event: &Event) -> Option<Effect> {
         match event {
-            Event::Resize(width, height) => self.size = Size::new(*width, *height),
+            Event::Resize(width, height) => self.appearance.size = Size::new(*width, *height),
             Event::Key(key) if key.kind != KeyEventKind::Release => return self.key(*key),
             Event::Mouse(mouse) => return self.mouse(*mouse),
             Event::Paste(text) => self.paste(text),
@@ -30,7 +31,7 @@ impl App {
             key.modifiers = KeyModifiers::NONE;
             return self.key(key);
         }
-        let action = Action::of(key);
+        let action = keymap::action_of(key);
         match action {
             Some(action @ (Action::Quit | Action::Suspend | Action::Redraw))
                 if key.modifiers.contains(KeyModifiers::CONTROL) =>
@@ -59,6 +60,7 @@ impl App {
         self.route(action)
     }
 
+    /// Gives an action to the help or the menu if one is open.
     fn route(&mut self, action: Action) -> Option<Effect> {
         match (self.overlay.take(), action) {
             (Some(Overlay::Help { scroll }), Action::Move(step)) => {
@@ -66,12 +68,14 @@ impl App {
                     Move::Up => scroll.saturating_sub(1),
                     Move::Down => scroll + 1,
                     Move::PageUp | Move::First => 0,
-                    Move::PageDown | Move::Last => scroll + usize::from(self.size.height),
+                    Move::PageDown | Move::Last => {
+                        scroll + usize::from(self.appearance.size.height)
+                    }
                 };
                 self.overlay = Some(Overlay::Help { scroll });
             }
             (Some(Overlay::Help { .. }), Action::Help | Action::Back | Action::Open) => {}
-            (Some(Overlay::Menu(menu)), _) => return self.steer(menu, action),
+            (Some(Overlay::Menu(menu)), _) => return self.act_in_menu(menu, action),
             _ => return self.act(action),
         }
         None

@@ -1,22 +1,23 @@
 //! The screen's state, and what the program around it can tell it.
 
 mod actions;
+mod answers;
+mod dialogs;
 mod draw;
 mod empty;
 mod footer;
 mod header;
 mod help;
 mod input;
-mod keep;
+mod keymap;
 mod menu;
+mod navigation;
+pub(crate) mod playback;
 mod prompt;
-mod time;
 mod timeline;
+mod write;
 
-use std::collections::VecDeque;
 use std::mem;
-use std::ops::Range;
-use std::sync::Arc;
 
 use iortop_profile::model::{Field, Metric, Profile};
 use iortop_profile::query::Filter;
@@ -24,51 +25,40 @@ use iortop_profile::{Span, Timestamp};
 use jiff::tz::TimeZone;
 use ratatui::layout::Size;
 
-use crate::body::{Body, Key, Notes, Subject};
-use crate::canvas::Targets;
-use crate::clock::{Clock, Window};
-use crate::cursor::Cursor;
-use crate::engine::{Answer, Folds, Job, Page, Part, Question};
-use crate::intervals::Summary;
-use crate::keys::Action;
-use crate::theme::Palette;
-use crate::view::{Arrangement, View};
-use menu::Menu;
-use prompt::Prompt;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Mode {
-    Live,
-    #[default]
-    Replay,
-}
+use self::answers::Answers;
+use self::menu::Menu;
+use self::navigation::Navigation;
+use self::playback::{Mode, Playback};
+use self::prompt::Prompt;
+use crate::action::Action;
+use crate::data::{Appearance, Params};
+use crate::draw::{ClickTargets, Palette};
+use crate::engine::{Answer, Job};
 
 /// How the screen starts. What is given here wins over the saved view.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
+    /// Whether the profile is still being captured.
     pub mode: Mode,
+    /// The colours to use.
     pub palette: Palette,
     /// The zone of the times of day; `None` is UTC.
     pub zone: Option<TimeZone>,
+    /// What [`App::saved_view`] gave when the snapshot was saved.
     pub saved_view: Vec<(String, String)>,
+    /// The grouping to open with, if it is not empty.
     pub by: Vec<Field>,
+    /// What to sort and weigh by.
     pub metric: Option<Metric>,
+    /// The filter to open with.
     pub filter: Option<Filter>,
+    /// The time to open on.
     pub span: Option<Span>,
+    /// The most rows to list.
     pub top: Option<usize>,
     /// What stays on screen under every view, such as where a command's output goes.
     pub notes: Vec<String>,
-}
-
-/// Somewhere that Esc goes back to.
-struct Place {
-    view: View,
-    /// The filter there, if leaving changed it.
-    filter: Option<String>,
-    subject: Option<Subject>,
-    zoom: Key,
-    cursor: Cursor<Key>,
 }
 
 /// What takes the keys instead of the view.
@@ -85,125 +75,81 @@ enum Tone {
     Bad,
 }
 
-/// The latest answers.
-#[derive(Default)]
-struct Shown {
-    body: Option<Arc<dyn Body>>,
-    /// The serial of the question that the body answers.
-    serial: u64,
-    notes: Notes,
-    summary: Option<Arc<Summary>>,
-    findings: usize,
-}
-
 /// The whole screen.
 pub struct App {
-    mode: Mode,
-    palette: Palette,
-    zone: TimeZone,
-    top: Option<usize>,
+    appearance: Appearance,
+    playback: Playback,
+    navigation: Navigation,
+    answers: Answers,
+    overlay: Option<Overlay>,
+    /// A message that stays until the next key.
+    status: Option<(Tone, String)>,
     notes: Vec<String>,
     /// The filter that came with a snapshot, and that the user has not chosen.
-    saved_filter: String,
-
-    /// Everything there is, and the part of it that is on screen.
-    latest: Arc<Profile>,
-    picture: Arc<Profile>,
-    frozen: Option<Timestamp>,
-    playing: bool,
-    /// How the traced command ended.
-    ended: Option<String>,
-    clock: Clock,
-    baseline: Option<Span>,
-
-    arrangement: Arrangement,
-    subject: Option<Subject>,
-    zoom: Key,
-    search: String,
-    /// The branches of the two trees that the user has folded or unfolded.
-    folds: [Folds; 2],
-    cursor: Cursor<Key>,
-    /// The cursors of the views that are not on screen.
-    parked: [Cursor<Key>; View::ALL.len()],
-    trail: Vec<Place>,
-
-    overlay: Option<Overlay>,
-    status: Option<(Tone, String)>,
-    size: Size,
-    targets: Targets,
-    /// Keys that came ahead of the rows that they are meant for.
-    early: VecDeque<Action>,
-    asked: Option<Job>,
-    shown: Shown,
+    saved_filter: Filter,
+    targets: ClickTargets,
+    /// Actions that wait for the items that they are meant for.
+    typed_ahead: Vec<Action>,
 }
 
 impl App {
+    /// A screen of this `size` on `profile`. It has no figures until its first [`job`](Self::job) has
+    /// been answered.
     pub fn new(profile: Profile, options: Options, size: Size) -> Self {
-        let profile = Arc::new(profile);
+        let Options { mode, palette, zone, saved_view, by, metric, filter, span, top, notes } =
+            options;
         let mut app = Self {
-            mode: options.mode,
-            palette: options.palette,
-            zone: options.zone.unwrap_or(TimeZone::UTC),
-            top: options.top,
-            notes: options.notes,
-            saved_filter: String::new(),
-            latest: profile.clone(),
-            picture: profile,
-            frozen: None,
-            playing: false,
-            ended: None,
-            clock: Clock { window: Window::Everything, end: None, range: None },
-            baseline: None,
-            arrangement: Arrangement::default(),
-            subject: None,
-            zoom: Key::new(),
-            search: String::new(),
-            folds: Default::default(),
-            cursor: Cursor::default(),
-            parked: Default::default(),
-            trail: Vec::new(),
+            appearance: Appearance { palette, zone: zone.unwrap_or(TimeZone::UTC), size, top },
+            navigation: Navigation::new(&profile),
+            playback: Playback::new(profile, mode, span),
+            answers: Answers::default(),
             overlay: None,
             status: None,
-            size,
-            targets: Targets::new(),
-            early: VecDeque::new(),
-            asked: None,
-            shown: Shown::default(),
+            notes,
+            saved_filter: Filter::default(),
+            targets: ClickTargets::new(),
+            typed_ahead: Vec::new(),
         };
-        app.reset();
-        app.clock.range = options.span;
-        app.arrangement.restore(&options.saved_view);
-        if !options.by.is_empty() {
-            app.arrangement.group_by(&options.by);
+        let restored = app.navigation.restore(&saved_view);
+        match (filter, restored) {
+            (Some(filter), _) => app.navigation.filter = filter,
+            (None, Ok(())) => app.saved_filter = app.navigation.filter.clone(),
+            (None, Err(error)) => app.show_error(format!("the saved filter was left off: {error}")),
         }
-        if let Some(metric) = options.metric {
-            app.arrangement.weigh_by(metric);
+        if !by.is_empty() {
+            app.navigation.group_by(&by);
         }
-        match options.filter {
-            Some(filter) => app.arrangement.filter = filter.to_string(),
-            None => app.saved_filter = app.arrangement.filter.clone(),
-        }
-        if let Err(error) = Filter::parse(&app.arrangement.filter) {
-            app.arrangement.filter.clear();
-            app.say(Tone::Bad, format!("the saved filter was left off: {error}"));
+        if let Some(metric) = metric {
+            app.navigation.weigh_by(metric);
         }
         app
     }
 
-    /// Returns to the first screen. What has been captured stays.
-    fn reset(&mut self) {
-        self.thaw();
-        let watching = self.mode == Mode::Live && self.ended.is_none();
-        let window = if watching { Window::FIVE_SECONDS } else { Window::Everything };
-        self.clock = Clock { window, end: None, range: None };
-        self.arrangement = Arrangement::for_profile(&self.picture);
-        (self.playing, self.baseline, self.subject) = (false, None, None);
-        (self.zoom, self.search, self.folds) = Default::default();
-        (self.cursor, self.parked, self.trail) = Default::default();
+    /// Takes all that has been captured. A frozen screen keeps its end, but lets go of the segments
+    /// that compaction has replaced, so none should reach across [`frozen_at`](Self::frozen_at).
+    pub fn update(&mut self, profile: Profile) {
+        self.playback.update(profile);
     }
 
-    fn say(&mut self, tone: Tone, message: impl Into<String>) {
-        self.status = Some((tone, message.into()));
+    /// The moment at which a live screen is frozen.
+    pub fn frozen_at(&self) -> Option<Timestamp> {
+        self.playback.frozen
+    }
+
+    /// Says that what was traced has ended, and how. The last seconds will be empty from now on, so
+    /// a window that followed them opens to the whole run.
+    pub fn end(&mut self, how: String) {
+        self.playback.end(how);
+    }
+
+    /// Whether a replay is playing.
+    pub fn is_playing(&self) -> bool {
+        self.playback.playing
+    }
+
+    /// Plays one interval of a replay. Call it once a second while [`is_playing`](Self::is_playing).
+    pub fn tick(&mut self) {
+        self.playback.tick();
     }
 
     /// Shows a failure until the next key.
@@ -211,93 +157,41 @@ impl App {
         self.say(Tone::Bad, message);
     }
 
-    fn question(&self) -> Question {
-        let arrangement = &self.arrangement;
-        let page = match (&self.subject, arrangement.table(), arrangement.view) {
-            (Some(subject), ..) => Page::Details(subject.clone()),
-            (None, Some(table), view) => {
-                let folds = self.folds.get(view as usize).filter(|_| table.tree);
-                Page::Table(view, *table, folds.cloned().unwrap_or_default())
-            }
-            (None, None, View::Flame) => Page::Flame {
-                order: arrangement.order.clone(),
-                metric: arrangement.metric,
-                zoom: self.zoom.clone(),
-                search: self.search.clone(),
-            },
-            (None, None, View::Latency) => Page::Latency { gaps: arrangement.gaps },
-            (None, None, View::Calls) => Page::Calls(arrangement.calls),
-            (None, None, _) => Page::Findings,
-        };
-        Question {
-            page,
-            filter: arrangement.filter.clone(),
-            clock: self.clock,
-            baseline: self.baseline,
-            top: self.top,
-            size: self.size,
-        }
+    fn say(&mut self, tone: Tone, message: impl Into<String>) {
+        self.status = Some((tone, message.into()));
     }
 
-    /// The rows to annotate: those in sight, and enough around them that scrolling seldom asks again.
-    fn around_cursor(&self) -> Range<usize> {
-        let page = usize::from(self.size.height).max(1);
-        let block = self.cursor.index / page;
-        block.saturating_sub(1) * page..(block + 2) * page
+    fn params(&self) -> Params {
+        Params {
+            filter: self.navigation.filter.clone(),
+            clock: self.playback.clock,
+            baseline: self.playback.baseline,
+            appearance: self.appearance.clone(),
+        }
     }
 
     /// The work that the screen now needs, unless it has asked for that already.
     pub fn job(&mut self) -> Option<Job> {
-        let (question, visible) = (self.question(), self.around_cursor());
-        let serial = match &self.asked {
-            Some(asked) if asked.question != question => {
-                if !asked.question.page.resembles(&question.page) {
-                    (self.shown.body, self.shown.notes) = Default::default();
-                }
-                asked.serial + 1
-            }
-            Some(asked)
-                if asked.visible == visible && Arc::ptr_eq(&asked.profile, &self.picture) =>
-            {
-                return None;
-            }
-            Some(asked) => asked.serial,
-            None => 1,
-        };
-        self.asked = Some(Job {
-            serial,
-            profile: self.picture.clone(),
-            question,
-            visible,
-            zone: self.zone.clone(),
-            palette: self.palette,
-        });
-        self.asked.clone()
+        // The cursor's page and one on each side, so that scrolling seldom needs another job.
+        let height = usize::from(self.appearance.size.height).max(1);
+        let page = self.navigation.cursor.index / height;
+        let rows = page.saturating_sub(1) * height..(page + 2) * height;
+        self.answers.next_job(self.navigation.view(), self.params(), &self.playback.visible, rows)
     }
 
-    /// Whether what is on screen is still the answer to an earlier question.
+    /// Whether what is on screen does not yet show the user's latest choice.
     pub fn is_waiting(&self) -> bool {
-        let answered =
-            |job: &Job| job.serial == self.shown.serial && job.question == self.question();
-        !self.asked.as_ref().is_some_and(answered)
+        !self.answers.has_body_for(self.navigation.view(), &self.params())
     }
 
+    /// Takes a part of the answer to a job.
     pub fn accept(&mut self, answer: Answer) {
-        if self.asked.as_ref().is_none_or(|job| job.serial != answer.serial) {
-            return;
-        }
-        match answer.part {
-            Part::Body(body) => {
-                self.cursor.follow(body.len(), |key| body.position(key));
-                self.cursor.index = body.nearest(self.cursor.index);
-                (self.shown.body, self.shown.serial) = (Some(body), answer.serial);
-                for action in mem::take(&mut self.early) {
-                    self.act_on_rows(action);
-                }
-            }
-            Part::Summary(summary) => self.shown.summary = Some(summary),
-            Part::Notes(notes) => self.shown.notes = notes,
-            Part::Findings(count) => self.shown.findings = count,
+        let Some(body) = self.answers.accept(answer) else { return };
+        let cursor = &mut self.navigation.cursor;
+        cursor.follow(body.len(), |id| body.position(id));
+        cursor.index = body.nearest(cursor.index);
+        for action in mem::take(&mut self.typed_ahead) {
+            self.act_on_items(action);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Findings: what is wasteful or wrong, the dearest first, and what to try.
+//! Findings: what is wasteful or wrong, the costliest first, and what to try.
 //!
 //! ```text
 //!  sync-per-write  cost 21s  sqlite3  /srv/db/orders.db
@@ -6,15 +6,41 @@
 //!    try: put many writes in one transaction
 //! ```
 
+use std::sync::Arc;
+
 use iortop_profile::Value;
 use iortop_profile::findings::Finding;
 
-use crate::body::Opening;
-use crate::engine::Inquiry;
-use crate::sheet::{Content, Link, Sheet};
-use crate::text;
-use crate::theme::{BOLD, PLAIN};
-use crate::view::View;
+use super::files;
+use crate::action::{Action, ViewId};
+use crate::data::{Cache, Cancellable, Context};
+use crate::draw::{BOLD, PLAIN, text};
+use crate::view::{Body, Destination, Hint, View};
+use crate::widgets::{Line, Sheet};
+
+pub const ID: ViewId = ViewId("Findings");
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Findings;
+
+impl View for Findings {
+    fn id(&self) -> ViewId {
+        ID
+    }
+
+    fn build(&self, context: &Context, cache: &mut Cache) -> Cancellable<Arc<dyn Body>> {
+        Ok(Arc::new(list(context, &cache.findings(context)?)))
+    }
+
+    fn hints(&self) -> Vec<Hint> {
+        vec![(2, Action::Open, "rows behind it")]
+    }
+
+    fn empty_text(&self) -> Option<(String, &'static str)> {
+        let why = "Nothing in this window is wasteful or wrong enough to raise one.";
+        Some(("No findings.".into(), why))
+    }
+}
 
 /// The first few, and how many more there are.
 fn some_of(all: impl ExactSizeIterator<Item = String>, few: usize) -> String {
@@ -23,10 +49,10 @@ fn some_of(all: impl ExactSizeIterator<Item = String>, few: usize) -> String {
     if more > 0 { format!("{listed} and {more} more") } else { listed }
 }
 
-pub fn build(inquiry: &Inquiry, findings: &[Finding]) -> Sheet {
-    let (palette, width) = (inquiry.job.palette, inquiry.width().min(120));
+fn list(context: &Context, findings: &[Finding]) -> Sheet {
+    let (palette, width) = (context.palette, context.width().min(120));
     let mut sheet = Sheet::default();
-    for finding in findings.iter().take(inquiry.job.question.top.unwrap_or(usize::MAX)) {
+    for finding in findings.iter().take(context.top) {
         let cost = finding.cost.map(|cost| format!("  cost {cost}")).unwrap_or_default();
         let mut words = vec![
             (finding.id.name().to_owned(), palette.warning().patch(BOLD)),
@@ -34,17 +60,17 @@ pub fn build(inquiry: &Inquiry, findings: &[Finding]) -> Sheet {
             (format!("  {}  ", text::show(&finding.comm)), PLAIN),
         ];
         let taken: usize = words.iter().map(|(word, _)| text::width(word)).sum();
-        words.push((
-            text::cut_middle(&text::show(&finding.path), inquiry.width().saturating_sub(taken + 2)),
-            PLAIN,
-        ));
-        let key = vec![
-            finding.id.name().into(),
-            Value::Text(finding.comm.clone()),
-            Value::Text(finding.path.clone()),
-        ];
-        let opening = Opening::Rows(View::Files, finding.filter.clone());
-        sheet.link(Content::Words(words), Link { key, terms: finding.filter.clone(), opening });
+        let room = context.width().saturating_sub(taken + 2);
+        words.push((text::cut_middle(&text::show(&finding.path), room), PLAIN));
+        let id = [finding.id.name().into(), finding.comm.clone(), finding.path.clone()]
+            .map(Value::Text)
+            .into();
+        match finding.filter.parse() {
+            Ok(filter) => {
+                sheet.link(Line::Text(words), id, Destination::View(files::ID, filter, None))
+            }
+            Err(_) => sheet.push(Line::Text(words)),
+        }
 
         sheet.paragraph(("  ", PLAIN), &finding.message, PLAIN, width);
         let paths =
@@ -52,17 +78,7 @@ pub fn build(inquiry: &Inquiry, findings: &[Finding]) -> Sheet {
         let evidence = [
             ("  files: ", some_of(paths.collect::<Vec<_>>().into_iter(), 3)),
             ("  pids: ", some_of(finding.pids.iter().map(ToString::to_string), 8)),
-            (
-                "  code: ",
-                finding
-                    .stack
-                    .iter()
-                    .rev()
-                    .take(8)
-                    .map(|frame| text::show(frame))
-                    .collect::<Vec<_>>()
-                    .join(" ← "),
-            ),
+            ("  code: ", text::stack(&finding.stack, 8)),
         ];
         for (lead, text) in evidence {
             sheet.paragraph((lead, palette.faint()), &text, PLAIN, width);

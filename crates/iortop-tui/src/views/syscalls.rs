@@ -5,22 +5,43 @@
 //!  openat     █▏   22%    41.0k   38µs      2    3.1k  EACCES 10  ENOENT 15.5k
 //! ```
 
-use crate::columns::Column as C;
-use crate::table::Columns;
+use iortop_profile::model::Field;
 
-pub const COLUMNS: Columns = &[
-    (C::Time, 0),
-    (C::Spent, 7),
-    (C::Calls, 2),
-    (C::Read, 5),
-    (C::Write, 5),
-    (C::Size, 9),
-    (C::P50, 8),
-    (C::P99, 3),
-    (C::Max, 10),
-    (C::Errors, 3),
-    (C::Misses, 4),
-    (C::Trend, 6),
-    (C::Who, 11),
-    (C::Errnos, 1),
+use crate::action::ViewId;
+use crate::column::Column;
+use crate::widgets::{Columns, TableKind, TableView};
+
+pub const ID: ViewId = ViewId("Syscalls");
+
+const COLUMNS: Columns = &[
+    (Column::TIME, 0),
+    (Column::Spent, 7),
+    (Column::CALLS, 2),
+    (Column::READ, 5),
+    (Column::WRITE, 5),
+    (Column::SIZE, 9),
+    (Column::P50, 8),
+    (Column::P99, 3),
+    (Column::MAX, 10),
+    (Column::ERRORS, 3),
+    (Column::MISSES, 4),
+    (Column::Trend, 6),
+    (Column::TopProcess, 11),
+    (Column::Errnos, 1),
 ];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Syscalls;
+
+impl TableKind for Syscalls {
+    const ID: ViewId = ID;
+    const GROUPINGS: &[Field] = &[Field::Syscall, Field::Op, Field::Errno];
+
+    fn label(table: &TableView<Self>) -> (String, usize) {
+        (table.group.heading(), 16)
+    }
+
+    fn columns(_: &TableView<Self>) -> Vec<(Column, u8)> {
+        COLUMNS.to_vec()
+    }
+}

@@ -3,6 +3,7 @@
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use iortop_profile::model::generate::{Generator, unique_files};
 use iortop_profile::model::{Builder, Field, Metric, Profile, RowKey, Sample, Source};
+use iortop_profile::query::Column;
 use iortop_profile::{Bytes, Op, Span, build};
 use iortop_tui::app::Options;
 use iortop_tui::effect::{Content, Effect, WriteRequest};
@@ -248,6 +249,59 @@ fn a_replay_opens_in_the_saved_view_unless_flags_say_otherwise() {
         .selects("(none)")
         .shows("1.2M")
         .lacks("png");
+}
+
+/// `name=value` for each word.
+fn settings(text: &str) -> Vec<(String, String)> {
+    let pairs = text.split_whitespace().filter_map(|word| word.split_once('='));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+}
+
+#[test]
+fn a_view_that_version_0_1_saved_is_restored_whole() {
+    let mut saved = settings(
+        "view=processes filter=user=root flame.by=dir,syscall flame.metric=bytes latency.gaps=true
+         files.group=ext files.tree=false files.sort=errors files.reversed=true
+         processes.group=pid processes.tree=true processes.sort=cpu processes.reversed=false
+         syscalls.group=op syscalls.tree=false syscalls.sort=errnos syscalls.reversed=false",
+    );
+    let mut screen =
+        Driver::new(shop::until(26), build!(Options { saved_view: saved.clone() }), 160, 50);
+    let mut saved_again = screen.app.saved_view();
+    saved.sort();
+    saved_again.sort();
+    assert_eq!(saved_again, saved);
+    screen.shows("CPU▼").shows("▾ cron").lacks("postgres").press("1").shows("EXT").shows("ERR▲");
+    screen.press("4").shows("dir,syscall by bytes").press("5").shows("Gap between");
+}
+
+#[test]
+fn what_a_saved_view_has_wrong_or_from_a_later_release_is_skipped() {
+    let saved_view = settings(
+        "view=later later.sort=time files.group=pid files.sort=later files.reversed=true
+         flame.by=comm,comm flame.search=wal filter=pth=/srv",
+    );
+    let mut screen = Driver::new(shop::until(26), build!(Options { saved_view }), 160, 50);
+    screen.shows("the saved filter was left off").shows("PATH").shows("TIME▲").shows(WAL);
+    screen.press("4").shows("comm,path,syscall by time").lacks("1 frame");
+}
+
+#[test]
+fn every_metric_sorts_a_table_and_is_in_the_menu() {
+    for &metric in Metric::ALL {
+        let mut screen =
+            Driver::new(shop::until(5), build!(Options { metric: Some(metric) }), 80, 50);
+        screen.shows(&format!("{}▼", Column::Metric(metric).short_heading()));
+        screen.press("m").shows(&format!("{metric} {}", metric.description()));
+    }
+}
+
+#[test]
+fn every_field_can_be_grouped_by() {
+    for &field in Field::ALL {
+        let mut screen = Driver::new(shop::until(5), build!(Options { by: vec![field] }), 80, 24);
+        screen.press("4").shows(&format!("{field} by time")).press("o⇲\n").shows(field.name());
+    }
 }
 
 #[test]

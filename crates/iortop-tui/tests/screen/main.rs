@@ -1,6 +1,7 @@
 //! The screen, driven by keys and drawn into a buffer.
 
 mod behaviour;
+mod compat;
 mod driver;
 mod monkey;
 mod shop;

@@ -58,7 +58,7 @@ impl Filter {
     }
 
     /// Where each term of `text` is, whether or not it has mistakes.
-    pub fn term_ranges(text: &str) -> Vec<Range<usize>> {
+    pub(crate) fn term_ranges(text: &str) -> Vec<Range<usize>> {
         words::split(text).into_iter().map(|word| word.at).collect()
     }
 

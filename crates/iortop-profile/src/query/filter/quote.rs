@@ -24,7 +24,7 @@ fn frames(frames: &[Name], hide: impl Fn(char) -> bool + Copy) -> String {
 
 impl Filter {
     /// The term that keeps exactly the rows that have `value` in `field`.
-    pub fn term(field: Field, value: &Value) -> String {
+    pub(crate) fn term(field: Field, value: &Value) -> String {
         match value {
             Value::Unknown => format!("{field}=-"),
             Value::Number(number) => format!("{field}={number}"),
@@ -50,7 +50,7 @@ impl Filter {
     }
 
     /// Like [`Filter::term`], but a path, a directory or a stack stands for all below it too.
-    pub fn term_below(field: Field, value: &Value) -> String {
+    pub(crate) fn term_below(field: Field, value: &Value) -> String {
         match (field, value) {
             (Field::Stack, Value::Frames(stack)) if stack.is_empty() => format!("{field}!=-"),
             (Field::Stack, Value::Frames(stack)) => format!("{field}={}", frames(stack, is_mark)),

@@ -1,11 +1,10 @@
 //! Finds frames by name, the merged ones too.
 
-use iortop_profile::Cancelled;
 use iortop_profile::model::{Field, Metric};
 use iortop_profile::query::Node;
 
-use crate::engine::Inquiry;
-use crate::text;
+use crate::data::{Cancellable, Context};
+use crate::draw::text;
 
 /// As in a filter, it ignores case unless it has a capital.
 pub struct Search {
@@ -49,14 +48,14 @@ impl Search {
 
     pub fn below<'a>(
         &self,
-        inquiry: &Inquiry,
+        context: &Context,
         roots: impl Iterator<Item = Node<'a>>,
         metric: Metric,
-    ) -> Result<Found, Cancelled> {
+    ) -> Cancellable<Found> {
         let (mut found, mut pending) =
             (Found::default(), Vec::from_iter(roots.map(|node| (node, false))));
         while let Some((node, counted)) = pending.pop() {
-            inquiry.check()?;
+            context.check()?;
             let weight = node.value(metric).unwrap_or(0);
             let matches = weight > 0 && self.matches(node);
             found.frames += usize::from(matches);

@@ -1,0 +1,13 @@
+//! What the worker gives a view to get its figures with.
+
+mod cache;
+mod clock;
+mod context;
+mod series;
+mod summary;
+
+pub use self::cache::{Cache, Memo};
+pub use self::clock::{Clock, Window, stopwatch, time_of_day};
+pub use self::context::{Appearance, Cancellable, Compared, Context, Params, has_stacks};
+pub use self::series::TimeSeries;
+pub use self::summary::{Summary, has_time_labels};
