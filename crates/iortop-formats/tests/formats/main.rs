@@ -2,6 +2,7 @@
 
 mod any;
 mod browser;
+mod compat;
 mod damage;
 mod described;
 mod exports;
