@@ -1,7 +1,7 @@
 //! Fetches what a task needs. Each function does nothing when all is there, and else says what it
 //! installs. Only Debian packages need root; the rest goes below [`shell::tools`] or into rustup.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -89,21 +89,51 @@ fn rustup(kind: &str, name: &str) -> Result<()> {
     shell::command("rustup").args([kind, "add", name]).run()
 }
 
-/// Builds a crate's program, unless one of that name and `version` is found. `adjust` may add
-/// features or variables to the `cargo install` command.
-pub fn cargo_tool(
-    name: &str,
-    version: &str,
-    adjust: impl FnOnce(&mut std::process::Command),
-) -> Result<()> {
-    let found = shell::command(name).arg("--version").output();
-    if found.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains(version)) {
-        return Ok(());
+/// A program from Rust's package registry. One of that name and version in `PATH` will do.
+pub struct Tool {
+    pub name: &'static str,
+    pub version: &'static str,
+}
+
+impl Tool {
+    /// `adjust` may add features or variables to the `cargo install` command.
+    pub fn build(&self, adjust: impl FnOnce(&mut Command)) -> Result<()> {
+        if self.is_installed() {
+            return Ok(());
+        }
+        self.announce();
+        let mut install = shell::cargo();
+        install.args(["install", "--locked", "--quiet", "--force"]);
+        install.arg(format!("{}@{}", self.name, self.version)).arg("--root").arg(shell::tools());
+        // Optimising a tool would take far longer than it ever runs.
+        for setting in ["opt-level=0", "lto='off'", "debug=false", "panic='abort'"] {
+            install.arg("--config").arg(format!("profile.release.{setting}"));
+        }
+        adjust(&mut install);
+        install.run()
     }
-    shell::say(format!("installing into {}: {name} {version}", shell::tools().display()));
-    let mut install = shell::cargo();
-    install.args(["install", "--locked", "--quiet", &format!("{name}@{version}")]);
-    install.arg("--root").arg(shell::tools());
-    adjust(&mut install);
-    install.run()
+
+    /// Takes conda-forge's binary if `micromamba` is here to fetch it, and else builds it.
+    pub fn install_from_conda_forge(&self) -> Result<()> {
+        if !self.is_installed() && shell::which("micromamba").is_some() {
+            self.announce();
+            let mut create = shell::command("micromamba");
+            create.args(["create", "--yes", "--quiet", "--override-channels"]);
+            create.args(["--channel", "conda-forge", &format!("{}={}", self.name, self.version)]);
+            if let Err(error) = create.arg("--prefix").arg(shell::tools().join("conda")).run() {
+                shell::say(error);
+            }
+        }
+        self.build(|_| ())
+    }
+
+    fn is_installed(&self) -> bool {
+        let found = shell::command(self.name).arg("--version").output();
+        found.is_ok_and(|output| String::from_utf8_lossy(&output.stdout).contains(self.version))
+    }
+
+    fn announce(&self) {
+        let Self { name, version } = self;
+        shell::say(format!("installing into {}: {name} {version}", shell::tools().display()));
+    }
 }

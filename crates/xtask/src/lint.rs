@@ -28,7 +28,8 @@ pub fn format_and_clippy() -> Result<()> {
         shell::cargo()
             .args(["clippy", "--locked", "--workspace", "--all-targets", "--all-features"])
             .args(["--manifest-path", manifest, "--", "--deny", "warnings"])
-            // The workspaces have most dependencies in common.
+            // The workspaces have most dependencies in common, if their profiles agree.
+            .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .env("CARGO_TARGET_DIR", shell::target())
             // clippy links nothing, so libFuzzer need not be built, which would take a C++ compiler.
             .env("CUSTOM_LIBFUZZER_PATH", "unused/libfuzzer.a")

@@ -1,5 +1,6 @@
 //! `cargo xtask`: builds, tests, benchmarks and packages iortop.
 
+mod api;
 mod arch;
 mod bench;
 mod dist;

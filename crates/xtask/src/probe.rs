@@ -8,12 +8,12 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
-use crate::install;
+use crate::install::{self, Tool};
 use crate::shell::{self, Run};
 
 /// The compiler's LLVM and the linker's must agree, and another compiler gives other instructions.
 const RUST: &str = "1.95.0";
-const LINKER: &str = "0.13.0";
+const LINKER: Tool = Tool { name: "bpf-linker", version: "0.13.0" };
 pub const LLVM: &[&str] = &["llvm-22-dev", "libpolly-22-dev"];
 const LLVM_BIN: &str = "/usr/lib/llvm-22/bin";
 const TARGET: &str = "bpfel-unknown-none";
@@ -57,10 +57,8 @@ fn build() -> Result<Vec<Vec<u8>>> {
     install::debian(LLVM)?;
     let path =
         std::env::join_paths([PathBuf::from(LLVM_BIN)].into_iter().chain(shell::search_path()))?;
-    install::cargo_tool("bpf-linker", LINKER, |install| {
+    LINKER.build(|install| {
         install.args(["--no-default-features", "--features", "llvm-22"]).env("PATH", path);
-        // LLVM's library does the work, so optimising the linker itself would only take time.
-        install.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").env("CARGO_PROFILE_RELEASE_LTO", "off");
     })?;
     shell::say("building the probe");
     for_bpf(cargo().arg("build")).run()?;

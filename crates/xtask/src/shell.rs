@@ -1,12 +1,17 @@
 //! Running other programs, and the places that tasks share.
 
+use std::cell::Cell;
 use std::env;
 use std::ffi::OsStr;
 use std::fmt::Display;
+use std::io::{self, Read};
+use std::mem::MaybeUninit;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::ScopedJoinHandle;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
@@ -28,7 +33,7 @@ pub fn tools() -> PathBuf {
 
 /// `PATH`, with the fetched tools first and the administrator's directories last.
 pub fn search_path() -> Vec<PathBuf> {
-    let mut path = vec![tools().join("bin"), tools().join("venv/bin")];
+    let mut path = Vec::from(["bin", "conda/bin", "venv/bin"].map(|dir| tools().join(dir)));
     path.extend(env::var_os("PATH").iter().flat_map(env::split_paths));
     path.extend(["/usr/sbin", "/sbin"].map(PathBuf::from));
     path
@@ -89,28 +94,70 @@ pub fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-/// Ways to run a command that fail, naming it, unless it succeeds.
+thread_local! {
+    static CPU_TIME: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// The CPU time of the programs that this thread has [waited](wait) for, with their children.
+pub fn cpu_time() -> Duration {
+    CPU_TIME.get()
+}
+
+/// Counts CPU time that was spent on this thread's behalf.
+pub fn add_cpu_time(time: Duration) {
+    CPU_TIME.set(cpu_time() + time);
+}
+
+/// [`Child::wait`], which also counts the child's CPU time.
+pub fn wait(child: Child) -> io::Result<ExitStatus> {
+    let (mut status, mut usage) = (0, MaybeUninit::<libc::rusage>::uninit());
+    // SAFETY: both pointers are valid for writing.
+    if unsafe { libc::wait4(child.id().cast_signed(), &mut status, 0, usage.as_mut_ptr()) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: `wait4` has filled it in.
+    let usage = unsafe { usage.assume_init() };
+    for time in [usage.ru_utime, usage.ru_stime] {
+        add_cpu_time(Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000));
+    }
+    Ok(ExitStatus::from_raw(status))
+}
+
+/// Ways to run a command whose errors name it.
 pub trait Run {
-    /// Runs it on xtask's own streams.
+    /// Runs it on xtask's own streams. It must succeed.
     fn run(&mut self) -> Result<()>;
 
-    /// Runs it and returns its standard output, trimmed.
+    /// Runs it and returns its standard output, trimmed. It must succeed.
     fn read(&mut self) -> Result<String>;
+
+    /// Runs it, and returns how it ended and its standard output.
+    fn read_with_status(&mut self) -> Result<(ExitStatus, String)>;
 }
 
 impl Run for Command {
     fn run(&mut self) -> Result<()> {
-        let status = self.status().with_context(|| format!("cannot run `{}`", words(self)))?;
+        let status = wait(spawn(self)?)?;
         ensure!(status.success(), "`{}` failed ({status})", words(self));
         Ok(())
     }
 
     fn read(&mut self) -> Result<String> {
-        let output = self.stderr(Stdio::inherit()).output();
-        let output = output.with_context(|| format!("cannot run `{}`", words(self)))?;
-        ensure!(output.status.success(), "`{}` failed ({})", words(self), output.status);
-        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        let (status, output) = self.read_with_status()?;
+        ensure!(status.success(), "`{}` failed ({status})", words(self));
+        Ok(output.trim().to_owned())
     }
+
+    fn read_with_status(&mut self) -> Result<(ExitStatus, String)> {
+        let mut child = spawn(self.stdout(Stdio::piped()).stderr(Stdio::inherit()))?;
+        let mut output = Vec::new();
+        child.stdout.take().expect("it is piped").read_to_end(&mut output)?;
+        Ok((wait(child)?, String::from_utf8_lossy(&output).into_owned()))
+    }
+}
+
+fn spawn(command: &mut Command) -> Result<Child> {
+    command.spawn().with_context(|| format!("cannot run `{}`", words(command)))
 }
 
 fn words(command: &Command) -> String {

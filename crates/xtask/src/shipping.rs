@@ -30,6 +30,10 @@ pub fn installed_binary_traces() -> Result<()> {
     let mut install = shell::cargo();
     install.args(["install", "--locked", "--debug", "--quiet", "iortop", "--git"]);
     install.arg(format!("file://{}", shell::root().display())).env("PATH", path);
+    // Only the tests need these to be fast.
+    for package in ["iortop-capture", "iortop-profile"] {
+        install.args(["--config", &format!("profile.dev.package.{package}.opt-level=0")]);
+    }
     install.arg("--target-dir").arg(shell::target()).arg("--root").arg(&home).run()?;
     traces_a_write(&home.join("bin/iortop"), &elsewhere.canonicalize()?)
 }

@@ -1,14 +1,14 @@
 //! `cargo xtask test`: everything that CI runs, with the set-up for a fresh Debian machine.
 
 use std::sync::Mutex;
-use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
 use crate::shell::{self, Run};
-use crate::{install, licences, lint, probe, shipping, vm};
+use crate::{api, install, licences, lint, probe, shipping, vm};
 
 /// The programs that the tests run or compare with.
 const DEBIAN: &[&str] = &[
@@ -21,7 +21,9 @@ const DEBIAN: &[&str] = &[
     "golang-go",
     "groff-base",
     "libc6-dev",
+    "libnbd-bin",
     "make",
+    "nbdkit",
     "perl",
     "postgresql",
     "python3",
@@ -50,10 +52,18 @@ pub struct Args {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 enum Step {
+    /// Install and download what the other steps need
+    #[value(skip)]
+    Fetch,
     /// Formatting and clippy
     Lint,
     /// The dependencies' licences are permissive
     Licences,
+    /// Programs written for the released libraries still compile
+    Api,
+    /// Compile what `Host` and `Vm` run
+    #[value(skip)]
+    Build,
     /// Every crate's tests, on this machine's kernel
     Host,
     /// The kernel tests, on Debian's kernels in QEMU
@@ -66,40 +76,23 @@ enum Step {
     Install,
 }
 
-/// Few steps can keep two cores busy, so they run beside each other. Packaging and installing come
-/// after the host's tests, because they replace the binary that those run.
+impl fmt::Display for Step {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
 pub fn run(args: &Args) -> Result<()> {
     install::c_compiler()?;
     let steps = if args.steps.is_empty() { Step::value_variants() } else { &args.steps };
-    let (plan, vm) = (Plan { steps, times: Mutex::default() }, vm::Args::for_ci());
-    let began = Instant::now();
-    beside(
-        || {
-            // The rest of `lint::run` checks iortop alone, and installing builds it alone.
-            let lint = if plan.has(Step::Install) { lint::format_and_clippy } else { lint::run };
-            plan.run(Step::Lint, lint)?;
-            plan.run(Step::Licences, licences::check)
-        },
-        || plan.fetch(&vm),
-    )?;
-    let prepare_guests = || plan.has(Step::Vm).then(|| vm::Guests::prepare(&vm)).transpose();
-    let (_, (guests, _)) = beside(
-        || plan.run(Step::Host, on_this_kernel),
-        || beside(prepare_guests, || plan.run(Step::Probe, probe::check)),
-    )?;
-    beside(
-        || guests.map_or(Ok(()), |guests| plan.run(Step::Vm, || guests.run())),
-        || {
-            plan.run(Step::Package, shipping::packages_build)?;
-            plan.run(Step::Install, shipping::installed_binary_traces)
-        },
-    )?;
-    let times = plan.times.into_inner()?.join(", ");
-    shell::say(format!("passed in {} s: {times}", began.elapsed().as_secs()));
-    Ok(())
+    let plan = Plan { steps, began: Instant::now(), timings: Mutex::default() };
+    // Building its tool takes minutes and needs nothing else, so it fills the gaps from the start.
+    let outcome = beside(|| plan.run_all_but_api(), || plan.run(Step::Api, api::check));
+    plan.print_timings();
+    outcome.map(drop)
 }
 
-/// Runs both at once, and `background` at a lower priority.
+/// Runs both at once. `background` gets only the CPU time that `foreground` leaves.
 fn beside<A, B: Send>(
     foreground: impl FnOnce() -> Result<A>,
     background: impl FnOnce() -> Result<B> + Send,
@@ -107,32 +100,94 @@ fn beside<A, B: Send>(
     thread::scope(|threads| {
         let background = threads.spawn(|| {
             // On Linux this changes only the thread, and the processes that it starts.
-            rustix::process::nice(5)?;
+            rustix::process::setpriority_process(None, 19)?;
             background()
         });
-        Ok((foreground()?, shell::join(background)?))
+        match (foreground(), shell::join(background)) {
+            (Err(first), Err(second)) => bail!("{first:#}\n{second:#}"),
+            (foreground, background) => Ok((foreground?, background?)),
+        }
     })
 }
 
-/// The steps that were asked for, and how long those took that have passed.
+/// The steps that were asked for, and how those went that have ended.
 struct Plan<'a> {
     steps: &'a [Step],
-    times: Mutex<Vec<String>>,
+    began: Instant,
+    timings: Mutex<Vec<Timing>>,
+}
+
+struct Timing {
+    step: Step,
+    /// Since the plan began.
+    start: Duration,
+    end: Duration,
+    cpu: Duration,
+    has_passed: bool,
 }
 
 impl Plan<'_> {
     fn has(&self, step: Step) -> bool {
-        self.steps.contains(&step)
+        match step {
+            Step::Fetch => true,
+            Step::Build => self.has(Step::Host) || self.has(Step::Vm),
+            _ => self.steps.contains(&step),
+        }
+    }
+
+    /// An emulated guest can use only one core, so the way to the guests and through them comes
+    /// first. All else is compiling, which fits into any gap.
+    fn run_all_but_api(&self) -> Result<()> {
+        let vm = vm::Args::for_ci();
+        thread::scope(|threads| {
+            let fetching = threads.spawn(|| self.run(Step::Fetch, || self.fetch(&vm)));
+            self.run(Step::Build, build_tests).and(shell::join(fetching))
+        })?;
+        let guests = self.has(Step::Vm).then(|| vm::Guests::prepare(&vm)).transpose()?;
+        let tests = || {
+            // Packaging and installing replace the binary that these run, and so come after them.
+            self.run(Step::Host, on_this_kernel)?;
+            beside(
+                || guests.map_or(Ok(()), |guests| self.run(Step::Vm, || guests.run())),
+                || {
+                    self.run(Step::Package, shipping::packages_build)?;
+                    self.run(Step::Install, shipping::installed_binary_traces)
+                },
+            )
+        };
+        let checks = || {
+            self.run(Step::Licences, licences::check)?;
+            // The rest of `lint::run` checks iortop alone, and installing builds it alone.
+            let lint = if self.has(Step::Install) { lint::format_and_clippy } else { lint::run };
+            self.run(Step::Lint, lint)?;
+            self.run(Step::Probe, probe::check)
+        };
+        beside(tests, checks).map(drop)
     }
 
     fn run(&self, step: Step, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        if self.has(step) {
-            let (name, start) = (format!("{step:?}").to_lowercase(), Instant::now());
-            work().with_context(|| format!("`cargo xtask test {name}` failed"))?;
-            let time = format!("{name} {} s", start.elapsed().as_secs());
-            self.times.lock().expect("nothing panics with it").push(time);
+        if !self.has(step) {
+            return Ok(());
         }
-        Ok(())
+        let (start, cpu_before) = (self.began.elapsed(), shell::cpu_time());
+        let outcome = work();
+        let (end, cpu) = (self.began.elapsed(), shell::cpu_time() - cpu_before);
+        let timing = Timing { step, start, end, cpu, has_passed: outcome.is_ok() };
+        self.timings.lock().expect("nothing panics with it").push(timing);
+        outcome.with_context(|| format!("the step `{step}` failed"))
+    }
+
+    /// Steps overlap and wait for each other, so only the CPU time says what one costs.
+    fn print_timings(&self) {
+        let timings = self.timings.lock().expect("nothing panics with it");
+        eprintln!("\n{:10}{:>8}{:>8}{:>8}", "step", "from s", "to s", "CPU s");
+        for Timing { step, start, end, cpu, has_passed } in &*timings {
+            let [start, end, cpu] = [start, end, cpu].map(Duration::as_secs);
+            let result = if *has_passed { "ok" } else { "FAILED" };
+            eprintln!("{step:10}{start:8}{end:8}{cpu:8}  {result}");
+        }
+        let cpu: Duration = timings.iter().map(|timing| timing.cpu).sum();
+        eprintln!("{:10}{:8}{:8}{:8}", "all", 0, self.began.elapsed().as_secs(), cpu.as_secs());
     }
 
     /// Downloads and installs what the later steps need, so that none waits for the network.
@@ -151,9 +206,15 @@ impl Plan<'_> {
     }
 }
 
+/// The host and the guests run the same binaries.
+fn build_tests() -> Result<()> {
+    shell::say("building the tests");
+    let targets = ["--tests", "--bin", "iortop", "--bin", "workloads"];
+    shell::cargo().args(["build", "--locked", "--workspace"]).args(targets).run()
+}
+
 fn on_this_kernel() -> Result<()> {
     shell::say("running the tests");
-    shell::cargo().args(["build", "--locked", "--package", "workloads"]).run()?;
     let mut tests = shell::cargo();
     tests.args(["test", "--locked", "--workspace", "--no-fail-fast"]);
     tests.env("IORTOP_TEST_WORKLOADS", shell::target().join("debug/workloads"));

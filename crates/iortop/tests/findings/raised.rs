@@ -1,6 +1,6 @@
 //! For each finding, a program that raises it and a corrected twin that does not.
 
-use crate::support::{Scratch, isolated, mount, needs, shell, steps, workload};
+use crate::support::{Scratch, isolated, mount, needs, on_slow_disk, shell, steps, workload};
 use crate::{assert_quiet, findings, the_finding};
 
 /// Runs a habit both ways, and returns the message that the bad one earns.
@@ -36,9 +36,11 @@ fn a_shells_read_loop_raises_small_reads_and_awk_does_not() {
 #[test]
 fn a_sync_after_every_write_is_raised_and_one_at_the_end_is_not() {
     needs!(Root);
-    let dir = Scratch::new();
-    the_finding(&dir.record(&[], &workload("write-sync f 1000 100")), "sync-per-write", &dir, "f");
-    assert_quiet(&dir, &steps(&format!("open f; {} fsync", "write 100;".repeat(1000))), 1000);
+    on_slow_disk(|dir| {
+        let recording = dir.record(&[], &workload("write-sync f 1000 100"));
+        the_finding(&recording, "sync-per-write", dir, "f");
+        assert_quiet(dir, &steps(&format!("open f; {} fsync", "write 100;".repeat(1000))), 1000);
+    });
 }
 
 #[test]
@@ -89,9 +91,10 @@ fn reading_a_file_ten_times_raises_reread() {
 #[test]
 fn scattered_reads_of_a_cold_file_raise_cache_miss() {
     needs!(Root);
-    let dir = Scratch::new();
-    dir.file("data", vec![b'd'; 32 << 20]);
-    habit(&dir, "scatter", "cache-miss", "data");
+    on_slow_disk(|dir| {
+        dir.file("data", vec![b'd'; 32 << 20]);
+        habit(dir, "scatter", "cache-miss", "data");
+    });
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_process_whose_first_thread_has_exited_is_still_traced() {
 #[test]
 fn a_write_that_races_a_rename_has_the_old_name_or_the_new() {
     needs!(Root);
-    let dir = Scratch::under("/dev/shm");
+    let dir = Scratch::in_memory();
     let count = if emulated() { 20_000 } else { 300_000 };
     let rows = dir.record(&[], &workload(&format!("rename-race {count}"))).by("path");
     let names = [dir.join("here/short"), dir.join("there").join("long".repeat(20))];

@@ -8,7 +8,7 @@ use crate::support::{Recorder, Scratch, emulated, needs, shell};
 #[test]
 fn calls_made_while_iortop_is_stopped_are_all_counted() {
     needs!(Root);
-    let dir = Scratch::under("/dev/shm");
+    let dir = Scratch::in_memory();
     // Either number is more than the rings of so small a budget hold.
     let count: u64 = if emulated() { 300_000 } else { 1_000_000 };
     let script = shell(&format!("$W pause-then $W write f {count} 3; $W steps pause"));
@@ -35,7 +35,7 @@ fn calls_made_while_iortop_is_stopped_are_all_counted() {
 #[test]
 fn a_million_temporary_files_fit_the_budget_and_their_directory_is_exact() {
     needs!(Root);
-    let dir = Scratch::under("/dev/shm");
+    let dir = Scratch::in_memory();
     let temporary = dir.dir("temporary");
     let count: u64 = if emulated() { 30_000 } else { 1_000_000 };
     let script = shell(&format!("$W churn-files temporary {count}; $W steps pause"));

@@ -132,7 +132,7 @@ fn the_newest_syscalls_are_counted_whether_or_not_the_kernel_has_them() {
 #[cfg(target_arch = "x86_64")]
 fn a_32_bit_offset_has_two_halves() {
     needs!(Root);
-    let dir = Scratch::under("/dev/shm");
+    let dir = Scratch::in_memory();
     let recording = dir.record(&[], &workload("pwritev2-32"));
     for name in ["near", "far"] {
         let size = totals(&recording, &format!("name={name}")).figures.file_size;

@@ -14,7 +14,7 @@ const QUIET: &str =
     "for n in 1 2 3; do ./quiet write quiet-$n 5 1; done; ./quiet aio-reaped quiet-4 5";
 
 fn scratch() -> Scratch {
-    let dir = Scratch::under("/dev/shm");
+    let dir = Scratch::in_memory();
     std::os::unix::fs::symlink(workloads_path(), dir.join("quiet")).unwrap();
     dir
 }

@@ -24,7 +24,7 @@ fn writes(recording: &Recording, dir: &Scratch) -> BTreeMap<u64, (u64, u64)> {
 }
 
 fn every_write_is_on_its_file(way: &str, hooks: &str) {
-    let dir = Scratch::under("/dev/shm");
+    let dir = Scratch::in_memory();
     let (recording, count) = record_writers(&dir, way, hooks);
     let expected = (1..=WRITERS).map(|size| (size, (count, count * size))).collect();
     assert_same(&writes(&recording, &dir), &expected);
@@ -52,7 +52,7 @@ fn the_hooks_for_kernels_that_preempt_are_exact_on_any_kernel() {
 #[test]
 fn on_hooks_that_the_kernel_may_skip_no_result_lands_on_another_file() {
     needs!(Root);
-    let dir = Scratch::under("/dev/shm");
+    let dir = Scratch::in_memory();
     let (recording, count) = record_writers(&dir, "syscall", "btf");
     let mut missing = 0;
     for (size, (calls, bytes)) in writes(&recording, &dir) {

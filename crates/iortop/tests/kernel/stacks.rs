@@ -49,7 +49,7 @@ fn the_syncs_of_sqlite_are_traced_to_its_functions() {
 #[test]
 fn totals_stay_exact_when_calls_come_faster_than_stacks_can_be_taken() {
     needs!(Root);
-    let dir = Scratch::under("/dev/shm");
+    let dir = Scratch::in_memory();
     let count = if crate::support::emulated() { 20_000 } else { 300_000 };
     let recording = dir.record(&["--stacks"], &workload(&format!("rust-chain {count}")));
     let writes = recording.by("path,syscall,stack").on(dir.join("f")).with("syscall", "write");

@@ -17,6 +17,7 @@ mod programs;
 mod recording;
 mod rows;
 mod scratch;
+mod slow_disk;
 
 pub use hung::{FrozenDisk, HungMount};
 pub use isolation::{isolated, isolated_beside, mount};
@@ -27,3 +28,4 @@ pub use programs::{find_program, iortop, iortop_path, shell, steps, workload, wo
 pub use recording::{Recorder, Recording};
 pub use rows::{Row, Rows};
 pub use scratch::Scratch;
+pub use slow_disk::on_slow_disk;

@@ -46,7 +46,7 @@ impl Recorder {
 
     /// Appends `record SCOPE -o FILE TAIL` to a command line that ends in iortop.
     pub fn launch(mut iortop: Command, scope: &[&str], tail: &[&OsStr]) -> Self {
-        let home = Scratch::new();
+        let home = Scratch::in_memory();
         // The command line may run iortop as another user.
         std::fs::set_permissions(&home, Permissions::from_mode(0o1777)).unwrap();
         iortop.arg("record").args(scope).arg("-o").arg(home.join(SNAPSHOT)).args(tail);

@@ -5,7 +5,12 @@ use std::ops::Deref;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::StatVfsMountFlags;
 use tempfile::TempDir;
+
+/// `/tmp` may be either.
+const ON_DISK: &str = "/var/tmp";
+const IN_MEMORY: &str = "/dev/shm";
 
 /// An empty directory, with no symbolic link in its path, that every user may enter.
 #[derive(Debug)]
@@ -15,9 +20,18 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// In `/var/tmp`, which is on a disk where `/tmp` may be in memory.
+    /// On a disk for the kernel tests, which are about disks, and in memory for all others.
     pub fn new() -> Self {
-        Self::under("/var/tmp")
+        if env!("CARGO_CRATE_NAME") == "kernel" { Self::under(ON_DISK) } else { Self::in_memory() }
+    }
+
+    /// A slow disk changes what iortop does: it raises findings, and gives up on its output.
+    pub fn in_memory() -> Self {
+        // A container's may be too small, or may not run programs.
+        let is_usable = rustix::fs::statvfs(IN_MEMORY).is_ok_and(|it| {
+            it.f_blocks * it.f_frsize >= 512 << 20 && !it.f_flag.contains(StatVfsMountFlags::NOEXEC)
+        });
+        Self::under(if is_usable { IN_MEMORY } else { ON_DISK })
     }
 
     pub fn under(parent: impl AsRef<Path>) -> Self {

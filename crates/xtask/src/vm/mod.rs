@@ -68,21 +68,18 @@ pub struct Args {
     /// Put this program, with its libraries, in the guest's PATH
     #[arg(long, value_name = "PROGRAM")]
     with: Vec<PathBuf>,
-    /// Build without optimisation: quicker to compile, far slower to emulate
+    /// Use the build of `cargo test`, as CI does, instead of a release build
     #[arg(long)]
     debug: bool,
     /// Run this instead of the tests. `iortop` and `workloads` are in its PATH
     #[arg(last = true)]
     command: Vec<String>,
-    /// Nothing else will use the build, so it need not be the usual release build.
-    #[arg(skip)]
-    is_built_once: bool,
 }
 
 impl Args {
     /// The tests that CI runs.
     pub fn for_ci() -> Self {
-        Self { is_built_once: true, ..Self::default() }
+        Self { debug: true, ..Self::default() }
     }
 
     /// Runs a shell script in the usual guests, with this `iortop`.
@@ -162,6 +159,7 @@ impl<'a> Guests<'a> {
         });
         outcomes.sort_by_key(|(at, _)| *at);
         let outcomes = Vec::from_iter(outcomes.into_iter().map(|(_, outcome)| outcome));
+        shell::add_cpu_time(outcomes.iter().map(|outcome| outcome.cpu).sum());
         if self.args.full {
             print!("\n{}", results::tables(&outcomes));
         }
@@ -184,15 +182,16 @@ impl<'a> Guests<'a> {
         shell::say(format!("[{guest}] booting Linux {release} with {}", self.accelerator.name()));
         let is_alone = self.args.guests().len() == 1;
         let prefix = if is_alone { String::new() } else { format!("[{guest}] ") };
-        let (began, mut tests) = (Instant::now(), Tests::default());
+        let (began, cpu_before, mut tests) = (Instant::now(), shell::cpu_time(), Tests::default());
         let status = qemu::boot(guest, kernel, &self.disks, self.accelerator, |line| {
             if tests.read(line) {
                 println!("{prefix}{line}");
             }
         });
-        let took = began.elapsed();
-        shell::say(format!("[{guest}] ended after {} s", took.as_secs()));
-        Outcome { guest, release, took, status, tests }
+        let (took, cpu) = (began.elapsed(), shell::cpu_time() - cpu_before);
+        let [seconds, cpu_seconds] = [took, cpu].map(|time| time.as_secs());
+        shell::say(format!("[{guest}] ended after {seconds} s, and {cpu_seconds} s of CPU time"));
+        Outcome { guest, release, took, cpu, status, tests }
     }
 }
 

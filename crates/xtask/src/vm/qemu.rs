@@ -117,7 +117,7 @@ pub fn boot(
     for line in output.split(b'\n').map_while(Result::ok) {
         each_line(&String::from_utf8_lossy(&line));
     }
-    let ended = running.wait()?;
+    let ended = shell::wait(running)?;
 
     let read = |name| fs::read(work.path().join(name)).unwrap_or_default();
     match String::from_utf8_lossy(&read("status")).trim() {

@@ -12,6 +12,7 @@ pub struct Outcome {
     pub guest: Guest,
     pub release: String,
     pub took: Duration,
+    pub cpu: Duration,
     pub status: Result<()>,
     pub tests: Tests,
 }
@@ -57,16 +58,18 @@ impl Tests {
 pub fn tables(outcomes: &[Outcome]) -> String {
     let heading = ["guest", "Linux", "CPUs", "tests passed", "result", "seconds"];
     let mut guests = vec![Vec::from(heading.map(String::from))];
-    guests.extend(outcomes.iter().map(|Outcome { guest, release, took, status, tests }| {
-        vec![
-            guest.to_string(),
-            release.clone(),
-            guest.cpus().to_string(),
-            format!("{} of {}", tests.passed, tests.count()),
-            if status.is_ok() { "ok" } else { "FAILED" }.into(),
-            took.as_secs().to_string(),
-        ]
-    }));
+    guests.extend(outcomes.iter().map(
+        |Outcome { guest, release, took, status, tests, .. }| {
+            vec![
+                guest.to_string(),
+                release.clone(),
+                guest.cpus().to_string(),
+                format!("{} of {}", tests.passed, tests.count()),
+                if status.is_ok() { "ok" } else { "FAILED" }.into(),
+                took.as_secs().to_string(),
+            ]
+        },
+    ));
 
     let measuring = Vec::from_iter(outcomes.iter().filter(|it| !it.tests.figures.is_empty()));
     let mut storage = vec![vec!["storage".into(), "iortop / device".into()]];
@@ -100,7 +103,8 @@ mod tests {
         let outcome = |guest: Guest, status, output: &str| {
             let mut tests = Tests::default();
             output.lines().for_each(|line| _ = tests.read(line));
-            Outcome { guest, release: "x".into(), took: Duration::from_secs(9), status, tests }
+            let took = Duration::from_secs(9);
+            Outcome { guest, release: "x".into(), took, cpu: took, status, tests }
         };
         let passing = "test result: ok. 3 passed; 0 failed; 0 ignored\n\
                        test result: ok. 2 passed; 0 failed; 0 ignored\n\
