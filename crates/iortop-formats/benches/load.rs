@@ -4,7 +4,8 @@ use std::io::Write;
 use std::time::Duration;
 
 use iortop_formats::export::{Export, ExportFormat, export};
-use iortop_formats::{read, write_snapshot};
+use iortop_formats::input::read;
+use iortop_formats::snapshot::write_snapshot;
 use iortop_profile::model::Profile;
 use iortop_profile::model::generate::{Generator, unique_files};
 use iortop_profile::{Bytes, build};

@@ -5,9 +5,13 @@
 //!        (plain, zstd or gzip)                       └─ export ─▶ rows, or a flame graph
 //!                                            Call ───── TraceWriter ─▶ lines
 //! ```
+//!
+//! What is deprecated at the root has its successor in one of the modules.
 
 #![forbid(unsafe_code)]
+#![deny(missing_docs)]
 
+mod compat;
 pub mod diff;
 mod error;
 pub mod export;
@@ -25,8 +29,6 @@ mod stream;
 pub mod text;
 pub mod trace;
 
-pub use diff::svg::write as diff_svg;
-pub use export::{Export, ExportError, ExportFormat, export, notes};
-pub use input::{Extras, ReadError, read};
-pub use snapshot::{SavedView, SnapshotWriter, write_snapshot};
-pub use trace::{TraceFormat, TraceWriter};
+pub use compat::*;
+pub use input::ReadError;
+pub use snapshot::SavedView;

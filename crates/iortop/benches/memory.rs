@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use iortop_formats::SnapshotWriter;
+use iortop_formats::snapshot::SnapshotWriter;
 use iortop_profile::model::generate::Generator;
 use iortop_profile::{Bytes, build};
 use pty::Pty;

@@ -69,8 +69,12 @@ fn main() {
     let profile = unique_files(1_000_000);
     let dir = tempfile::tempdir().unwrap();
     let snapshot = dir.path().join("million.ior.zst");
-    iortop_formats::write_snapshot(File::create(&snapshot).unwrap(), &profile, &Vec::new())
-        .unwrap();
+    iortop_formats::snapshot::write_snapshot(
+        File::create(&snapshot).unwrap(),
+        &profile,
+        &Vec::new(),
+    )
+    .unwrap();
     let spawn = |args: &[&str]| {
         let mut iortop = Command::new(env!("CARGO_BIN_EXE_iortop"));
         Pty::spawn(

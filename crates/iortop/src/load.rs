@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use iortop_formats::SavedView;
+use iortop_formats::snapshot::SavedView;
 use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::Profile;
 use iortop_profile::{Bytes, Name};
@@ -54,9 +54,10 @@ impl Loaded {
 
     fn add(&mut self, input: impl Read, path: &Path, budget: Bytes) -> Result<()> {
         let began = Instant::now();
-        let extras = iortop_formats::read(input, &mut self.profile, budget).map_err(|error| {
-            Failure::new(format!("cannot read {}: {error}", label(path)), error.remedy())
-        })?;
+        let extras =
+            iortop_formats::input::read(input, &mut self.profile, budget).map_err(|error| {
+                Failure::new(format!("cannot read {}: {error}", label(path)), error.remedy())
+            })?;
         self.warnings.extend(extras.warnings.iter().map(|text| format!("{}: {text}", label(path))));
         let (segments, memory) =
             (self.profile.segments().len(), Bytes(self.profile.memory() as u64));

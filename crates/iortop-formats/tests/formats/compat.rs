@@ -60,7 +60,8 @@ fn two_weights_are_drawn_as_a_diff() {
 
 #[test]
 fn an_export_that_fails_has_the_released_error() {
-    let options = Export { format: ExportFormat::Svg, metric: Some(Metric::Time), ..Export::default() };
+    let options =
+        Export { format: ExportFormat::Svg, metric: Some(Metric::Time), ..Export::default() };
     let error = export(Vec::new(), &open(b"a 1\n").0, &options).unwrap_err();
     assert_eq!(error.remedy().unwrap(), "--metric with count");
     let ExportError::UnknownMetric { metric, known } = error else { panic!("{error}") };

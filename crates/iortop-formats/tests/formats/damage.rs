@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use iortop_formats::SnapshotWriter;
 use iortop_formats::export::notes;
+use iortop_formats::snapshot::SnapshotWriter;
 use iortop_profile::model::generate::Generator;
 use iortop_profile::model::{Builder, Call, KeptCalls, Profile, RowKey, Segment};
 use iortop_profile::{Name, Nanos, Span, build};

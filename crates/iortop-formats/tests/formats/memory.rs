@@ -6,7 +6,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use iortop_formats::export::{Export, ExportFormat, export};
-use iortop_formats::read;
+use iortop_formats::input::read;
 use iortop_formats::text::Ink;
 use iortop_profile::model::{Builder, Field, Figures, Metric, Profile, RowKey};
 use iortop_profile::query::Query;

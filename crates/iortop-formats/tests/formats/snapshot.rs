@@ -2,7 +2,8 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use iortop_formats::export::notes;
-use iortop_formats::{SnapshotWriter, read, write_snapshot};
+use iortop_formats::input::read;
+use iortop_formats::snapshot::{SnapshotWriter, write_snapshot};
 use iortop_profile::model::generate::Generator;
 use iortop_profile::model::{
     Builder, Call, Field, InFlight, KeptCalls, Metric, Mount, Profile, RowKey, Sample, Source,

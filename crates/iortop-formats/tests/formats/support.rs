@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use iortop_formats::diff::{Comparison, ComparisonOptions};
 use iortop_formats::export::{Export, ExportFormat, export};
-use iortop_formats::{Extras, read, write_snapshot};
+use iortop_formats::input::{Extras, read};
+use iortop_formats::snapshot::write_snapshot;
 use iortop_profile::model::{Builder, Field, Metric, Profile, RowKey, Sample, Source};
 use iortop_profile::query::Query;
 use iortop_profile::{

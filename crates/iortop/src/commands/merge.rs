@@ -35,6 +35,8 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     if profile.segments().iter().any(|segment| segment.detail() > Detail::Whole) {
         warn("some detail is folded, and the totals are exact; a larger --max-memory folds less");
     }
-    output::write(&target, |out| Ok(iortop_formats::write_snapshot(out, &profile, &view)?))?;
+    output::write(&target, |out| {
+        Ok(iortop_formats::snapshot::write_snapshot(out, &profile, &view)?)
+    })?;
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use iortop_formats::SavedView;
+use iortop_formats::snapshot::SavedView;
 use iortop_profile::error::Result;
 use iortop_profile::model::Profile;
 
@@ -37,7 +37,9 @@ pub fn rescue(stalled: &Stalled, profile: Profile) -> Result<PathBuf> {
         Medium::Stream => env::temp_dir().join(snapshot_name(None)),
     });
     let save = move || {
-        write(&target, |out| Ok(iortop_formats::write_snapshot(out, &profile, &SavedView::new())?))
+        write(&target, |out| {
+            Ok(iortop_formats::snapshot::write_snapshot(out, &profile, &SavedView::new())?)
+        })
     };
     Writer::spawn(save).wait()?
 }

@@ -95,8 +95,10 @@ fn write_to(target: &Target, content: &Content) -> Result<String> {
     match content {
         Content::Snapshot { frozen, view } => {
             let profile = frozen.clone().unwrap_or_default();
-            output::write(target, |out| Ok(iortop_formats::write_snapshot(out, &profile, view)?))
-                .map(saved)
+            output::write(target, |out| {
+                Ok(iortop_formats::snapshot::write_snapshot(out, &profile, view)?)
+            })
+            .map(saved)
         }
         Content::Export(what) => {
             export(target, what).map(|path| format!("exported to {}", quoted(path)))

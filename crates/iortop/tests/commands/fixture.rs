@@ -67,7 +67,7 @@ impl Fixture {
 
     pub fn save(&self, path: impl AsRef<Path>) {
         let file = File::create(path).unwrap();
-        iortop_formats::write_snapshot(file, &self.profile, &Vec::new()).unwrap();
+        iortop_formats::snapshot::write_snapshot(file, &self.profile, &Vec::new()).unwrap();
     }
 }
 

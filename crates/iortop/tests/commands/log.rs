@@ -41,7 +41,7 @@ fn reading_logs_files_and_compaction_with_inert_names_and_leaves_the_output_alon
     let dir = Scratch::new();
     let profile = build!(Generator { seconds: 100 }).profile();
     let file = fs::File::create(dir.join("a")).unwrap();
-    iortop_formats::write_snapshot(file, &profile, &Vec::new()).unwrap();
+    iortop_formats::snapshot::write_snapshot(file, &profile, &Vec::new()).unwrap();
     fs::copy(dir.join("a"), dir.dir("odd").join(OsStr::from_bytes(HOSTILE))).unwrap();
 
     let told = attempt(&dir, "iortop export -v --max-memory 1MiB odd/*").succeeded();

@@ -15,7 +15,7 @@ use crate::support::{
 /// For the figures that no export has.
 fn totals(recording: &Recording, filter: &str) -> Totals {
     let (file, mut profile) = (std::fs::File::open(&recording.file).unwrap(), Profile::default());
-    iortop_formats::read(file, &mut profile, Bytes(u64::MAX)).unwrap();
+    iortop_formats::input::read(file, &mut profile, Bytes(u64::MAX)).unwrap();
     let query = build!(Query { filter: Filter::parse(filter).unwrap() });
     profile.totals(&query, &Cancel::default()).unwrap()
 }

@@ -18,7 +18,8 @@ use crate::support::{Process, Scratch, iortop, iortop_path, needs, run, shell};
 fn snapshot() -> Scratch {
     let dir = Scratch::new();
     let file = File::create(dir.join("a.ior.zst")).unwrap();
-    iortop_formats::write_snapshot(file, &Generator::default().profile(), &Vec::new()).unwrap();
+    iortop_formats::snapshot::write_snapshot(file, &Generator::default().profile(), &Vec::new())
+        .unwrap();
     dir
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use iortop_capture::capture::Event;
-use iortop_formats::{SavedView, SnapshotWriter};
+use iortop_formats::snapshot::{SavedView, SnapshotWriter};
 use iortop_profile::error::{Failure, Result};
 use tracing::debug;
 
