@@ -112,7 +112,9 @@ fn a_diff_can_compare_every_field_and_metric() {
     };
     let json = json_of(|out| compared(Metric::Time).write_json(out));
     assert_columns(&keys(&json["before"]["totals"]), "", &figures());
-    assert_columns(&keys(&json["rows"][0]["before"]), "", &figures());
+    let mut rows = json["rows"].as_array().unwrap().iter();
+    let gone = rows.find(|row| !row["before"].is_null()).unwrap();
+    assert_columns(&keys(&gone["before"]), "", &figures());
     let mut comparable = fields();
     // Ids differ between runs.
     comparable.retain(|name| !["pid", "tid", "ppid"].contains(name));

@@ -183,7 +183,8 @@ fn the_diff_of_stacks_and_their_shuffled_copy_has_true_totals_and_no_change() {
     };
     let diff = comparison(&stacks(1), &stacks(7), &[Field::Stack], &Default::default());
     let text = written(|out| diff.write_text(out, Ink::new(false)));
-    assert!(text.ends_with("No row changed in count.\n"), "{text}");
+    // The two kept different stacks, of which the diff can say nothing.
+    assert!(text.ends_with("No row is known to have changed in count.\n"), "{text}");
     let picture = written(|out| diff.write_svg(out, &[]));
     assert!(picture.contains("count by stack: 3.0k → 3.0k") && picture.contains("f49  60 → 60"));
 }

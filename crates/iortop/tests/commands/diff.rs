@@ -112,7 +112,10 @@ fn errors_misses_and_failed_calls_are_the_same_figures_everywhere() {
     let export = |format| {
         output(&dir, &format!("iortop export shop.ior.zst --metric errors --format {format}"))
     };
-    assert_has(&export("html"), &[r#""failed":[3,4]"#, r#""label":"failed calls""#]);
+    assert_has(
+        &export("html"),
+        &[r#""failed":["3 errors","4 misses"]"#, r#""label":"failed calls""#],
+    );
     assert_has(&export("svg"), &["failed calls by comm", "7 failed calls"]);
     assert_has(export("jsonl").lines().next().unwrap(), &["/etc/web.conf", r#""errors":4"#]);
 }

@@ -35,7 +35,8 @@ fn under_another_root_its_own_paths_are_plain_and_the_hosts_are_set_apart() {
         // A root with just enough to run iortop, in which the scratch directory is another one.
         let root = dir.dir("root");
         let program = iortop_path();
-        let needed = ["/usr", "/lib", "/lib64", "/proc", "/sys", "/var/tmp"].map(Path::new);
+        let needed =
+            ["/usr", "/lib", "/lib64", "/proc", "/sys", "/var/tmp", "/dev/shm"].map(Path::new);
         for part in needed.into_iter().chain(program.parent()).filter(|part| part.exists()) {
             let place = dir.dir(root.join(part.strip_prefix("/").unwrap()));
             rustix::mount::mount_bind_recursive(part, place).unwrap();

@@ -25,7 +25,10 @@ fn record_flood(dir: &Scratch, noise: &str) -> Recording {
     let script = format!(
         "set -e; $W steps pause; $W stat-long-names 400; $W {noise}; {QUIET}; sleep 1.5; $W steps pause"
     );
-    let mut recorder = Recorder::around(dir, &SMALL, &shell(&script));
+    // Searches for programs and libraries would add to the flood, by how the tests were started.
+    let mut command = shell(&script);
+    command.env("LD_LIBRARY_PATH", "").env("PATH", "/usr/bin:/bin");
+    let mut recorder = Recorder::around(dir, &SMALL, &command);
     let iortop = &mut recorder.process;
     iortop.await_pause();
     suspend(iortop);
