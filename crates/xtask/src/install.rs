@@ -1,6 +1,9 @@
 //! Fetches what a task needs. Each function does nothing when all is there, and else says what it
 //! installs. Only Debian packages need root; the rest goes below [`shell::tools`] or into rustup.
 
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -65,6 +68,39 @@ pub fn pip(requirements: &[&str]) -> Result<()> {
     pip().run()
 }
 
+/// Puts a Python that has `-X perf` in the tools' `PATH`. Debian 12 has none, so it is conda-forge's.
+pub fn python_with_perf() -> Result<()> {
+    let has_perf = |name| {
+        let tried =
+            shell::command(name).args(["-c", "import sys; sys.activate_stack_trampoline"]).output();
+        tried.is_ok_and(|output| output.status.success())
+    };
+    if ["python3.12", "python3.13", "python3.14", "python3"].into_iter().any(has_perf) {
+        return Ok(());
+    }
+    if shell::which("micromamba").is_none() {
+        shell::say(
+            "the tests of Python's stacks need Python 3.12 or newer, or micromamba to fetch it",
+        );
+        return Ok(());
+    }
+    // The whole prefix stays out of `PATH`, where its `python3` would hide the virtual environment's.
+    let (prefix, bin) = (shell::tools().join("python"), shell::tools().join("bin"));
+    shell::say(format!("installing into {}: python 3.12", prefix.display()));
+    conda_forge("python=3.12", &prefix)?;
+    fs::create_dir_all(&bin)?;
+    let link = bin.join("python3.12");
+    let _ = fs::remove_file(&link);
+    symlink(prefix.join("bin/python3.12"), &link)
+        .with_context(|| format!("cannot make {}", link.display()))
+}
+
+fn conda_forge(package: &str, prefix: &Path) -> Result<()> {
+    let mut create = shell::command("micromamba");
+    create.args(["create", "--yes", "--quiet", "--override-channels"]);
+    create.args(["--channel", "conda-forge", package]).arg("--prefix").arg(prefix).run()
+}
+
 /// Adds a component, such as `clippy` or `rust-src`, to the toolchain in use.
 pub fn rustup_component(name: &str) -> Result<()> {
     rustup("component", name)
@@ -117,10 +153,8 @@ impl Tool {
     pub fn install_from_conda_forge(&self) -> Result<()> {
         if !self.is_installed() && shell::which("micromamba").is_some() {
             self.announce();
-            let mut create = shell::command("micromamba");
-            create.args(["create", "--yes", "--quiet", "--override-channels"]);
-            create.args(["--channel", "conda-forge", &format!("{}={}", self.name, self.version)]);
-            if let Err(error) = create.arg("--prefix").arg(shell::tools().join("conda")).run() {
+            let package = format!("{}={}", self.name, self.version);
+            if let Err(error) = conda_forge(&package, &shell::tools().join("conda")) {
                 shell::say(error);
             }
         }

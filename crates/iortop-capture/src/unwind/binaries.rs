@@ -10,9 +10,9 @@ use hashbrown::HashMap;
 use iortop_profile::Name;
 
 use super::cfi::CallFrames;
+use super::code::{CodeInfo, NameSource};
 use super::elf::{CodeSegment, Elf};
-use super::maps::{FileId, Location};
-use super::step::Rule;
+use super::maps::{FileId, Location, Mapping};
 use super::symbols::{self, Symbols};
 use crate::machine::untrusted;
 use crate::worker::FileJobs;
@@ -23,15 +23,6 @@ const RELOAD_AFTER: Duration = Duration::from_secs(2);
 const MOST_FILES: usize = 4096;
 /// overlayfs can put the number of the layer above these bits of an inode number.
 const INODE_BITS: u64 = (1 << 48) - 1;
-
-/// All that is known of one code address.
-#[derive(Clone, Debug)]
-pub(super) struct CodeInfo {
-    pub name: Name,
-    /// Without one, `name` is that of the file, in brackets.
-    pub has_symbol: bool,
-    pub rule: Rule,
-}
 
 #[derive(Debug)]
 struct Tables {
@@ -83,11 +74,7 @@ impl Binaries {
         runner: &TimeoutRunner,
     ) -> Option<CodeInfo> {
         let region = location.region;
-        if region.file.get().is_none() {
-            let id = self.search(location, |search| Some(search.open()?.1))?;
-            region.file.get_or_init(|| id);
-        }
-        let id = (*region.file.get()?)?;
+        let id = self.file_id(location)?;
         let offset = (address - region.mapping.start).checked_add(region.mapping.file_offset)?;
         if let Some(frame) = self.frames.get(&(id, offset)) {
             return Some(frame.clone());
@@ -98,7 +85,7 @@ impl Binaries {
         let linked = (offset - segment.offsets.start).checked_add(segment.address)?;
         let symbol = tables.symbols.covering(linked).map(|it| symbols::readable(it, runner));
         let frame = CodeInfo {
-            has_symbol: symbol.is_some(),
+            source: if symbol.is_some() { NameSource::Symbol } else { NameSource::File },
             name: symbol.unwrap_or_else(|| region.label.clone()),
             rule: tables.call_frames.rule(linked),
         };
@@ -111,6 +98,41 @@ impl Binaries {
         }
         self.frames.insert((id, offset), frame.clone());
         Some(frame)
+    }
+
+    /// Where each code segment of a program is, given that `location` has the first.
+    pub fn code_mappings(&mut self, location: &Location) -> Vec<Mapping> {
+        let tables = self.file_id(location).and_then(|id| self.tables(id, location));
+        let segments = tables.map_or(&[][..], |tables| &tables.segments);
+        let known = &location.region.mapping;
+        // A mapping begins at a page, and so can begin a little before its segment.
+        let Some(first) = segments.iter().find(|it| it.offsets.end > known.file_offset) else {
+            return Vec::new();
+        };
+        let linked =
+            first.address.wrapping_sub(first.offsets.start).wrapping_add(known.file_offset);
+        let bias = known.start.wrapping_sub(linked);
+        let page = rustix::param::page_size() as u64;
+        let mapping = |segment: &CodeSegment| {
+            let address = segment.address.wrapping_add(bias);
+            let end = address.checked_add(segment.offsets.end - segment.offsets.start)?;
+            Some(Mapping {
+                start: address - address % page,
+                end: end.checked_next_multiple_of(page)?,
+                file_offset: segment.offsets.start.checked_sub(address % page)?,
+                ..known.clone()
+            })
+        };
+        segments.iter().filter_map(mapping).collect()
+    }
+
+    fn file_id(&mut self, location: &Location) -> Option<FileId> {
+        let file = &location.region.file;
+        if file.get().is_none() {
+            let id = self.search(location, |search| Some(search.open()?.1))?;
+            file.get_or_init(|| id);
+        }
+        *file.get()?
     }
 
     /// `None` while the file's mount does not answer.

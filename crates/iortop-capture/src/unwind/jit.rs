@@ -1,155 +1,230 @@
-//! Names for generated code, from the `/tmp/perf-PID.map` that runtimes write when asked to.
+//! Names for generated code: when each process's perf map is read, and which are kept.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
 use iortop_profile::{Name, Pid};
-use rustix::fs::{Mode, OFlags};
 
-use super::symbols::LONGEST_NAME;
-use crate::machine::untrusted;
+use super::perf_map::{self, Function, PerfMap};
 use crate::worker::FileJobs;
 
-/// Runtimes append to the file as they compile.
+/// How often a map is read while it has every address, or goes on lacking one.
 const REREAD_AFTER: Duration = Duration::from_millis(50);
+/// When memory is short, a map that has not been needed for this long is dropped.
+const IDLE_AFTER: Duration = Duration::from_secs(5);
 const MOST_PROCESSES: usize = 1024;
-const ENTRY_OVERHEAD: usize = 80;
+/// A daemon forks twice, and then once more for each worker.
+const MOST_ANCESTORS: usize = 4;
 
 #[derive(Debug)]
 pub(super) struct JitMaps {
-    maps: HashMap<Pid, JitMap>,
+    processes: HashMap<Pid, Process>,
     budget: usize,
+    /// The number of the stack that is being unwound.
+    stack: u64,
     jobs: FileJobs<Pid>,
 }
 
 #[derive(Debug, Default)]
-struct JitMap {
-    /// By first address: the end and the name.
-    functions: BTreeMap<u64, (u64, Name)>,
-    bytes: usize,
-    /// How much of the file has been taken in.
-    length: u64,
-    read_at: Option<Instant>,
+struct Process {
+    map: PerfMap,
+    /// Those whose code it has through `fork`, nearest first. Its own map does not list that code.
+    ancestors: Vec<Pid>,
+    last_read: Option<Read>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Read {
+    at: Instant,
+    /// Which stack it was for. The file is newer than that stack, so another read would not help it.
+    stack: u64,
+    /// Whether it left something unknown. A process without a map must not cost a read for each stack.
+    was_in_vain: bool,
 }
 
 impl JitMaps {
     pub fn new(budget: usize) -> Self {
-        Self { maps: HashMap::new(), budget, jobs: FileJobs::reading("a perf map") }
+        Self { processes: HashMap::new(), budget, stack: 0, jobs: FileJobs::reading("a perf map") }
+    }
+
+    pub fn forked(&mut self, parent: Pid, child: Pid) {
+        let earlier = self.processes.get(&parent).into_iter().flat_map(|it| &it.ancestors);
+        let ancestors = [parent].into_iter().chain(earlier.copied()).take(MOST_ANCESTORS).collect();
+        self.insert(child, Process { ancestors, ..Process::default() });
     }
 
     pub fn forget(&mut self, pid: Pid) {
-        self.maps.remove(&pid);
+        self.processes.remove(&pid);
+    }
+
+    /// Comes before the questions about each stack.
+    pub fn begin_stack(&mut self) {
+        self.stack += 1;
     }
 
     pub fn name(&mut self, pid: Pid, address: u64) -> Option<Name> {
-        let read_at = self.maps.get(&pid).and_then(|map| map.read_at);
-        if read_at.is_none_or(|then| then.elapsed() >= REREAD_AFTER) {
+        let name = match self.function(pid, address) {
+            Some(function) => Some(function.name),
+            None => self.inherit(pid, address),
+        };
+        if name.is_none() {
+            self.mark_in_vain(pid);
+        }
+        name
+    }
+
+    /// Whether the process writes a perf map.
+    pub fn has_names(&mut self, pid: Pid) -> bool {
+        let has_names = self.refreshed(pid, |map| !map.is_empty()).is_some_and(|it| !it.is_empty());
+        if !has_names {
+            self.mark_in_vain(pid);
+        }
+        has_names
+    }
+
+    fn function(&mut self, pid: Pid, address: u64) -> Option<Function> {
+        self.refreshed(pid, |map| map.covering(address).is_some())?.covering(address).cloned()
+    }
+
+    /// Copies a function from an ancestor's map.
+    fn inherit(&mut self, pid: Pid, address: u64) -> Option<Name> {
+        // After a fork, parent and child put different code at the same addresses. So the child's own
+        // map must be known to lack this one.
+        let process = self.processes.get(&pid)?;
+        process.last_read.filter(|read| read.stack == self.stack)?;
+        let mut ancestors = process.ancestors.clone().into_iter();
+        let function = ancestors.find_map(|ancestor| self.function(ancestor, address))?;
+        let (name, free) = (function.name.clone(), self.free());
+        let map = &mut self.processes.get_mut(&pid)?.map;
+        map.insert(function, map.bytes() + free);
+        Some(name)
+    }
+
+    /// The map, read again if that is due, or if `suffices` fails and the runtime may have added to it.
+    fn refreshed(&mut self, pid: Pid, suffices: impl Fn(&PerfMap) -> bool) -> Option<&PerfMap> {
+        let is_current = self.processes.get(&pid).is_some_and(|process| {
+            process.last_read.is_some_and(|read| {
+                read.stack == self.stack
+                    || read.at.elapsed() < REREAD_AFTER
+                        && (read.was_in_vain || suffices(&process.map))
+            })
+        });
+        if !is_current {
             self.read(pid);
         }
-        let (_, (end, name)) = self.maps.get(&pid)?.functions.range(..=address).next_back()?;
-        (address < *end).then(|| name.clone())
+        Some(&self.processes.get(&pid)?.map)
+    }
+
+    fn mark_in_vain(&mut self, pid: Pid) {
+        if let Some(Process { last_read: Some(read), .. }) = self.processes.get_mut(&pid) {
+            read.was_in_vain = true;
+        }
     }
 
     fn read(&mut self, pid: Pid) {
-        let mut map = self.maps.remove(&pid).unwrap_or_default();
-        let (length, most) = (map.length, self.budget as u64);
-        if let Ok(Some((from, text))) = self.jobs.run(pid, move || read_on(pid, length, most)) {
-            if from < length {
-                map = JitMap::default();
+        let mut process = self.processes.remove(&pid).unwrap_or_default();
+        let (known, most) = (process.map.position(), self.budget as u64);
+        if let Ok(Some(update)) = self.jobs.run(pid, move || perf_map::read(pid, &known, most)) {
+            // No exit will remove the map of an ancestor that was read after its exit.
+            if self.free() < self.budget / 2 {
+                self.processes.retain(|_, other| !other.is_idle());
             }
-            let others: usize = self.maps.values().map(|other| other.bytes).sum();
-            map.take_in(&text, self.budget.saturating_sub(others));
+            process.map.update(update, self.free());
         }
-        if self.maps.len() >= MOST_PROCESSES {
-            self.maps.retain(|_, other| other.bytes > 0);
+        let read = Read { at: Instant::now(), stack: self.stack, was_in_vain: false };
+        self.insert(pid, Process { last_read: Some(read), ..process });
+    }
+
+    fn insert(&mut self, pid: Pid, process: Process) {
+        if self.processes.len() >= MOST_PROCESSES {
+            self.processes.retain(|_, other| !other.map.is_empty() && !other.is_idle());
         }
-        self.maps.insert(pid, JitMap { read_at: Some(Instant::now()), ..map });
+        self.processes.insert(pid, process);
+    }
+
+    fn free(&self) -> usize {
+        self.budget.saturating_sub(self.processes.values().map(|it| it.map.bytes()).sum())
     }
 }
 
-impl JitMap {
-    /// A line is `START SIZE NAME`, in hexadecimal. The last may be still half written.
-    fn take_in(&mut self, text: &[u8], budget: usize) {
-        for line in text.split_inclusive(|&byte| byte == b'\n').filter(|it| it.ends_with(b"\n")) {
-            self.length += line.len() as u64;
-            let Some((start, end, name)) = parse(line) else { continue };
-            // Runtimes reuse the addresses of code that they have thrown away.
-            while let Some((&old, (old_end, old_name))) = self.functions.range(..end).next_back()
-                && *old_end > start
-            {
-                self.bytes -= ENTRY_OVERHEAD + old_name.len();
-                self.functions.remove(&old);
-            }
-            if self.bytes + ENTRY_OVERHEAD + name.len() <= budget {
-                self.bytes += ENTRY_OVERHEAD + name.len();
-                self.functions.insert(start, (end, name.into()));
-            }
-        }
+impl Process {
+    fn is_idle(&self) -> bool {
+        self.last_read.is_some_and(|read| read.at.elapsed() >= IDLE_AFTER)
     }
-}
-
-fn parse(line: &[u8]) -> Option<(u64, u64, &[u8])> {
-    let mut fields = line.trim_ascii().splitn(3, |&byte| byte == b' ');
-    let mut hex = || {
-        u64::from_str_radix(str::from_utf8(fields.next()?).ok()?.trim_start_matches("0x"), 16).ok()
-    };
-    let (start, size) = (hex()?, hex().filter(|&size| size > 0)?);
-    let name = fields.next()?;
-    Some((start, start.checked_add(size)?, &name[..name.len().min(LONGEST_NAME)]))
-}
-
-/// What follows the first `known` bytes, and where it starts: at 0 if the file has shrunk.
-fn read_on(pid: Pid, known: u64, most: u64) -> Option<(u64, Vec<u8>)> {
-    let mut file = open(pid)?;
-    let from = if file.metadata().ok()?.len() < known { 0 } else { known };
-    file.seek(SeekFrom::Start(from)).ok()?;
-    let mut text = Vec::new();
-    file.take(most).read_to_end(&mut text).ok()?;
-    Some((from, text))
-}
-
-/// The file is in the process's own `/tmp`, under the pid that it has in its own namespace.
-fn open(pid: Pid) -> Option<File> {
-    let status = fs::read(format!("/proc/{pid}/status")).unwrap_or_default();
-    let status = String::from_utf8_lossy(&status);
-    let last_of = |key| -> Option<u32> {
-        status
-            .lines()
-            .find_map(|line| line.strip_prefix(key))?
-            .split('\t')
-            .next_back()?
-            .parse()
-            .ok()
-    };
-    let own_pid = last_of("NSpid:").unwrap_or(pid.0);
-    let paths =
-        [format!("/proc/{pid}/root/tmp/perf-{own_pid}.map"), format!("/tmp/perf-{pid}.map")];
-    paths.into_iter().find_map(|path| {
-        // Anyone can plant a file or a link in `/tmp`.
-        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let file = untrusted::reopen(rustix::fs::open(path, flags, Mode::empty()).ok()?)?;
-        let owner = file.metadata().ok()?.uid();
-        (owner == 0 || last_of("Uid:").is_none_or(|uid| uid == owner)).then_some(file)
-    })
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
+    /// The perf map of a made-up process.
+    struct MapFile(Pid);
+
+    impl MapFile {
+        /// Its pid is above every real one, and differs for each `number` below 8 and each test run.
+        fn new(number: u32, content: &str) -> Self {
+            let file = Self(Pid((1 << 29) + 8 * std::process::id() + number));
+            file.write(content);
+            file
+        }
+
+        fn path(&self) -> String {
+            format!("/tmp/perf-{}.map", self.0)
+        }
+
+        fn write(&self, content: &str) {
+            fs::write(self.path(), content).unwrap();
+        }
+    }
+
+    impl Drop for MapFile {
+        fn drop(&mut self) {
+            let _ = fs::remove_file(self.path());
+        }
+    }
+
+    /// The name of the one frame of a new stack.
+    fn name(maps: &mut JitMaps, file: &MapFile, address: u64) -> Option<String> {
+        maps.begin_stack();
+        maps.name(file.0, address).map(|name| name.to_string())
+    }
+
     #[test]
-    fn later_lines_replace_the_code_that_they_overlap() {
-        let mut map = JitMap::default();
-        let whole =
-            "100 20 old\n120 20 gone too\nnonsense\n0x140 0x10 JS:*kept a.js:1\n110 18 new\n";
-        map.take_in(format!("{whole}200 10 half").as_bytes(), 1 << 20);
-        let found: Vec<_> =
-            map.functions.iter().map(|(at, (_, name))| format!("{at:x} {name}")).collect();
-        assert_eq!(found, ["110 new", "140 JS:*kept a.js:1"]);
-        assert_eq!(map.length, whole.len() as u64);
+    fn code_that_was_generated_just_after_a_read_has_its_name() {
+        let (mut maps, file) = (JitMaps::new(1 << 20), MapFile::new(0, "100 10 first\n"));
+        assert_eq!(name(&mut maps, &file, 0x100).unwrap(), "first");
+        file.write("100 10 first\n200 10 second\n");
+        assert_eq!(name(&mut maps, &file, 0x200).unwrap(), "second");
+    }
+
+    #[test]
+    fn a_forked_process_has_the_code_of_its_ancestors_unless_its_own_is_at_that_address() {
+        let mut maps = JitMaps::new(1 << 20);
+        let daemon = MapFile::new(1, "100 10 main\n200 10 supervise\n");
+        let (between, worker) = (MapFile::new(2, ""), MapFile::new(3, ""));
+        maps.forked(daemon.0, between.0);
+        maps.forked(between.0, worker.0);
+        maps.forget(between.0);
+        assert_eq!(name(&mut maps, &worker, 0x100).unwrap(), "main");
+        worker.write("200 10 work\n");
+        assert_eq!(name(&mut maps, &worker, 0x200).unwrap(), "work");
+
+        maps.forget(worker.0);
+        assert_eq!(name(&mut maps, &worker, 0x100), None);
+    }
+
+    #[test]
+    fn maps_and_forks_stay_within_their_limits() {
+        let lines: String = (1..1000).map(|at| format!("{at:x}0 10 function\n")).collect();
+        let (mut maps, files) = (JitMaps::new(10_000), [4, 5].map(|it| MapFile::new(it, &lines)));
+        for file in &files {
+            name(&mut maps, file, 0x10);
+        }
+        (1..10_000).for_each(|pid| maps.forked(Pid(pid), Pid(pid + 1)));
+        assert!(maps.processes.values().map(|it| it.map.bytes()).sum::<usize>() <= 12_000);
+        assert!(maps.processes.len() <= MOST_PROCESSES);
+        assert_eq!(maps.processes[&Pid(10_000)].ancestors.len(), MOST_ANCESTORS);
     }
 }

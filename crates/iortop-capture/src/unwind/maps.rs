@@ -71,11 +71,23 @@ pub(super) struct Location<'a> {
     pub parent: Option<Pid>,
 }
 
+/// After an `exec` the probe tells of only one code segment of the new program. Some have several.
+#[derive(Clone, Copy, Debug, Default)]
+enum Program {
+    /// The next mapping is the program's.
+    Awaited,
+    /// The segment at this address is known, and others may be missing.
+    Partial(u64),
+    #[default]
+    Settled,
+}
+
 #[derive(Debug, Default)]
 struct Process {
     /// In order of address, without overlaps.
     regions: Vec<Arc<Region>>,
     parent: Option<Pid>,
+    program: Program,
     /// Whether the regions that it had before the capture began are here.
     complete: bool,
     exited: bool,
@@ -105,7 +117,11 @@ impl Processes {
     pub fn mapped(&mut self, pid: Pid, mapping: Mapping) {
         let region = Region::new(mapping);
         self.held += region.bytes();
-        self.get(pid).insert(region);
+        let process = self.get(pid);
+        if let Program::Awaited = process.program {
+            process.program = Program::Partial(region.mapping.start);
+        }
+        process.insert(region);
     }
 
     pub fn forked(&mut self, parent: Pid, child: Pid) {
@@ -113,15 +129,16 @@ impl Processes {
         if !self.get(parent).complete {
             self.read(parent);
         }
-        let regions = self.get(parent).regions.clone();
+        let Process { regions, program, .. } = self.get(parent);
+        let (regions, program) = (regions.clone(), *program);
         self.held += size_of_val(regions.as_slice());
         let process = self.get(child);
-        *process = Process { regions, parent: Some(parent), ..process.renewed() };
+        *process = Process { regions, program, parent: Some(parent), ..process.renewed() };
     }
 
     pub fn execed(&mut self, pid: Pid) {
         let process = self.get(pid);
-        *process = process.renewed();
+        *process = Process { program: Program::Awaited, ..process.renewed() };
     }
 
     pub fn exited(&mut self, pid: Pid) {
@@ -148,22 +165,25 @@ impl Processes {
         Some(Location { region: process.region(address)?, pid, parent: process.parent })
     }
 
+    /// Adds the rest of the program's code, which `segments` works out from the part that is known.
+    /// `/proc` has it too, but only while the process lives.
+    pub fn complete_program(&mut self, pid: Pid, segments: impl FnOnce(&Location) -> Vec<Mapping>) {
+        let Some(process) = self.all.get_mut(&pid) else { return };
+        let Program::Partial(address) = process.program else { return };
+        process.program = Program::Settled;
+        let Some(region) = process.region(address) else { return };
+        let mappings = segments(&Location { region, pid, parent: process.parent });
+        self.held += process.fill_gaps(mappings);
+    }
+
     /// Adds what `/proc` knows. Where they differ the probe is right, as `/proc` shows a later moment.
     fn read(&mut self, pid: Pid) {
         let maps =
             self.jobs.run(pid, move || fs::read(format!("/proc/{pid}/maps")).unwrap_or_default());
         let process = self.get(pid);
         (process.complete, process.read_at) = (true, Some(Instant::now()));
-        let mut added = 0;
-        for line in maps.unwrap_or_default().split(|&byte| byte == b'\n') {
-            if let Some(mapping) = parse(line)
-                && process.overlapping(&mapping).is_empty()
-            {
-                let region = Region::new(mapping);
-                added += region.bytes();
-                process.insert(region);
-            }
-        }
+        let maps = maps.unwrap_or_default();
+        let added = process.fill_gaps(maps.split(|&byte| byte == b'\n').filter_map(parse));
         self.held += added;
     }
 
@@ -214,6 +234,19 @@ impl Process {
     fn overlapping(&self, mapping: &Mapping) -> std::ops::Range<usize> {
         self.regions.partition_point(|region| region.mapping.end <= mapping.start)
             ..self.regions.partition_point(|region| region.mapping.start < mapping.end)
+    }
+
+    /// Adds those that overlap nothing known, and returns how many bytes they take.
+    fn fill_gaps(&mut self, mappings: impl IntoIterator<Item = Mapping>) -> usize {
+        let mut added = 0;
+        for mapping in mappings {
+            if self.overlapping(&mapping).is_empty() {
+                let region = Region::new(mapping);
+                added += region.bytes();
+                self.insert(region);
+            }
+        }
+        added
     }
 
     /// Replaces whatever it overlaps, which has as a rule been unmapped.

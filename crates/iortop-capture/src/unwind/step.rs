@@ -3,6 +3,7 @@
 const ARM64: bool = cfg!(target_arch = "aarch64");
 /// arm64 signs return addresses in the bits above these.
 const ADDRESS_BITS: u64 = if ARM64 { (1 << 48) - 1 } else { u64::MAX };
+const LARGEST_FRAME: u64 = 1 << 20;
 
 /// A thread's user registers. `fp` is `rbp` or `x29`; `lr` is `x30`, and unused on x86-64.
 #[derive(Clone, Copy, Debug, Default)]
@@ -19,6 +20,8 @@ pub(super) enum Rule {
     Table(TableRule),
     /// There is no table, so all that can be tried is the chain of frame pointers.
     FramePointer,
+    /// The stub that `python -X perf` generates for each Python function, which only calls the interpreter.
+    PythonTrampoline,
     /// The table says that nothing called this.
     Outermost,
     /// The table needs a register that was not copied.
@@ -78,6 +81,7 @@ impl<'a> Cursor<'a> {
             Rule::Table(rule) => self.by_table(rule),
             Rule::FramePointer if self.registers.fp == 0 => return Step::NullFramePointer,
             Rule::FramePointer => self.by_frame_pointer(),
+            Rule::PythonTrampoline => self.by_python_trampoline(),
             Rule::Outermost => return Step::Outermost,
             Rule::Unusable => None,
         };
@@ -127,8 +131,56 @@ impl<'a> Cursor<'a> {
         Some(Registers { ip: self.read(record + 8)?, sp, fp: self.read(record)?, lr: 0 })
     }
 
+    /// A trampoline's frame is two words, and the second is the return address. The first is the saved
+    /// frame pointer on arm64, and on x86-64 in newer versions (`push rbp; mov rbp, rsp`). In 3.12 and
+    /// early 3.13 it is padding (`sub rsp, 8`), and `rbp` holds whatever the interpreter keeps in it.
+    fn by_python_trampoline(&self) -> Option<Registers> {
+        let Registers { sp, fp, .. } = self.registers;
+        if ARM64 || fp == sp {
+            return self.by_frame_pointer();
+        }
+        let caller_sp = sp.checked_add(16)?;
+        Some(Registers { ip: self.read(sp + 8)?, sp: caller_sp, fp, lr: 0 })
+    }
+
+    /// Whether the frame pointer may lead to a frame, if perhaps to one beyond the copy. Code that
+    /// keeps none has any value in that register.
+    pub fn has_frame_pointer(&self) -> bool {
+        let Registers { sp, fp, .. } = self.registers;
+        fp.checked_sub(sp).is_some_and(|distance| distance < LARGEST_FRAME)
+    }
+
     fn read(&self, address: u64) -> Option<u64> {
         let offset = usize::try_from(address.checked_sub(self.stack_start)?).ok()?;
         Some(u64::from_ne_bytes(*self.stack.get(offset..)?.first_chunk()?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SP: u64 = 0x7000;
+    const RETURN_ADDRESS: u64 = 0x40_1000;
+
+    /// The caller's `ip`, `sp` and `fp`.
+    fn leave_trampoline(fp: u64, first_word: u64) -> [u64; 3] {
+        let stack = [first_word, RETURN_ADDRESS].map(u64::to_ne_bytes).concat();
+        let mut cursor = Cursor::new(Registers { ip: 1, sp: SP, fp, lr: 0 }, &stack);
+        assert_eq!(cursor.step(Rule::PythonTrampoline), Step::Caller);
+        [cursor.registers.ip, cursor.registers.sp, cursor.registers.fp]
+    }
+
+    #[test]
+    fn a_python_trampoline_that_saves_the_frame_pointer_restores_it() {
+        assert_eq!(leave_trampoline(SP, 0x7100), [RETURN_ADDRESS, SP + 16, 0x7100]);
+    }
+
+    #[test]
+    #[cfg(target_arch = "x86_64")]
+    fn a_python_trampoline_that_only_pads_the_stack_leaves_the_frame_pointer_alone() {
+        for fp in [0, 0x7100, u64::MAX] {
+            assert_eq!(leave_trampoline(fp, 0xbad), [RETURN_ADDRESS, SP + 16, fp]);
+        }
     }
 }

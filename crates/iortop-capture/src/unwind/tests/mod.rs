@@ -136,6 +136,18 @@ fn a_child_that_has_exited_is_unwound_from_its_parents_mappings_until_it_execs()
 }
 
 #[test]
+fn a_program_that_has_exited_is_unwound_through_code_segments_that_the_probe_did_not_tell_of() {
+    for kind in ["-pie", "-no-pie"] {
+        let mut stopped = Stopped::new(&[kind, "-Wl,--section-start=.text=0x900000"], "plain");
+        let is_own = |mapping: &Mapping| mapping.path.ends_with(b"/chain");
+        assert!(stopped.mappings[..2].iter().all(is_own), "{:?}", stopped.mappings);
+        stopped.mappings.remove(1);
+        stopped.end();
+        assert_chain(&stopped.names(&mut stopped.told(), NO_PROCESS), &[]);
+    }
+}
+
+#[test]
 fn a_function_without_a_symbol_is_named_for_its_file_and_not_its_neighbour() {
     let stopped = Stopped::new(&["-s", "-rdynamic"], "plain");
     let names = stopped.names(&mut unwinder(), stopped.pid);
