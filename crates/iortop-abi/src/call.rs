@@ -2,6 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::{Cause, Reason};
+
 crate::codes! {
     /// A seeded hash of a path and of all that its [`PathNote`](crate::PathNote) says.
     PathId: u64 {
@@ -54,6 +56,8 @@ crate::bits! {
         UNSAMPLED = 1 << 8,
         /// It is `UNTIMED` because its process had used up its share of the table of requests.
         TURNED_AWAY = 1 << 9,
+        /// No call of its own: the time that a call spent on a cause other than its main one.
+        PART = 1 << 10,
         /// What it fetched may have been compressed, and so stand for more of the file.
         COMPRESSED = 1 << 14,
         /// What it fetched cannot be told.
@@ -77,12 +81,15 @@ pub struct Call {
     pub file_size: u64,
     /// Bytes fetched from storage; for writeback, sent to it.
     pub disk: u64,
+    /// Of a syscall, how much of its latency is in the records of its parts. Of an asynchronous
+    /// request, how long its thread waited for it.
+    pub apart: u64,
     pub flags: u32,
     /// Negative when it has none.
     pub fd: i32,
     pub index: CallIndex,
     pub marks: Marks,
-    pub padding: u32,
+    pub reason: Reason,
 }
 
 impl Call {
@@ -90,6 +97,21 @@ impl Call {
     pub const fn errno(&self) -> u16 {
         let failed = self.ret < 0 && self.ret > -4096 && !self.marks.has(Marks::RESTARTED);
         if failed { -self.ret as u16 } else { 0 }
+    }
+
+    pub const fn latency(&self) -> u64 {
+        self.ended.saturating_sub(self.began)
+    }
+
+    /// The time that belongs to its own cause, and how much of that a thread was off the CPU.
+    #[inline(always)]
+    pub const fn time_and_blocked(&self) -> (u64, u64) {
+        let (cause, own) = (self.reason.cause(), self.latency().saturating_sub(self.apart));
+        match cause {
+            Cause::ASYNC => (self.latency(), self.apart),
+            _ if cause.is_off_cpu() => (own, own),
+            _ => (own, 0),
+        }
     }
 
     /// The bytes moved, if it is a call that moves any.

@@ -3,7 +3,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{CGROUPS_MAX, CallIndex, Layout, OPCODES, Row, SYSCALLS, TEXT_MAX};
+use crate::{CGROUPS_MAX, CallIndex, Layout, OPCODES, Row, SLEEPERS, SYSCALLS, Sleeper, TEXT_MAX};
 
 crate::codes! {
     /// Whether a thread is in scope, as far as that cannot change during its life.
@@ -86,7 +86,9 @@ pub struct Config {
     /// first starts with a pointer to a file, and so passes for a slot in a table of fds.
     pub file_slot_type: u32,
     pub dentry_type: u32,
-    pub padding: u32,
+    /// How many of `sleepers` are in use.
+    pub sleeper_count: u32,
+    pub sleepers: [Sleeper; SLEEPERS],
     /// The native table, then the 32-bit one.
     pub syscalls: [Row; 2 * SYSCALLS],
     pub uring: [Row; OPCODES],

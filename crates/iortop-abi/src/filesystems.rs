@@ -1,4 +1,4 @@
-//! Which filesystems are not storage.
+//! Which filesystems are not storage, and which are another program's or another machine's.
 
 /// The magic numbers and names of those through which the kernel shows its own state.
 pub const KERNEL_STATE: [(u32, &str); 20] = [
@@ -22,4 +22,17 @@ pub const KERNEL_STATE: [(u32, &str); 20] = [
     (0x6165_676c, "pstore"),
     (0x6573_5543, "fusectl"),
     (0x4249_4e4d, "binfmt_misc"),
+];
+
+/// The magic numbers of those whose files come from a server.
+pub const REMOTE_FILESYSTEMS: [u32; 9] = [
+    0x6969,      // NFS
+    0x6573_5546, // FUSE and virtiofs
+    0xff53_4d42, // CIFS
+    0xfe53_4d42, // SMB2
+    0x0102_1997, // 9P
+    0x00c3_6400, // CephFS
+    0x6b41_4653, // AFS
+    0x0bd0_0bd0, // Lustre
+    0x2003_0528, // OrangeFS
 ];

@@ -20,6 +20,8 @@ pub enum Need {
     Uring,
     Mappings,
     Signals,
+    Causes,
+    Faults,
     /// The programs on perf's tracepoints, in whose records it lies.
     Records,
 }
@@ -29,7 +31,7 @@ pub enum Need {
 pub struct Member {
     pub need: Need,
     /// `struct.member.member`, or `struct` for its size. Names move between kernels, so there can
-    /// be several, with `|` between them.
+    /// be several, with `|` between them. With `:bit` at its end, the offset is in bits.
     pub paths: &'static str,
 }
 
@@ -141,6 +143,42 @@ layout! {
         node_name: "kernfs_node.name",
         node_parent: "kernfs_node.__parent|kernfs_node.parent",
     }
+    Detail("the devices of files") {
+        sb_device_number: "super_block.s_dev",
+        inode_device_number: "inode.i_rdev",
+    }
+    Detail("who uses a device") {
+        bio_device: "bio.bi_bdev",
+        device_number: "block_device.bd_dev|block_device.bd_device.devt",
+    }
+    Detail("who holds a lock") {
+        inode_locks: "inode.i_flctx",
+        locks_flock: "file_lock_context.flc_flock",
+        locks_posix: "file_lock_context.flc_posix",
+        lock_link: "file_lock.c.flc_list|file_lock.fl_list",
+        lock_waiters: "file_lock.c.flc_blocked_requests|file_lock.fl_blocked_requests",
+        lock_owner: "file_lock.c.flc_owner|file_lock.fl_owner",
+        lock_type: "file_lock.c.flc_type|file_lock.fl_type",
+        lock_pid: "file_lock.c.flc_pid|file_lock.fl_pid",
+        lock_start: "file_lock.fl_start",
+        lock_end: "file_lock.fl_end",
+        inode_semaphore: "inode.i_rwsem",
+        semaphore_owner: "rw_semaphore.owner|rw_semaphore.rwbase.rtmutex.owner",
+        mutex_owner: "mutex.owner|mutex.rtmutex.owner",
+        pid_namespace_tree: "pid_namespace.idr.idr_rt.xa_head",
+        tree_node_shift: "xa_node.shift",
+        tree_node_slots: "xa_node.slots",
+        pid_tasks: "pid.tasks",
+        task_pid_links: "task_struct.pid_links",
+    }
+    Causes {
+        task_run_delay: "task_struct.sched_info.run_delay",
+        task_in_iowait: "task_struct.in_iowait:bit",
+        task_minor_faults: "task_struct.min_flt",
+    }
+    Faults {
+        fault_address: "bpf_perf_event_data.addr",
+    }
     Signals {
         sigaction_handler: "k_sigaction.sa.sa_handler",
         sigaction_flags: "k_sigaction.sa.sa_flags",
@@ -188,6 +226,12 @@ layout! {
         bio_key: "bio.bi_crypt_context",
         bio_cgroup: "bio.bi_blkg",
         bio_cgroup_parent: "blkcg_gq.parent",
+        bio_cgroup_state: "blkcg_gq.blkcg",
+        cgroups_states: "css_set.subsys",
+        state_controller: "cgroup_subsys_state.ss",
+        controller_id: "cgroup_subsys.id",
+        kthread_data: "kthread.data",
+        worker_queue_name: "worker.desc",
         // These are in the module's BTF. A `btrfs_bio` has had its inode since 6.3.
         btrfs_bio: "btrfs_bio.bio",
         btrfs_bio_inode: "btrfs_bio.inode",

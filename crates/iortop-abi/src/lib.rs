@@ -9,6 +9,7 @@
 #![doc(hidden)]
 
 mod call;
+mod cause;
 mod config;
 mod filesystems;
 mod layout;
@@ -17,15 +18,17 @@ mod shared;
 mod table;
 
 pub use call::{ActorId, Call, CallIndex, Marks, PathId};
+pub use cause::{BlockerId, Cause, Reason, Sleeper, Split};
 pub use config::{Config, Registers, Verdict, root_key};
-pub use filesystems::KERNEL_STATE;
+pub use filesystems::{KERNEL_STATE, REMOTE_FILESYSTEMS};
 pub use layout::{ABSENT, Layout, Member, Need, need_at};
 pub use note::{
-    CgroupNote, MappingNote, NoteKind, OwnerNote, PathForm, PathNote, StackNote, TaskEvent,
-    TaskNote, TaskSample,
+    BlockerNote, CgroupNote, MappingNote, NoteKind, OwnerNote, PathForm, PathNote, StackNote,
+    TaskEvent, TaskNote, TaskSample,
 };
 pub use shared::{
-    Control, Cursor, Lost, Request, RequestKey, Slot, TableOp, Total, TotalKey, latency_bucket,
+    Control, Cursor, DeviceUse, DeviceUser, Lost, Request, RequestKey, Slot, TableOp, Total,
+    TotalKey, latency_bucket,
 };
 pub use table::{NO_ARG, Row, Shape, Traits};
 
@@ -33,6 +36,10 @@ pub use table::{NO_ARG, Row, Shape, Traits};
 pub const SYSCALLS: usize = 512;
 /// io_uring and AIO opcodes below this can have a row.
 pub const OPCODES: usize = 64;
+/// The most entries in the table of functions that threads sleep in.
+pub const SLEEPERS: usize = 128;
+/// The most pairs of a process and a device that are told apart in one generation.
+pub const DEVICE_USERS: u32 = 2048;
 /// The most bytes of one path, argument or cgroup that the probe copies.
 pub const TEXT_MAX: usize = 8192;
 pub const CMDLINE_MAX: usize = 256;

@@ -3,7 +3,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{ActorId, CMDLINE_MAX, Call, PathId};
+use crate::{ActorId, BlockerId, CMDLINE_MAX, Call, PathId, Split};
 
 crate::codes! {
     /// The first word of every note.
@@ -16,6 +16,7 @@ crate::codes! {
         OWNER = 4,
         MAPPING = 5,
         STACK = 6,
+        BLOCKER = 7,
     }
 }
 
@@ -53,6 +54,9 @@ pub struct PathNote {
     pub mode: u32,
     /// How much of the text lies below the mount point.
     pub below_mount: u32,
+    /// The kernel's number for its filesystem's device, or for the block device that it is.
+    pub device: u32,
+    pub padding: u32,
     pub fstype: [u8; 16],
 }
 
@@ -123,6 +127,18 @@ pub struct OwnerNote {
     pub actor: ActorId,
 }
 
+/// Defines a blocker's id: the process that holds a lock, or else the function that a thread sleeps in.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct BlockerNote {
+    pub kind: NoteKind,
+    pub id: BlockerId,
+    /// 0 for a function.
+    pub pid: u32,
+    pub padding: u32,
+    pub name: [u64; 6],
+}
+
 /// A process has mapped code.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -147,6 +163,8 @@ pub struct StackNote {
     pub fp: u64,
     pub lr: u64,
     pub call: Call,
+    /// The call's other parts, which have the same stack.
+    pub split: Split,
 }
 
 /// What the task iterator writes for each thread in scope.

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{ActorId, Call, CallIndex, Marks, PathId};
+use crate::{ActorId, Call, CallIndex, Marks, PathId, Reason};
 
 /// The state of the capture as a whole. What every call reads has a cache line to itself.
 #[repr(C)]
@@ -34,6 +34,7 @@ pub struct Control {
     /// What the last [`TableOp`] found.
     pub total: Total,
     pub request: Request,
+    pub device_use: DeviceUse,
 }
 
 /// Why the probe could not count a call, or what else it could not tell.
@@ -56,6 +57,7 @@ crate::codes! {
         TAKE_TOTAL = 0,
         READ_REQUEST = 1,
         TAKE_REQUEST = 2,
+        TAKE_DEVICE_USE = 3,
     }
 }
 
@@ -97,7 +99,7 @@ pub struct TotalKey {
     pub marks: Marks,
     pub errno: u16,
     pub latency_bucket: u16,
-    pub padding: u32,
+    pub reason: Reason,
 }
 
 impl TotalKey {
@@ -111,6 +113,7 @@ impl TotalKey {
 pub struct Total {
     pub count: u64,
     pub time: u64,
+    pub blocked: u64,
     pub max: u64,
     pub gap: u64,
     pub moved: u64,
@@ -156,4 +159,36 @@ pub struct Request {
     pub silent: u32,
     /// Whose share of the table it takes up.
     pub share: u32,
+    /// The thread that may wait for it, or 0, and the reading of that thread's clock of waits.
+    pub waiter: u32,
+    pub padding: u32,
+    pub waited_before: u64,
+}
+
+/// A process that sends requests to a block device.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+pub struct DeviceUser {
+    pub device: u32,
+    /// Its machine-wide pid; 0 for all of the kernel's worker threads together.
+    pub process: u32,
+    pub generation: u32,
+    pub padding: u32,
+}
+
+/// What a [`DeviceUser`] has sent.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct DeviceUse {
+    pub requests: u64,
+    pub read: u64,
+    pub write: u64,
+    /// How much of `write` it had left in the page cache.
+    pub dirtied: u64,
+    /// How much of both was no file's data.
+    pub no_file: u64,
+    pub comm: [u64; 2],
+    /// In iortop's namespace, or 0.
+    pub pid: u32,
+    pub is_kernel: u32,
 }

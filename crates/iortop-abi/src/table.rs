@@ -53,6 +53,10 @@ crate::bits! {
         RW_FLAGS = 1 << 9,
         /// By the time that it returns, its fd may be another file's.
         CLOSES = 1 << 10,
+        /// It takes a lock on its file.
+        LOCKS = 1 << 11,
+        /// Whoever sleeps in it waits for asynchronous requests.
+        AWAITS = 1 << 12,
     }
 }
 

@@ -32,7 +32,7 @@ use crate::machine::preflight;
 use crate::machine::priority::INGEST_THREAD;
 pub use crate::machine::priority::reserve_cpu;
 pub use crate::options::{Options, Scope};
-use crate::probe::{BIO_QUEUED, FOLIO_DIRTIED, Installed, Loaded};
+use crate::probe::{BIO_QUEUED, FOLIO_DIRTIED, Installed, Loaded, TASK_SWITCHED};
 use crate::scope::ResolvedScope;
 
 /// The attached probe and its ingest thread. Dropping it detaches the probe.
@@ -72,6 +72,7 @@ impl Capture {
                 disk_writes: loaded.has(FOLIO_DIRTIED),
                 btrfs: loaded.knows_btrfs,
                 cpu: loaded.counts_cpu,
+                causes: loaded.has(TASK_SWITCHED),
             },
             path: scope.path,
             all: scope.all,
@@ -136,10 +137,18 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
     let machine = rustix::system::uname();
     let boot_id = std::fs::read("/proc/sys/kernel/random/boot_id").ok();
     let random = || u128::from(RandomState::new().hash_one(0));
-    let lacks_fields = [(Field::Stack, options.stacks), (Field::Cmdline, !options.no_cmdline)];
+    let has_causes = loaded.has(TASK_SWITCHED);
+    let lacks_fields = [
+        (Field::Stack, options.stacks),
+        (Field::Cmdline, !options.no_cmdline),
+        (Field::Cause, has_causes),
+        (Field::Holder, has_causes),
+        (Field::Wchan, has_causes),
+    ];
     let lacks_metrics = [
         (Metric::DiskRead, loaded.counts_disk_reads),
         (Metric::DiskWrite, loaded.has(FOLIO_DIRTIED)),
+        (Metric::Blocked, has_causes),
     ];
     let notes = loaded.programs.iter().filter_map(|Installed { program, outcome, .. }| {
         let why = outcome.as_ref().err()?;

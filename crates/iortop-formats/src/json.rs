@@ -1,12 +1,14 @@
 //! The parts that the JSON of `report` and of `diff` share. Names are escaped as they are in text,
 //! and what is unknown is `null`.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use iortop_profile::findings::Finding;
-use iortop_profile::model::{Field, Totals};
+use iortop_profile::model::{Field, Metric, Totals};
 use iortop_profile::{Name, Value};
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use crate::rows::{Cell, Column, Figure, Kind, sort_by_edition};
@@ -20,7 +22,7 @@ pub fn text(name: Option<&Name>) -> Option<String> {
     name.map(Name::to_string)
 }
 
-/// The figures of an exported row, and how many of the errors are routine.
+/// The figures of an exported row, how many of the errors are routine, and the time by cause.
 #[derive(Clone, Copy, Debug)]
 pub struct Figures<'a>(pub &'a Totals);
 
@@ -33,7 +35,13 @@ static FIGURES: LazyLock<Vec<Column<Figure>>> = LazyLock::new(|| {
 
 impl Serialize for Figures<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(FIGURES.iter().map(|it| (it.name, it.content.cell(self.0))))
+        let mut map = serializer.serialize_map(None)?;
+        FIGURES.iter().try_for_each(|it| map.serialize_entry(it.name, &it.content.cell(self.0)))?;
+        let causes = self.0.causes.ranked().into_iter().map(|it| (it.cause.name(), it.time.0));
+        let causes: BTreeMap<_, _> = causes.collect();
+        let is_known = !causes.is_empty() || self.0.get(Metric::Blocked).is_some();
+        map.serialize_entry("causes", &is_known.then_some(causes))?;
+        map.end()
     }
 }
 

@@ -13,6 +13,8 @@ pub enum Column {
     Pid,
     /// The time in calls as a length, where [`Column::TIME`] shows it as a share.
     Spent,
+    /// The cause that took most of the time.
+    Why,
     Wait,
     Cpu,
     Trend,
@@ -93,6 +95,7 @@ impl Column {
     pub const DISK_READ: Self = Self::of(Metric::DiskRead);
     pub const DISK_WRITE: Self = Self::of(Metric::DiskWrite);
     pub const SYNCS: Self = Self::of(Metric::Syncs);
+    pub const BLOCKED: Self = Self::of(Metric::Blocked);
     pub const GAP: Self = Self::of(Metric::Gap);
     pub const P50: Self = Self::of(Metric::P50);
     pub const P99: Self = Self::of(Metric::P99);
@@ -125,6 +128,7 @@ impl Column {
             Self::Label => ("name", "", 0),
             Self::Pid => ("pid", "PID", 7),
             Self::Spent => ("spent", "SPENT", 6),
+            Self::Why => ("why", "WHY", 13),
             Self::Wait => ("wait", "WAIT", 4),
             Self::Cpu => ("cpu", "CPU", 5),
             Self::Trend => ("trend", "TREND", 8),
@@ -156,7 +160,8 @@ impl Column {
     }
 
     pub fn is_text(self) -> bool {
-        matches!(self, Self::Label | Self::Trend | Self::TopProcess | Self::Errnos | Self::Command)
+        use Column::{Command, Errnos, Label, TopProcess, Trend, Why};
+        matches!(self, Label | Why | Trend | TopProcess | Errnos | Command)
     }
 
     pub fn is_sum(self) -> bool {

@@ -1,4 +1,4 @@
-//! Two programs that do nothing: the least that any syscall tracer can cost. For the benchmark.
+//! Programs that do nothing: the least that any tracer of syscalls or of switches can cost. For the benchmark.
 
 #![no_std]
 #![no_main]
@@ -16,5 +16,10 @@ pub fn floor_enter(_: BtfTracePointContext) -> u32 {
 
 #[btf_tracepoint(function = "sys_exit")]
 pub fn floor_exit(_: BtfTracePointContext) -> u32 {
+    0
+}
+
+#[btf_tracepoint(function = "sched_switch")]
+pub fn floor_switch(_: BtfTracePointContext) -> u32 {
     0
 }

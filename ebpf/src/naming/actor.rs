@@ -42,6 +42,11 @@ pub fn identify(task: Typed, thread: &mut Thread, generation: u64, lane: Lane) -
     if fingerprint == thread.actor_fingerprint && generation as u32 == thread.actor_generation {
         return thread.actor;
     }
+    // In the middle of an exec, a task has its new name and no arguments yet. It must not go on
+    // as the actor that it is then.
+    let mm = || task.address().follow(at!(task_mm));
+    let is_loading = on!(cmdline) && !mm().is_null() && mm().get::<u64>(at!(mm_arg_end)) == 0;
+    let fingerprint = fingerprint ^ u64::from(is_loading);
     let id = define_actor(id_with(task, fingerprint), lane);
     if id != ActorId::UNKNOWN {
         (thread.actor, thread.actor_fingerprint) = (id, fingerprint);

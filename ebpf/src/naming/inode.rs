@@ -1,6 +1,6 @@
 //! What an inode's mode and filesystem say about its file.
 
-use iortop_abi::KERNEL_STATE;
+use iortop_abi::{KERNEL_STATE, REMOTE_FILESYSTEMS};
 
 use crate::plumbing::kernel::{Address, Pointer};
 
@@ -48,5 +48,23 @@ global!(
         let has_device = || !inode.follow(at!(inode_sb)).follow(at!(sb_device)).is_null();
         has!(inode_flags) && inode.get::<u32>(at!(inode_flags)) & S_DAX != 0
             || has!(sb_device) && magic(inode) == EROFS_MAGIC && !has_device()
+    }
+);
+
+global!(
+    /// Whether its files come from a server.
+    pub fn is_remote(magic: u32) -> bool {
+        REMOTE_FILESYSTEMS.iter().fold(false, |found, remote| found | (*remote == magic))
+    }
+);
+
+global!(
+    /// The number of the device that a file lives on, or of the block device that it is.
+    pub fn device_of(inode: Address) -> u32 {
+        if inode.get::<u16>(at!(inode_mode)) & S_IFMT == S_IFBLK {
+            inode.get(at!(inode_device_number))
+        } else {
+            inode.follow(at!(inode_sb)).get(at!(sb_device_number))
+        }
     }
 );

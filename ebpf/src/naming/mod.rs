@@ -2,7 +2,9 @@
 
 pub mod actor;
 pub mod argument;
+pub mod blocker;
 pub mod file;
+pub mod holder;
 pub mod inode;
 pub mod mapped;
 pub mod walk;

@@ -2,7 +2,9 @@
 
 use iortop_abi::{NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 
-use crate::naming::inode::{OVERLAYFS_MAGIC, S_IFMT, holds_data, is_storage_mode, is_unmeasurable};
+use crate::naming::inode::{
+    OVERLAYFS_MAGIC, S_IFMT, device_of, holds_data, is_remote, is_storage_mode, is_unmeasurable,
+};
 use crate::plumbing::compiler::{barrier, mask_index, read_once};
 use crate::plumbing::config::CONFIG;
 use crate::plumbing::hash;
@@ -15,6 +17,8 @@ use crate::state::share::{self, Room};
 
 const UNSET: u64 = u64::MAX;
 
+/// The bit of a path's id that says that its file comes from a server.
+pub const REMOTE: u64 = 2;
 /// The bit of a path's id that says that its file is on overlayfs.
 pub const STACKED: u64 = 4;
 /// The bit that is set in every id that is a hash.
@@ -65,6 +69,7 @@ global!(
             storage: storage as u8,
             inode: inode.get(at!(inode_number)),
             mode: u32::from(mode) | unmeasurable,
+            device: device_of(inode),
             ..PathNote::default()
         };
         sb.follow(at!(sb_type)).follow(at!(fstype_name)).copy_string(&mut scratch.path.fstype);
@@ -78,9 +83,11 @@ global!(
         let nameless = if note.form == PathForm::DETACHED && !coarse { note.inode } else { 0 };
         let traits = u32::from_ne_bytes([note.form.0, note.deleted, note.coarse, note.storage]);
         let shape = u64::from(note.below_mount) << 32 | u64::from(note.mode);
-        let seed = hash::words([note.root, nameless, traits.into(), shape, magic]);
+        let place = u64::from(note.device) << 32 | u64::from(traits);
+        let seed = hash::words([note.root, nameless, place, shape, magic]);
         let stacked = if magic == OVERLAYFS_MAGIC { STACKED } else { 0 };
-        define_path(scratch, seed, stacked, coarse | (purpose == Purpose::Base))
+        let remote = u64::from(is_remote(magic as u32)) * REMOTE;
+        define_path(scratch, seed, stacked | remote, coarse | (purpose == Purpose::Base))
     }
 );
 
@@ -89,7 +96,7 @@ global!(
 #[inline(always)]
 pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64, is_needed: bool) -> PathId {
     let Some(control) = maps::control() else { return PathId::UNNAMED };
-    let id = scratch.hash_text(seed) & !STACKED | HASHED | bits;
+    let id = scratch.hash_text(seed) & !(STACKED | REMOTE) | HASHED | bits;
     let Some(mut sent) = SentEntry::of(id, control) else { return PathId::UNNAMED };
     if sent.is_sent() {
         return PathId(id);

@@ -13,8 +13,13 @@ use iortop_abi::CAST_PLACEHOLDER;
 use crate::plumbing::compiler::{barrier, opaque};
 use crate::plumbing::offset::{Member, Offset};
 
+pub const UNINTERRUPTIBLE: u32 = 2;
+/// That, and `TASK_INTERRUPTIBLE`.
+pub const ASLEEP: u32 = 3;
+
 pub const PF_EXITING: u32 = 0x4;
 pub const PF_IO_WORKER: u32 = 0x10;
+pub const PF_WQ_WORKER: u32 = 0x20;
 pub const PF_KTHREAD: u32 = 0x20_0000;
 
 /// A kernel pointer whose type the verifier knows, so that its members are plain loads.
@@ -39,6 +44,16 @@ impl Typed {
     pub fn saved_registers(self) -> Self {
         // SAFETY: the verifier checks that it is a task.
         Self(unsafe { helper::bpf_task_pt_regs(self.as_ptr()) } as *const u8)
+    }
+
+    /// Copies the return addresses of a task that is not running, the innermost first and without
+    /// the scheduler's own. Returns how many there are.
+    #[inline(always)]
+    pub fn copy_kernel_stack(self, to: &mut [u64]) -> u32 {
+        let (size, to) = (size_of_val(to) as u32, to.as_mut_ptr().cast());
+        // SAFETY: the size is that of `to`, and the verifier checks that it is a task.
+        let copied = unsafe { helper::bpf_get_task_stack(self.as_ptr(), to, size, 0) };
+        copied.max(0) as u32 / 8
     }
 
     /// The CPU that the current task is on.
@@ -133,6 +148,18 @@ impl Address {
     #[inline(always)]
     pub fn is_null(self) -> bool {
         self.0 == 0
+    }
+
+    /// Writes the name of the kernel's function here. Unlike `/proc/kallsyms`, this needs no time at
+    /// the start, cannot be hidden, and knows the modules that are loaded later.
+    #[inline(always)]
+    pub fn copy_symbol(self, to: &mut [u64; 6]) {
+        // The verifier wants a format in read-only memory.
+        #[unsafe(no_mangle)]
+        static SYMBOL_FORMAT: [u8; 4] = *b"%ps\0";
+        let (mut argument, format) = (self.0, SYMBOL_FORMAT.as_ptr().cast());
+        // SAFETY: the sizes are those of `to` and of `argument`.
+        unsafe { helper::bpf_snprintf(to.as_mut_ptr().cast(), 48, format, &raw mut argument, 8) };
     }
 
     /// Copies the string here. Returns its length with the closing zero, or 0 on failure.

@@ -4,12 +4,14 @@
 mod bio;
 mod owner;
 mod reads;
+mod users;
 mod writes;
 
 use self::bio::Bio;
 pub use self::reads::{added, mark_if_throttled};
 pub use self::writes::dirtied;
-use crate::plumbing::kernel::{Address, Pointer};
+use crate::plumbing::kernel::{Address, PF_WQ_WORKER, Pointer, Typed};
+use crate::programs::causes;
 
 const REQ_OP_READ: u8 = 0;
 const REQ_OP_WRITE: u8 = 1;
@@ -24,14 +26,23 @@ const REQ_IDLE: u32 = 1 << 15;
 #[inline(always)]
 pub fn queued(bio: Address) -> Option<()> {
     let [size, operation] = [bio.get::<u32>(at!(bio_size)), bio.get(at!(bio_operation))];
+    if Typed::current_task().get::<u32>(at!(task_flags)) & PF_WQ_WORKER != 0 {
+        causes::note_release(bio);
+    }
     if size == 0 {
         return None;
     }
+    // The two flags together mark a direct write. Its pages are the caller's memory, which can be a
+    // mapping of some other file.
+    let is_direct_write = operation & (REQ_SYNC | REQ_IDLE) == REQ_SYNC | REQ_IDLE;
+    let is_write =
+        matches!(operation as u8, REQ_OP_WRITE | REQ_OP_ZONE_APPEND | REQ_OP_OLD_ZONE_APPEND);
+    let pages = if is_write && !is_direct_write { writes::source(bio) } else { Address::NULL };
+    if is_write || operation as u8 == REQ_OP_READ {
+        users::count(bio, pages, is_write, operation & REQ_META != 0);
+    }
     match operation as u8 {
-        // The two flags together mark a direct write. Its pages are the caller's memory, which can
-        // be a mapping of some other file.
-        _ if operation & (REQ_SYNC | REQ_IDLE) == REQ_SYNC | REQ_IDLE => None,
-        REQ_OP_WRITE | REQ_OP_ZONE_APPEND | REQ_OP_OLD_ZONE_APPEND => writes::sent(Bio(bio), size),
+        _ if is_write => writes::sent(pages, size),
         REQ_OP_READ if operation & REQ_META == 0 => reads::fetched(Bio(bio), size),
         _ => None,
     }

@@ -10,20 +10,16 @@ use crate::naming::argument::{Memory, copy_argument, define_argument};
 use crate::naming::file::{self, AT_FDCWD};
 use crate::naming::walk::{Purpose, walk_path};
 use crate::plumbing::compiler::mask_index;
-use crate::plumbing::kernel::{Address, Location, Pointer, Typed};
+use crate::plumbing::kernel::{ASLEEP, Address, Location, Pointer, Typed};
 use crate::programs::syscall;
 use crate::state::scratch::Lane;
 use crate::state::thread::Thread;
 use crate::state::{maps, scope};
 
-/// `TASK_INTERRUPTIBLE` and `TASK_UNINTERRUPTIBLE`.
-const ASLEEP: u32 = 3;
-
 /// The row of the syscall that another task has made last.
 #[inline(always)]
 pub fn last_row(task: Typed) -> Option<&'static Row> {
-    let number = task.saved_registers().get(register!(number));
-    syscall::row_of(task, number).filter(|row| row.shape != Shape::NONE)
+    syscall::latest_row(task).filter(|row| row.shape != Shape::NONE)
 }
 
 /// The row of the syscall in which another task sleeps.

@@ -44,6 +44,7 @@ pub fn enter(registers: Typed, number: u64) -> Option<()> {
     read_arguments(task, registers, &mut thread.args);
     thread.call = Call { index: row.index, fd: -1, ..Call::default() };
     thread.traits = row.traits;
+    thread.waits.is_used = false;
     if on!(may_skip) {
         pairing::note_entry(task, thread, row);
     }

@@ -7,7 +7,7 @@ use crate::naming::file::{self, advance_epoch, opened};
 use crate::plumbing::config;
 use crate::plumbing::kernel::{Pointer, Typed, now};
 use crate::programs::syscall::{is_32_bit, read_names, row_of};
-use crate::programs::{aio, disk, pairing, stack};
+use crate::programs::{aio, causes, disk, pairing, stack};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
 use crate::state::{emit, scope};
@@ -61,18 +61,23 @@ pub fn exit(registers: Typed, ret: i64) -> Option<()> {
         thread.call.marks = thread.call.marks.union(Marks::HAS_GAP);
     }
     thread.last_ended = thread.call.ended;
+    if thread.waits.is_used || ret < 0 && row.traits.has(Traits::LOCKS) {
+        causes::split_time(thread);
+    }
 
     if (-516..=-512).contains(&ret) && ret != -515 {
         thread.phase = Phase::INTERRUPTED;
         return None;
     }
     if on!(stacks) && !is_32_bit(task) {
-        if stack::send(registers.address(), &thread.call) {
+        if stack::send(registers.address(), thread, Lane::EXIT) {
             return None;
         }
         thread.call.marks = thread.call.marks.union(Marks::UNSAMPLED);
     }
-    emit::call_of(task, &thread.call)
+    emit::call_of(task, &thread.call);
+    thread.finish_parts();
+    Some(())
 }
 
 /// Any process can move the files of those in scope, so this runs for all of them.

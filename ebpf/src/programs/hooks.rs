@@ -9,7 +9,7 @@
 use core::ffi::c_void;
 
 use crate::plumbing::kernel::{Address, Pointer, Typed};
-use crate::programs::{disk, enter, exit, lifecycle, stack, uring};
+use crate::programs::{causes, disk, enter, exit, fault, lifecycle, stack, uring};
 
 /// The first three arguments of a tracepoint.
 trait Arguments: Copy {
@@ -127,7 +127,31 @@ hooks! {
         |arguments| disk::added(arguments.address(0));
     "folio_dirtied":
         |arguments| disk::dirtied(arguments.address(1));
+    "reclaim_began":
+        |_arguments| causes::set_reclaiming(true),
+        |_| causes::set_reclaiming(true);
+    "reclaim_ended":
+        |_arguments| causes::set_reclaiming(false),
+        |_| causes::set_reclaiming(false);
+    "cgroup_reclaim_began":
+        |_arguments| causes::set_reclaiming(true),
+        |_| causes::set_reclaiming(true);
+    "cgroup_reclaim_ended":
+        |_arguments| causes::set_reclaiming(false),
+        |_| causes::set_reclaiming(false);
 }
+
+// The scheduler runs this with interrupts off, so it is not skipped.
+program!("tp_btf", "task_switched", 0, |arguments| {
+    causes::switched(arguments.get::<u64>(0) != 0, arguments.follow(8), arguments.follow(16))
+});
+
+program!("tp_btf", "lock_contended", 0, |arguments| {
+    causes::contended(Address(arguments.get(0)), arguments.get::<u64>(8) as u32)
+});
+
+// With 0, perf writes no sample.
+program!("perf_event", "page_faulted", 0, |sample| fault::ended(sample.get(at!(fault_address))));
 
 // RCU's callbacks run one at a time on a CPU, so this is not skipped.
 program!("tp_btf", "task_freed", 0, |arguments| lifecycle::freed(arguments.follow(0)));

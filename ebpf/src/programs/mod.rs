@@ -2,11 +2,14 @@
 //! path of every call.
 
 pub mod aio;
+pub mod causes;
 pub mod disk;
 pub mod earlier;
 pub mod enter;
 pub mod exit;
+pub mod fault;
 pub mod hooks;
+pub mod in_flight;
 pub mod lifecycle;
 pub mod pairing;
 pub mod request;

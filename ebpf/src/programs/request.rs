@@ -1,15 +1,16 @@
 //! What io_uring and AIO share: a request waits in a table from its submission to its completion.
 
-use iortop_abi::{Marks, PathId, Request, RequestKey, Traits};
+use iortop_abi::{BlockerId, Cause, Marks, PathId, Reason, Request, RequestKey, Traits};
 
 use crate::naming::file;
 use crate::naming::walk::Purpose;
-use crate::plumbing::kernel::{Address, Pointer, Step, User, now, repeat};
+use crate::plumbing::kernel::{Address, Pointer, Step, Typed, User, now, repeat};
 use crate::state::emit::emit_call;
 use crate::state::maps::{self, REQUESTS};
 use crate::state::scratch::{Lane, Scratch};
 use crate::state::share::{Share, hold_request, release_request};
 use crate::state::thread::{Claim, Thread};
+use crate::state::waiter::Waiter;
 
 const IOV_MAX: u64 = 1024;
 
@@ -89,9 +90,13 @@ pub fn begin(key: RequestKey, request: &mut Request) {
     request.call.began = now();
     request.call.ended = request.call.began;
     request.call.marks = request.call.marks.union(Marks::UNTIMED);
+    request.call.reason = Reason::new(Cause::ASYNC, BlockerId::NONE);
     request.share = Share::own_slot();
+    if request.silent == 0 {
+        Waiter::join(Typed::current_task().get(at!(task_tid)), request);
+    }
     if !hold_request(request.share) || REQUESTS.insert(key, &*request, 0).is_err() {
-        release_request(request.share);
+        release(request);
         request.call.marks = request.call.marks.union(Marks::TURNED_AWAY);
         emit_call(&request.call);
     }
@@ -110,8 +115,15 @@ pub fn take(key: RequestKey, lane: Lane) -> Option<&'static mut Request> {
 /// Returns whether the request was still there.
 #[inline(always)]
 pub fn remove(key: RequestKey, request: &Request) -> bool {
-    REQUESTS.remove(key).inspect(|()| release_request(request.share)).is_ok()
+    REQUESTS.remove(key).inspect(|()| release(request)).is_ok()
 }
+
+global!(
+    fn release(request: &Request) {
+        release_request(request.share);
+        Waiter::of(request.waiter).into_iter().for_each(Waiter::leave);
+    }
+);
 
 /// A key is being used again, so the request that had it has ended unseen.
 #[inline(always)]
@@ -125,6 +137,7 @@ pub fn count_unseen(key: RequestKey, lane: Lane) {
 pub fn stop_clock(request: &mut Request, result: i64) {
     request.call.ended = now();
     request.call.ret = result;
+    request.call.apart = Waiter::share_of(request).min(request.call.latency());
     request.call.marks.0 &= !Marks::UNTIMED.0;
 }
 

@@ -3,7 +3,7 @@
 
 use aya_ebpf::btf_maps::Array;
 use aya_ebpf::macros::btf_map;
-use iortop_abi::{Call, MappingNote, NoteKind, STACK_MAX, StackNote, Traits};
+use iortop_abi::{MappingNote, NoteKind, STACK_MAX, StackNote, Traits};
 
 use crate::naming::file;
 use crate::naming::walk::Purpose;
@@ -12,6 +12,7 @@ use crate::plumbing::kernel::{Address, Pointer, Typed, User, find_vma};
 use crate::programs::syscall;
 use crate::state::scope::{self, pid_of};
 use crate::state::scratch::Lane;
+use crate::state::thread::Thread;
 use crate::state::{emit, maps};
 
 const PAGE: usize = 4096;
@@ -28,15 +29,16 @@ pub struct StackScratch {
     bytes: [u8; STACK_MAX + PAGE],
 }
 
-/// One for each CPU: it is larger than a per-CPU map's values can be.
+/// Two for each CPU, for calls and for faults: it is larger than a per-CPU map's values can be.
 #[btf_map]
 static STACK_SCRATCH: Array<StackScratch, 1> = Array::new();
 
 global!(
-    /// Sends `call` with its stack, unless the rate does not allow it.
-    pub fn send(registers: Address, call: &Call) -> bool {
-        let task = Typed::current_task();
-        let scratch = maps::value(STACK_SCRATCH.get_ptr_mut(task.cpu()));
+    /// Sends the thread's call with its parts and its stack, unless the rate does not allow it.
+    pub fn send(registers: Address, thread: &Thread, lane: Lane) -> bool {
+        let (task, call) = (Typed::current_task(), &thread.call);
+        let place = 2 * task.cpu() + u32::from(lane.0 == Lane::FAULT.0);
+        let scratch = maps::value(STACK_SCRATCH.get_ptr_mut(place));
         let (Some(scratch), Some(control)) = (scratch, maps::control()) else { return false };
         let is_slow = call.ended.wrapping_sub(call.began) >= SLOW;
         // The rest of the ring is for names.
@@ -57,6 +59,9 @@ global!(
         scratch.note.fp = registers.get(register!(fp));
         scratch.note.lr = registers.get(register!(lr));
         scratch.note.call = *call;
+        if call.apart != 0 {
+            scratch.note.split = thread.waits.split;
+        }
 
         // A copy fails whole where a page is missing, as one is in a large buffer that was never
         // touched, so go page by page.

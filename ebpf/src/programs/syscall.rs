@@ -22,6 +22,12 @@ pub fn row_of(task: Typed, number: u32) -> Option<&'static Row> {
     (number < SYSCALLS as u32).then(|| config::row(&CONFIG.syscalls, table + u64::from(number)))
 }
 
+/// The row of the syscall that a task is in or has made last. In a fault it has none.
+#[inline(always)]
+pub fn latest_row(task: Typed) -> Option<&'static Row> {
+    row_of(task, task.saved_registers().get(register!(number)))
+}
+
 #[inline(always)]
 pub fn read_arguments(task: Typed, registers: Typed, args: &mut [u64; 8]) {
     // Each offset must be a constant to the verifier, so the two ABIs cannot share these loads.

@@ -5,11 +5,11 @@
 
 use core::ffi::c_void;
 
-use iortop_abi::{RequestKey, TableOp, TotalKey};
+use iortop_abi::{DeviceUser, RequestKey, TableOp, TotalKey};
 
 use crate::plumbing::kernel::{Pointer, Typed};
 use crate::programs::request;
-use crate::state::maps::{self, REQUESTS, TOTALS};
+use crate::state::maps::{self, DEVICE_USES, REQUESTS, TOTALS};
 
 /// Returns whether the key was there. Its value is then in the control block.
 #[unsafe(no_mangle)]
@@ -27,6 +27,11 @@ fn run(arguments: Typed) -> Option<()> {
         let key: TotalKey = bytemuck::cast([word(1), word(2), word(3), word(4), word(5), word(6)]);
         control.total = *maps::value(TOTALS.get_ptr_mut(&key))?;
         return TOTALS.remove(&key).ok();
+    }
+    if operation == TableOp::TAKE_DEVICE_USE {
+        let key: DeviceUser = bytemuck::cast([word(1), word(2)]);
+        control.device_use = *maps::value(DEVICE_USES.get_ptr_mut(key))?;
+        return DEVICE_USES.remove(key).ok();
     }
     let key = RequestKey { address: word(1), owner: word(2) };
     control.request = *maps::value(REQUESTS.get_ptr_mut(key))?;

@@ -8,7 +8,7 @@ use iortop_abi::{PathId, TaskSample};
 
 use crate::naming::actor::thread_key;
 use crate::plumbing::kernel::{PF_EXITING, Pointer, Typed};
-use crate::programs::earlier;
+use crate::programs::{earlier, in_flight};
 use crate::state::maps;
 use crate::state::scope::{self, pid_of};
 use crate::state::scratch::Lane;
@@ -48,7 +48,8 @@ pub extern "C" fn sample_tasks(context: *const c_void) -> u32 {
         // If the exit of its call was skipped, it may have moved on to another.
         let is_there = || earlier::last_row(task).is_some_and(|row| row.index == thread.call.index);
         let is_calling = thread.phase == Phase::CALLING && (!on!(may_skip) || is_there());
-        if is_calling || thread.phase == Phase::INTERRUPTED {
+        let is_faulting = thread.phase == Phase::FAULTING && thread.waits.off_since != 0;
+        if is_calling || is_faulting || thread.phase == Phase::INTERRUPTED {
             sample.call = thread.call;
             if sample.call.path == PathId::DEFERRED {
                 sample.call.path = earlier::named(task, thread.opens.0, thread.opens.1);
@@ -56,6 +57,7 @@ pub extern "C" fn sample_tasks(context: *const c_void) -> u32 {
         } else if earlier::is_unfinished(task, thread) {
             sample.call = thread.earlier;
         }
+        in_flight::explain(task, thread, &mut sample.call);
     }
     let (file, size) = (context.follow(0).follow(0).as_ptr(), size_of::<TaskSample>() as u32);
     // SAFETY: the size is that of `sample`.

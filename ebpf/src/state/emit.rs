@@ -6,8 +6,8 @@ use core::ffi::c_void;
 use aya_ebpf::bindings::{BPF_NOEXIST, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
 use aya_ebpf::helpers::generated as helper;
 use iortop_abi::{
-    ActorId, Call, Control, Cursor, Lost, Marks, NoteKind, PathId, RING_SLACK, Total, TotalKey,
-    latency_bucket,
+    ActorId, BlockerId, Call, Control, Cursor, Lost, Marks, NoteKind, PathId, RING_SLACK, Reason,
+    Total, TotalKey, latency_bucket,
 };
 
 use crate::plumbing::compiler::{mask_index, read_once};
@@ -57,16 +57,18 @@ global!(
         }
         // User space takes the totals of a past generation once it has seen this at zero.
         fetch_add(&mut cursor.totalling, 1);
-        let latency = call.ended.wrapping_sub(call.began);
+        let latency = if call.marks.has(Marks::PART) { 0 } else { call.latency() };
         if let Some(total) = find_total(call, latency, control) {
             fetch_add(&mut total.count, 1);
-            fetch_add(&mut total.time, latency);
+            let (time, blocked) = call.time_and_blocked();
+            fetch_add(&mut total.time, time);
+            fetch_add(&mut total.blocked, blocked);
             fetch_add(&mut total.gap, call.gap);
             fetch_add(&mut total.moved, call.moved());
             fetch_add(&mut total.disk, call.disk);
             total.max = total.max.max(latency);
             total.file_size = total.file_size.max(call.file_size);
-        } else if !call.marks.has(Marks::DISK_ONLY) {
+        } else if !call.marks.has(Marks::DISK_ONLY.union(Marks::PART)) {
             lose(Lost::NoRoom);
         }
         fetch_add(&mut cursor.totalling, u64::MAX);
@@ -89,7 +91,7 @@ fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'stat
         marks: call.marks,
         errno: call.errno(),
         latency_bucket: latency_bucket(latency),
-        padding: 0,
+        reason: call.reason,
     };
     let (share, free) = (Share::own(control), share::free_totals(control));
     let mut find_or_add = |key: &TotalKey, limit: u64| {
@@ -111,6 +113,7 @@ fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'stat
         return Some(total);
     }
     key.actor = ActorId::UNKNOWN;
+    key.reason = Reason::new(key.reason.cause(), BlockerId::NONE);
     if let Some(total) = find_or_add(&key, 4 * free) {
         return Some(total);
     }

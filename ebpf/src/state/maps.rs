@@ -9,7 +9,8 @@ use aya_ebpf::btf_maps::{Array, CgroupArray, HashMap, RingBuf};
 use aya_ebpf::helpers::generated as helper;
 use aya_ebpf::macros::btf_map;
 use iortop_abi::{
-    CGROUPS_MAX, Control, Cursor, Request, RequestKey, Slot, Total, TotalKey, Verdict,
+    CGROUPS_MAX, Control, Cursor, DEVICE_USERS, DeviceUse, DeviceUser, Request, RequestKey, Slot,
+    Total, TotalKey, Verdict,
 };
 
 const SHARED: usize = BPF_F_MMAPABLE as usize;
@@ -28,6 +29,9 @@ pub static NOTES: RingBuf<u64, 1> = RingBuf::new();
 pub static TOTALS: HashMap<TotalKey, Total, 1> = HashMap::new();
 #[btf_map]
 pub static REQUESTS: HashMap<RequestKey, Request, 1> = HashMap::new();
+
+#[btf_map]
+pub static DEVICE_USES: HashMap<DeviceUser, DeviceUse, { DEVICE_USERS as usize }> = HashMap::new();
 
 #[btf_map]
 pub static ROOTS: HashMap<u32, Verdict, 1> = HashMap::new();

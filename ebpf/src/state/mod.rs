@@ -8,3 +8,5 @@ pub mod scope;
 pub mod scratch;
 pub mod share;
 pub mod thread;
+pub mod waiter;
+pub mod waits;

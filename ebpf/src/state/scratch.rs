@@ -8,6 +8,7 @@ use crate::plumbing::compiler::mask_index;
 use crate::plumbing::hash;
 use crate::plumbing::kernel::{Address, Location, Pointer, Step, Typed, repeat};
 use crate::state::maps;
+use crate::state::waits::Waits;
 
 /// The longest component, with its closing zero.
 pub const COMPONENT_MAX: usize = 256;
@@ -19,7 +20,7 @@ const STRIDE: usize = 32;
 #[derive(Clone, Copy)]
 pub struct Lane(pub u32);
 
-const LANES: usize = 12;
+const LANES: usize = 14;
 
 #[btf_map]
 static SCRATCH: PerCpuArray<Scratch, LANES> = PerCpuArray::new();
@@ -37,6 +38,8 @@ impl Lane {
     pub const DEATH: Self = Self(9);
     pub const TASK_ITER: Self = Self(10);
     pub const FILL: Self = Self(11);
+    pub const SWITCH: Self = Self(12);
+    pub const FAULT: Self = Self(13);
 
     #[inline(always)]
     pub fn scratch(self) -> Option<&'static mut Scratch> {
@@ -56,9 +59,12 @@ pub struct Scratch {
     pub request: Request,
     pub sample: TaskSample,
     pub walk: Walk,
-    /// The nodes of a tree that are still to be visited.
+    pub waits: Waits,
+    /// The nodes of a tree, or the frames of a stack, that are still to be visited.
     pub pending: [u64; 64],
     pub depth: u64,
+    /// The name of one of the kernel's functions.
+    pub symbol: [u64; 6],
     /// What a loop has found or summed so far.
     pub result: u64,
     pub len: u64,

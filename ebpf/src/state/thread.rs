@@ -14,6 +14,7 @@ use crate::state::emit::emit_call;
 use crate::state::maps;
 use crate::state::owner::Fill;
 use crate::state::positions::Positions;
+use crate::state::waits::{Waits, emit_parts};
 
 const CLAIMS: usize = 16;
 
@@ -31,6 +32,8 @@ impl Phase {
     pub const ASYNCHRONOUS: Self = Self(3);
     /// User space knows that it has ended, and waits for its last CPU time.
     pub const EXITED: Self = Self(4);
+    /// It has slept outside any counted call, in what may be a page fault. `call` has when that began.
+    pub const FAULTING: Self = Self(5);
 }
 
 /// Who is to be charged for a file's pages.
@@ -75,6 +78,12 @@ pub struct Thread {
     /// Those of the row of `call`.
     pub traits: Traits,
     pub entry: Entry,
+    pub waits: Waits,
+    /// The mapped file whose pages it last read in or dirtied.
+    pub mapped: PathId,
+    /// Tells the fault that began at `call.began` from later ones.
+    pub fault: u64,
+
     pub positions: Positions,
     /// The files of its latest asynchronous requests.
     claims: [Claim; CLAIMS],
@@ -142,6 +151,21 @@ impl Thread {
                 self.call.marks = self.call.marks.union(Marks::RESTARTED);
             }
             emit_call(&self.call);
+            self.finish_parts();
         }
+    }
+
+    /// Emits the other parts of `call`, which has just been emitted.
+    #[inline(always)]
+    pub fn finish_parts(&mut self) {
+        if self.waits.is_used && self.call.apart != 0 {
+            emit_parts(&mut self.call, &self.waits.split);
+        }
+    }
+
+    /// Whether the time that it now spends belongs to `call`.
+    #[inline(always)]
+    pub fn is_timed(&self) -> bool {
+        self.phase == Phase::CALLING || self.phase == Phase::FAULTING
     }
 }

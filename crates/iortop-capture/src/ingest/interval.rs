@@ -5,7 +5,9 @@ use std::hash::{Hash, Hasher};
 
 use foldhash::{HashMap, HashSet};
 use iortop_abi::{self as abi, Marks, Total, TotalKey};
-use iortop_profile::model::{Builder, Call, InFlight, KeptCalls, RowKey, Segment};
+use iortop_profile::model::{
+    Builder, Call, InFlight, KeptCalls, NOT_SAMPLED, Resources, RowKey, Segment,
+};
 use iortop_profile::{
     ActorId, Errno, Histogram, Name, Nanos, Op, RowId, Span, StackId, SyscallId, build,
 };
@@ -17,8 +19,6 @@ use super::picker::{CallPicker, Picked};
 use super::target::{Target, Targets};
 use crate::table::Channel;
 
-const NOT_SAMPLED: &[u8] = b"[not sampled]";
-
 /// The parts of a call that decide on which rows it counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct CallKey {
@@ -29,6 +29,7 @@ struct CallKey {
     index: abi::CallIndex,
     errno: u16,
     marks: Marks,
+    reason: abi::Reason,
 }
 
 impl CallKey {
@@ -36,17 +37,20 @@ impl CallKey {
         .union(Marks::CREATED)
         .union(Marks::UNSAMPLED)
         .union(Marks::UNTIMED)
-        .union(Marks::TURNED_AWAY);
+        .union(Marks::TURNED_AWAY)
+        .union(Marks::DISK_ONLY)
+        .union(Marks::PART);
 
     #[inline]
     fn of(call: &abi::Call) -> Self {
-        let abi::Call { path, other, actor, flags, index, .. } = *call;
+        let abi::Call { path, other, actor, flags, index, reason, .. } = *call;
         Self {
             path,
             other,
             actor,
             flags,
             index,
+            reason,
             errno: call.errno(),
             marks: Marks(call.marks.0 & Self::MARKS.0),
         }
@@ -59,6 +63,7 @@ impl Hash for CallKey {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let rest =
             u64::from(self.flags) << 32 | u64::from(self.index.0) << 16 | u64::from(self.errno);
+        let rest = rest ^ u64::from(self.reason.0) << 8;
         state.write_u64(
             self.path.0 ^ self.other.0.rotate_left(21) ^ self.actor.0.rotate_left(42) ^ rest,
         );
@@ -72,6 +77,8 @@ pub(super) struct Interval {
     targets: HashMap<CallKey, Targets>,
     actors: HashMap<abi::ActorId, ActorId>,
     syscalls: HashMap<abi::CallIndex, SyscallId>,
+    /// How long each was off the CPU, for those that were.
+    blocked: HashMap<abi::ActorId, u64>,
     picker: CallPicker,
     has_unsampled: bool,
     /// Why calls were lost, or lost their name or time. `Flood` stands for every way of falling behind:
@@ -121,9 +128,10 @@ impl Interval {
         stack: Option<Stack>,
         names: &mut Names,
     ) {
-        let time = call.ended.saturating_sub(call.began);
+        let ((time, blocked), max) = (call.time_and_blocked(), call.latency());
         let abi::Call { gap, disk, file_size, marks, .. } = *call;
-        let sums = Total { count: 1, time, max: time, gap, moved: call.moved(), disk, file_size };
+        let sums =
+            Total { count: 1, time, blocked, max, gap, moved: call.moved(), disk, file_size };
         if marks.has(Self::DISK_CAVEATS) {
             self.record_disk_caveats(targets, call, names);
         }
@@ -134,11 +142,31 @@ impl Interval {
         if marks.has(Marks::DISK_ONLY) {
             return self.builder.add(own.row, &own.bytes(marks, &sums));
         }
+        if blocked > 0 {
+            self.note_blocked(call.actor, blocked);
+        }
+        if marks.has(Marks::PART) {
+            return self.builder.add(own.row, &own.part(marks, &sums));
+        }
         self.builder.record(own.row, &own.sample(marks, &sums));
         if names.settings.each_call {
             self.lines.extend(names.resolve_call(call, stack.clone()));
         }
         self.picker.offer(call, stack);
+    }
+
+    pub fn note_blocked(&mut self, actor: abi::ActorId, time: u64) {
+        *self.blocked.entry(actor).or_default() += time;
+    }
+
+    /// The cgroups of its actors, those that were blocked longest first.
+    pub fn cgroups(&self, names: &mut Names) -> Vec<Name> {
+        let mut actors = Vec::from_iter(self.actors.keys());
+        actors.sort_by_key(|actor| std::cmp::Reverse(self.blocked.get(actor)));
+        let cgroups =
+            actors.into_iter().filter_map(|id| names.actors.get(*id)?.actor.cgroup.clone());
+        let mut seen = HashSet::default();
+        cgroups.filter(|cgroup| seen.insert(cgroup.clone())).collect()
     }
 
     /// Remembers that the bytes which this call read from the disk are unknown, or were compressed.
@@ -155,8 +183,7 @@ impl Interval {
         // A copy to a file outside the scope counts on its source.
         let path = if names.paths.get(path).counts { path } else { call.other };
         // Compression only spoils the comparison of disk bytes with bytes read, and a fault reads none.
-        let is_fault = call.marks.has(Marks::DISK_ONLY)
-            && names.settings.kinds.get(call.index).channel == Channel::Disk;
+        let is_fault = names.settings.kinds.get(call.index).channel == Channel::Fault;
         let is_read = matches!(names.op(call.index, call.marks), Op::Read | Op::Copy);
         if call.marks.has(Marks::COMPRESSED)
             && is_read
@@ -173,7 +200,7 @@ impl Interval {
 
     /// Counts calls that the kernel has summed.
     pub fn count_total(&mut self, key: &TotalKey, sums: &Total, names: &mut Names) {
-        let TotalKey { path, other, actor, flags, index, marks, errno, .. } = *key;
+        let TotalKey { path, other, actor, flags, index, marks, errno, reason, .. } = *key;
         let call = abi::Call {
             path,
             other,
@@ -182,6 +209,7 @@ impl Interval {
             index,
             marks,
             ret: -i64::from(errno),
+            reason,
             ..Default::default()
         };
         let targets = self.resolve_rows_without_stack(CallKey::of(&call), names);
@@ -190,13 +218,15 @@ impl Interval {
             self.builder.add(other.row, &other.bytes(marks, sums));
         }
         let Some(own) = targets.own.filter(|_| sums.count > 0) else { return };
-        let mut figures = own.bytes(marks, sums);
-        if !marks.has(Marks::DISK_ONLY) {
+        let mut figures =
+            if marks.has(Marks::PART) { own.part(marks, sums) } else { own.bytes(marks, sums) };
+        if !marks.has(Marks::DISK_ONLY.union(Marks::PART)) {
             let sample = own.sample(marks, sums);
             figures.count = sums.count;
             figures.sequential = if sample.sequential { sums.count } else { 0 };
             figures.file_size = sample.file_size;
-            (figures.time, figures.gap) = (sample.latency, sample.gap);
+            (figures.time, figures.gap) = (sample.latency.map(|_| Nanos(sums.time)), sample.gap);
+            figures.blocked = sample.blocked;
             if sample.latency.is_some() {
                 figures.max = Some(Nanos(sums.max));
                 figures.latencies.add(key.latency_bucket, sums.count);
@@ -230,6 +260,7 @@ impl Interval {
             own = std::mem::take(&mut other);
         }
         other.counts &= op == Op::Copy || op == Op::Rename && key.errno == 0;
+        other.counts &= !key.marks.has(Marks::PART);
         if !own.counts && !other.counts {
             return Targets::default();
         }
@@ -242,7 +273,11 @@ impl Interval {
         let stack = stack.unwrap_or_else(|| {
             let is_unsampled = key.marks.has(Marks::UNSAMPLED);
             self.has_unsampled |= is_unsampled;
-            if is_unsampled { self.builder.frame(StackId(0), NOT_SAMPLED) } else { StackId(0) }
+            if is_unsampled {
+                self.builder.frame(StackId(0), NOT_SAMPLED.as_bytes())
+            } else {
+                StackId(0)
+            }
         });
         let flags =
             key.marks.has(Marks::HAS_FLAGS).then(|| settings.architecture.open_flags(key.flags));
@@ -255,13 +290,15 @@ impl Interval {
             actor,
             flags,
             errno: (key.errno != 0).then_some(Errno(key.errno)),
+            cause: names.reasons.cause(key.reason, key.marks, kind.channel),
+            blocker: names.reasons.blocker(key.reason).map(|it| self.builder.blocker(&it)),
             stack
         });
         let mut target = |file: &ResolvedPath, row| {
             Target::new(&mut self.builder, file, row, kind.channel, settings.abilities)
         };
 
-        let is_writeback = kind.channel == Channel::Disk && op == Op::Write;
+        let is_writeback = kind.channel == Channel::Writeback;
         let has_source = op == Op::Copy && other.counts;
         let own = own.counts.then(|| Target {
             reads: op == Op::Read || copies_out,
@@ -286,8 +323,8 @@ impl Interval {
             _ if marks.has(Marks::TURNED_AWAY) => LossCause::TooManyRequests,
             _ => LossCause::UnseenCompletion,
         });
-        // The rows of faults and writeback have no calls.
-        if channel != Channel::Disk {
+        // Disk bytes on their own are no calls.
+        if !marks.has(Marks::DISK_ONLY) {
             let is_explained = has_names || untimed == Some(LossCause::Skipped);
             self.causes
                 .extend(untimed.into_iter().chain((!is_explained).then_some(LossCause::Flood)));
@@ -323,7 +360,13 @@ impl Interval {
     }
 
     /// Makes the segment, and starts again empty.
-    pub fn seal(&mut self, span: Span, in_flight: Vec<InFlight>, names: &mut Names) -> Segment {
+    pub fn seal(
+        &mut self,
+        span: Span,
+        in_flight: Vec<InFlight>,
+        resources: Resources,
+        names: &mut Names,
+    ) -> Segment {
         let next = Self {
             lines: std::mem::take(&mut self.lines),
             lineless: self.lineless,
@@ -343,6 +386,7 @@ impl Interval {
             slowest: resolve(slowest),
             in_flight
         }));
+        builder.set_resources(resources);
         names.processes.add_to(&mut builder, span);
         builder.seal(names.settings.source.clone(), span)
     }

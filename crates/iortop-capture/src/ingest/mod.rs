@@ -24,6 +24,8 @@ mod paths;
 mod picker;
 mod processes;
 mod pump;
+mod reasons;
+mod resources;
 mod settings;
 mod target;
 #[cfg(test)]
@@ -33,8 +35,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use iortop_abi::{
-    self as abi, CgroupNote, MappingNote, NoteKind, OwnerNote, PathNote, StackNote, TaskEvent,
-    TaskNote,
+    self as abi, BlockerNote, CgroupNote, MappingNote, NoteKind, OwnerNote, PathNote, StackNote,
+    TaskEvent, TaskNote,
 };
 use iortop_profile::model::{Call, InFlight, Segment};
 use iortop_profile::{Nanos, Pid, Span, build};
@@ -48,6 +50,8 @@ use self::names::{Names, Stack};
 use self::paths::Paths;
 use self::processes::Processes;
 pub(crate) use self::pump::{Pump, PumpControl};
+use self::reasons::Reasons;
+use self::resources::ResourceSampler;
 pub(crate) use self::settings::{Abilities, Settings};
 use crate::event::Event;
 use crate::unwind::{Mapping, Registers, Unwinder};
@@ -76,6 +80,7 @@ pub(crate) struct Ingest {
     /// Calls that came with their stacks, and wait for their interval.
     unwound: VecDeque<(abi::Call, Stack)>,
     interval: Interval,
+    resources: ResourceSampler,
     /// When the interval began.
     since: u64,
     /// What to blame if it turns out that this thread has fallen behind.
@@ -91,6 +96,7 @@ impl Ingest {
             unwinder: settings.stacks.then(|| Unwinder::new(settings.sizes.unwinder)),
             unwound: VecDeque::new(),
             interval: Interval::default(),
+            resources: ResourceSampler::new(),
             since: settings.start,
             lag: LossCause::Flood,
             was_cut_short: false,
@@ -98,6 +104,7 @@ impl Ingest {
                 paths: Paths::new(&settings),
                 actors: Actors::new(&settings),
                 processes: Processes::new(&settings),
+                reasons: Reasons::new(settings.abilities),
                 settings,
             },
         }
@@ -105,7 +112,7 @@ impl Ingest {
 
     /// Takes one record of the ring of notes.
     pub fn read_note(&mut self, bytes: &[u8]) {
-        let Names { paths, actors, processes, .. } = &mut self.names;
+        let Names { paths, actors, processes, reasons, .. } = &mut self.names;
         match split::<NoteKind>(bytes).0 {
             NoteKind::PATH => {
                 let (note, text) = split::<PathNote>(bytes);
@@ -128,12 +135,24 @@ impl Ingest {
                 }
                 self.follow_mappings(&note);
             }
+            NoteKind::BLOCKER => reasons.define(&split::<BlockerNote>(bytes).0),
             NoteKind::MAPPING => self.mapped(&split(bytes).0),
             NoteKind::STACK => {
-                let (StackNote { pid, ip, sp, fp, lr, call, .. }, stack) = split(bytes);
+                let (StackNote { pid, ip, sp, fp, lr, call, split: times, .. }, stack) =
+                    split(bytes);
                 if let Some(unwinder) = &mut self.unwinder {
                     let stack = unwinder.unwind(Pid(pid), Registers { ip, sp, fp, lr }, stack);
-                    self.unwound.push_back((call, stack));
+                    self.unwound.push_back((call, stack.clone()));
+                    for (cause, time) in
+                        (0..).zip(times.times).filter(|(_, time)| call.apart > 0 && *time > 0)
+                    {
+                        let mut part = call;
+                        times.make_part(&mut part, abi::Cause(cause), time);
+                        self.unwound.push_back((part, stack.clone()));
+                    }
+                    if let Some(hint) = unwinder.hint() {
+                        self.names.settings.add_note(hint);
+                    }
                 }
             }
             _ => {}
@@ -180,8 +199,9 @@ impl Ingest {
 
     /// Marks a call's ids as used, so that they are not forgotten. Returns whether all of them are known.
     pub fn retain(&mut self, call: &abi::Call) -> bool {
-        let Names { paths, actors, .. } = &mut self.names;
-        paths.retain(call.path) & paths.retain(call.other) & actors.get(call.actor).is_some()
+        let Names { paths, actors, reasons, .. } = &mut self.names;
+        let has_paths = paths.retain(call.path) & paths.retain(call.other);
+        has_paths & actors.get(call.actor).is_some() & reasons.retain(call.reason)
     }
 
     /// Takes what the task iterator has seen of the threads at `now`; `None` if it has failed.
@@ -251,6 +271,7 @@ impl Ingest {
                     ..names.resolve_call(&abi::Call { ret: 0, ..*raw }, None)?
                 });
                 self.interval.add_actor(raw.actor, names);
+                self.interval.note_blocked(raw.actor, Nanos::SECOND.0);
                 Some(build!(InFlight { call, age: Nanos(end - raw.began) }))
             })
             .collect();
@@ -273,7 +294,8 @@ impl Ingest {
         let clock = names.settings.clock;
         let span = Span { start: clock.timestamp(self.since), end: clock.timestamp(end) };
         self.since = end;
-        self.interval.seal(span, in_flight, names)
+        let resources = self.resources.take(&self.interval.cgroups(names));
+        self.interval.seal(span, in_flight, resources, names)
     }
 
     /// Ends a generation, and forgets the ids that the probe can no longer be using.
@@ -282,5 +304,6 @@ impl Ingest {
         self.names.paths.age();
         self.names.actors.age();
         self.names.processes.age();
+        self.names.reasons.age();
     }
 }

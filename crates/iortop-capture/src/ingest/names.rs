@@ -9,6 +9,7 @@ use iortop_profile::{Bytes, Errno, Name, Nanos, Op, build};
 use super::actors::Actors;
 use super::paths::Paths;
 use super::processes::Processes;
+use super::reasons::Reasons;
 use super::settings::Settings;
 
 /// The names of the calling functions, outermost first.
@@ -20,6 +21,7 @@ pub(super) struct Names {
     pub paths: Paths,
     pub actors: Actors,
     pub processes: Processes,
+    pub reasons: Reasons,
 }
 
 impl Names {
@@ -45,6 +47,7 @@ impl Names {
             return None;
         }
         let settings = &self.settings;
+        let channel = settings.kinds.get(call.index).channel;
         let has_result = !call.marks.has(Marks::UNTIMED.union(Marks::RESTARTED));
         Some(build!(Call {
             began: settings.clock.timestamp(call.began),
@@ -67,6 +70,8 @@ impl Names {
             read,
             write,
             stack: stack.unwrap_or_default(),
+            cause: self.reasons.cause(call.reason, call.marks, channel),
+            blocker: self.reasons.blocker(call.reason),
         }))
     }
 }

@@ -12,6 +12,7 @@ use super::decode::{push_components, until_zero};
 use super::generations::{Dictionary, Generations};
 use super::mounts::{Filesystem, Mounts};
 use super::settings::Settings;
+use crate::machine::disks::DeviceNumber;
 use crate::scope::PathScope;
 
 /// About what a note takes of the ring besides its text.
@@ -187,7 +188,13 @@ impl Paths {
         let label = path.len() as u16;
         let (below, above) = text.split_at(text.len().min(note.below_mount as usize));
         push_components(path, above);
-        let mut filesystem = self.mounts.learn(path, until_zero(&note.fstype));
+        let (number, is_device) =
+            (DeviceNumber(note.device), kind_of(note) == FileKind::BlockDevice);
+        let mut filesystem =
+            self.mounts.learn(path, until_zero(&note.fstype), (!is_device).then_some(number));
+        if is_device {
+            filesystem = filesystem.for_device(number);
+        }
         if note.mode & PathNote::UNMEASURABLE != 0 {
             filesystem = filesystem.unmeasured();
         }
@@ -226,7 +233,8 @@ impl Paths {
             }
             _ => path.extend([b'['].into_iter().chain(name()).chain([b']'])),
         }
-        let filesystem = Some(self.mounts.describe(Name::default(), fstype));
+        let filesystem =
+            Some(self.mounts.describe(Name::default(), fstype, DeviceNumber::default()));
         ResolvedPath { filesystem, kind: kind_of(note), ..ResolvedPath::default() }
     }
 

@@ -21,17 +21,13 @@ pub(super) struct CallPicker {
     threshold: u64,
 }
 
-fn latency(call: &Call) -> u64 {
-    call.ended.saturating_sub(call.began)
-}
-
 impl CallPicker {
     #[inline]
     pub fn offer(&mut self, call: &Call, stack: Option<Stack>) {
         if call.marks.has(Marks::DISK_ONLY) {
             return;
         }
-        if latency(call) > self.threshold {
+        if call.latency() > self.threshold {
             self.add_slow((*call, stack.clone()));
         }
         match self.ring_tail.get_mut(self.offered % LATEST) {
@@ -43,10 +39,10 @@ impl CallPicker {
 
     #[cold]
     fn add_slow(&mut self, slow: Picked) {
-        let at = self.slowest.partition_point(|(call, _)| latency(call) >= latency(&slow.0));
+        let at = self.slowest.partition_point(|(call, _)| call.latency() >= slow.0.latency());
         self.slowest.insert(at, slow);
         self.slowest.truncate(SLOWEST);
-        self.threshold = self.slowest.get(SLOWEST - 1).map_or(0, |(call, _)| latency(call));
+        self.threshold = self.slowest.get(SLOWEST - 1).map_or(0, |(call, _)| call.latency());
     }
 
     /// Merges the last calls of a ring into `latest`. Calls are in order only within one ring, so this must
@@ -85,6 +81,6 @@ mod tests {
         }
         let (latest, slowest) = picker.finish();
         assert!(latest.iter().map(|(call, _)| call.ended).eq(2000 - LATEST as u64..2000));
-        assert!(slowest.iter().map(|(call, _)| latency(call)).eq((0..1000).rev().take(SLOWEST)));
+        assert!(slowest.iter().map(|(call, _)| call.latency()).eq((0..1000).rev().take(SLOWEST)));
     }
 }

@@ -71,6 +71,7 @@ pub(crate) struct Pump<S> {
 impl<S: FnMut(Event)> Pump<S> {
     pub fn new(mut probe: Probe, mut ingest: Ingest, sink: S) -> Self {
         ingest.take_samples(probe.sample_tasks().as_deref(), ingest.since);
+        ingest.resources.sample_devices(&[], ingest.names.settings.clock.now());
         let lag_detector = LagDetector::new(Usage::now(), Instant::now(), POLL_INTERVAL);
         Self { probe, ingest, sink, second: 0, lost: [0; 3], lag_detector }
     }
@@ -123,10 +124,11 @@ impl<S: FnMut(Event)> Pump<S> {
     /// Starts a generation, and seals a segment for each second that is over. After a stall there are
     /// many. Unless `reason` is `OnTime`, the part of the current second so far is sealed too.
     fn seal_due(&mut self, reason: SealReason) {
-        let mut totals = self.probe.advance();
+        let (mut totals, device_uses) = self.probe.advance();
         totals.sort_by_key(|(key, _)| std::cmp::Reverse(key.second));
         let now = self.now();
         self.ingest.lag = self.lag_detector.cause(Usage::now(), Instant::now());
+        self.ingest.resources.sample_devices(&device_uses, now);
         let samples = self.probe.sample_tasks();
         self.ingest.take_samples(samples.as_deref(), now);
         read_notes(&mut self.probe.notes, &mut self.ingest);

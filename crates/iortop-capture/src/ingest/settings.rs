@@ -19,6 +19,8 @@ pub(crate) struct Abilities {
     /// Whether writes to btrfs can be followed, which takes the types of its module.
     pub btrfs: bool,
     pub cpu: bool,
+    /// Whether the probe sees threads leave the CPU.
+    pub causes: bool,
 }
 
 pub(crate) struct Settings {

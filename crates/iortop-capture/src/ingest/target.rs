@@ -1,4 +1,4 @@
-//! What a call's bytes mean on a row: read or written, and and how many of them reached the disk.
+//! What a call's bytes mean on a row: read or written, and how many of them reached the disk.
 
 use iortop_abi::{Marks, Total};
 use iortop_profile::model::{Builder, Figures, RowKey, Sample};
@@ -21,6 +21,8 @@ pub(super) struct Target {
     pub takes_disk_write: bool,
     /// The kernel's count of a task's disk reads misses those of asynchronous calls.
     pub is_asynchronous: bool,
+    /// Whether the probe sees threads leave the CPU.
+    pub knows_blocked: bool,
     pub disk_reads: Disk,
     pub disk_writes: Disk,
 }
@@ -57,6 +59,7 @@ impl Target {
             takes_disk_read: false,
             takes_disk_write: false,
             is_asynchronous,
+            knows_blocked: abilities.causes,
             disk_reads: if_able(
                 if is_asynchronous { abilities.bios } else { abilities.disk_reads },
                 reads,
@@ -65,7 +68,7 @@ impl Target {
         }
     }
 
-    /// The figures of one call, or the sums of several with the same marks.
+    /// The figures of one call. Of several with the same marks, all but the latency are their sums.
     #[inline]
     pub fn sample(&self, marks: Marks, sums: &Total) -> Sample {
         let only = |is_so: bool, bytes| if is_so { bytes } else { 0 };
@@ -79,8 +82,11 @@ impl Target {
         // that dirtied pages has fallen back to the page cache, and is counted at writeback.
         let direct_read = only(self.is_direct && self.is_asynchronous, read);
         let direct_write = only(self.is_direct && !marks.has(Marks::DIRTIED), write);
+        let is_timed = !marks.has(Marks::UNTIMED);
         build!(Sample {
-            latency: (!marks.has(Marks::UNTIMED)).then_some(Nanos(sums.time)),
+            latency: is_timed.then_some(Nanos(sums.max.max(sums.time))),
+            apart: Nanos(sums.max.saturating_sub(sums.time)),
+            blocked: (is_timed && self.knows_blocked).then_some(Nanos(sums.blocked)),
             gap: marks.has(Marks::HAS_GAP).then_some(Nanos(sums.gap)),
             read: Bytes(read),
             write: Bytes(write),
@@ -92,6 +98,12 @@ impl Target {
             sequential: marks.has(Marks::SEQUENTIAL),
             file_size: Bytes(sums.file_size),
         })
+    }
+
+    /// Those of time that calls spent on a cause which was not their main one.
+    pub fn part(&self, marks: Marks, sums: &Total) -> Figures {
+        let (time, blocked) = (Some(Nanos(sums.time)), self.sample(marks, sums).blocked);
+        build!(Figures { time, blocked, ..self.bytes(marks, sums) })
     }
 
     /// Only the bytes, for a row on which the call itself does not count.

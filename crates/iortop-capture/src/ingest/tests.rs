@@ -49,6 +49,7 @@ impl Bench {
                 disk_writes: true,
                 btrfs: true,
                 cpu: true,
+                causes: true,
             },
             path: None,
             all: false,

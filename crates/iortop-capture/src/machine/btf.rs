@@ -57,9 +57,10 @@ impl<'a> KernelTypes<'a> {
     }
 
     /// The offset of `struct.member.member`, or the size of `struct`; of the first that exists, where
-    /// there are several with `|` between them.
+    /// there are several with `|` between them. With `:bit` after it, the offset is in bits.
     pub fn offset(&self, paths: &str) -> Option<u32> {
         paths.split('|').find_map(|path| {
+            let (path, unit) = path.strip_suffix(":bit").map_or((path, 8), |path| (path, 1));
             let mut names = path.split('.').map(str::as_bytes).peekable();
             let outer = *self.structs.get(names.next()?)?;
             if names.peek().is_none() {
@@ -68,7 +69,7 @@ impl<'a> KernelTypes<'a> {
             let step = |(bits, outer), name| {
                 self.member(outer, name).map(|(inner_bits, inner)| (bits + inner_bits, inner))
             };
-            names.try_fold((0, outer), step).map(|(bits, _)| bits / 8)
+            names.try_fold((0, outer), step).map(|(bits, _)| bits / unit)
         })
     }
 
@@ -166,6 +167,7 @@ mod tests {
         assert_eq!(types.offset("outer"), Some(12));
         assert_eq!(types.offset("outer.b"), Some(4));
         assert_eq!(types.offset("outer.c.b"), Some(8));
+        assert_eq!(types.offset("outer.c.b:bit"), Some(64));
         assert_eq!(types.offset("outer.gone|inner.b"), Some(4));
         assert_eq!(types.offset("outer.a.b"), None);
     }

@@ -37,7 +37,7 @@ impl Hierarchy {
         all.min_by_key(|hierarchy| hierarchy.root.as_os_str().len())
     }
 
-    fn directory(&self, path: &Path) -> Result<PathBuf, Failure> {
+    pub fn directory(&self, path: &Path) -> Result<PathBuf, Failure> {
         let below = [&self.mount, &self.root, Path::new("/")]
             .into_iter()
             .find_map(|prefix| path.strip_prefix(prefix).ok())

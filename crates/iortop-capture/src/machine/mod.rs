@@ -3,6 +3,8 @@
 pub(crate) mod btf;
 pub(crate) mod cgroup;
 pub(crate) mod clock;
+pub(crate) mod disks;
+pub(crate) mod limits;
 pub(crate) mod mountinfo;
 pub(crate) mod preflight;
 pub(crate) mod priority;

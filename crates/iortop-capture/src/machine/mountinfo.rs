@@ -4,22 +4,46 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
+use super::disks::DeviceNumber;
+
 pub(crate) const OWN: &str = "/proc/self/mountinfo";
 
 pub(crate) struct Entry<'a> {
+    /// That of its filesystem, which is made up for one with no single block device.
+    pub device: DeviceNumber,
     /// The directory of the filesystem that is mounted.
     pub root: PathBuf,
     pub point: PathBuf,
     pub fstype: &'a [u8],
+    pub source: PathBuf,
+    /// Those of its filesystem, with commas between them.
+    options: &'a [u8],
+}
+
+impl Entry<'_> {
+    /// The value of `NAME=`.
+    pub fn option(&self, name: &[u8]) -> Option<PathBuf> {
+        let value = |option: &'_ [u8]| option.strip_prefix(name)?.strip_prefix(b"=").map(unescape);
+        self.options.split(|&byte| byte == b',').find_map(value)
+    }
 }
 
 /// In the order in which they were mounted.
 pub(crate) fn entries(text: &[u8]) -> impl Iterator<Item = Entry<'_>> {
     text.split(|&byte| byte == b'\n').filter_map(|line| {
-        let mut fields = line.split(|&byte| byte == b' ').skip(3);
+        let mut fields = line.split(|&byte| byte == b' ').skip(2);
+        let device = DeviceNumber::parse(std::str::from_utf8(fields.next()?).ok()?)?;
         let (root, point) = (unescape(fields.next()?), unescape(fields.next()?));
-        let mut rest = fields.skip_while(|&field| field != b"-");
-        Some(Entry { root, point, fstype: rest.nth(1)? })
+        let mut rest = fields.skip_while(|&field| field != b"-").skip(1);
+        let (fstype, source) = (rest.next()?, unescape(rest.next().unwrap_or_default()));
+        Some(Entry {
+            device,
+            root,
+            point,
+            fstype,
+            source,
+            options: rest.next().unwrap_or_default(),
+        })
     })
 }
 

@@ -7,7 +7,9 @@ use aya::Ebpf;
 use aya::maps::{MapData, RingBuf};
 use aya::programs::{Iter, RawTracePoint, RawTracePointRunOptions, TestRun};
 use bytemuck::Pod;
-use iortop_abi::{Request, RequestKey, TableOp, TaskSample, Total, TotalKey};
+use iortop_abi::{
+    DeviceUse, DeviceUser, Request, RequestKey, TableOp, TaskSample, Total, TotalKey,
+};
 
 use super::hash_keys::HashKeys;
 use super::install::Installed;
@@ -23,12 +25,23 @@ pub(crate) struct Probe {
     pub notes: RingBuf<MapData>,
     pub(super) requests: HashKeys<RequestKey>,
     pub(super) totals: HashKeys<TotalKey>,
+    pub(super) device_users: HashKeys<DeviceUser>,
 }
 
+type Entries<K, V> = Vec<(K, V)>;
+
 impl Probe {
-    /// Starts a generation, and takes the totals of those before it.
-    pub fn advance(&self) -> Vec<(TotalKey, Total)> {
+    /// Starts a generation, and takes the totals and the uses of devices of those before it.
+    pub fn advance(&self) -> (Entries<TotalKey, Total>, Entries<DeviceUser, DeviceUse>) {
         let generation = self.rings.advance_generation();
+        let past = self.device_users.keys().into_iter().filter(|key| key.generation != generation);
+        let take = |key| {
+            self.run(TableOp::TAKE_DEVICE_USE, key).map(|()| (key, self.rings.found_device_use()))
+        };
+        (self.take_totals(generation), past.filter_map(take).collect())
+    }
+
+    fn take_totals(&self, generation: u32) -> Vec<(TotalKey, Total)> {
         if self.rings.totals().load(Ordering::SeqCst) == 0 {
             return Vec::new();
         }
@@ -81,7 +94,10 @@ impl Probe {
 
     /// The programs that the kernel has skipped, and how often since the start.
     pub fn skipped(&self) -> impl Iterator<Item = (&Installed, u64)> {
-        let watched = self.programs.iter().filter(|it| self.may_skip || it.program.counts_calls());
+        let watched = self
+            .programs
+            .iter()
+            .filter(|it| self.may_skip && !it.program.is_reentered() || it.program.counts_calls());
         watched.filter_map(|it| Some((it, it.skipped(&self.ebpf).filter(|runs| *runs > 0)?)))
     }
 }

@@ -2,17 +2,20 @@
 //! `ebpf/src/programs/hooks.rs` has each program in a form for each.
 
 use std::fmt;
-use std::io;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
-use aya::programs::{BtfTracePoint, Iter, KProbe, ProgramError, RawTracePoint, TracePoint};
+use aya::programs::{
+    BtfTracePoint, Iter, KProbe, PerfEvent, ProgramError, RawTracePoint, TracePoint,
+};
 use aya::{Btf, Ebpf};
 use iortop_profile::error::Failure;
-use perf_event_open_sys::bindings::{PERF_FLAG_FD_CLOEXEC, PERF_TYPE_TRACEPOINT, perf_event_attr};
+
 use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags};
 
-use super::causes::with_causes;
+use super::errors::with_causes;
+use super::perf::{attach_to_faults, attach_to_tracepoint};
 use super::preemption::Preemption;
 use crate::machine::btf::KernelTypes;
 
@@ -38,6 +41,8 @@ pub(crate) enum Hook {
     /// With the number of the event.
     Perf(u64),
     Kprobe(&'static str),
+    /// On each CPU, at the end of every major page fault.
+    MajorFaults,
     /// Over all tasks, when user space asks.
     Iterator,
     /// Once, when user space asks.
@@ -50,6 +55,7 @@ impl fmt::Display for Hook {
             Self::Btf(_) => "BTF tracepoint",
             Self::Perf(_) => "perf tracepoint",
             Self::Kprobe(_) => "kprobe",
+            Self::MajorFaults => "perf event",
             Self::Iterator => "task iterator",
             Self::Request => "run on request",
         })
@@ -166,13 +172,14 @@ impl Hook {
             Self::Btf(name) => <&mut BtfTracePoint>::try_from(form)?.load(name, btf),
             Self::Perf(_) => <&mut TracePoint>::try_from(form)?.load(),
             Self::Kprobe(_) => <&mut KProbe>::try_from(form)?.load(),
+            Self::MajorFaults => <&mut PerfEvent>::try_from(form)?.load(),
             Self::Iterator => <&mut Iter>::try_from(form)?.load("task", btf),
             Self::Request => <&mut RawTracePoint>::try_from(form)?.load(),
         }
     }
 
-    /// The program stays attached as long as the returned perf event lives or, with none, as `ebpf` does.
-    pub(super) fn attach(self, ebpf: &mut Ebpf, program: &str) -> Result<Option<OwnedFd>, String> {
+    /// The program stays attached as long as the returned perf events live or, with none, as `ebpf` does.
+    pub(super) fn attach(self, ebpf: &mut Ebpf, program: &str) -> Result<Vec<OwnedFd>, String> {
         let explain = |error: ProgramError| with_causes(&error);
         if let Self::Kprobe(name) = self {
             add_bystanders(form_of(ebpf, BYSTANDER)?, name).map_err(explain)?;
@@ -184,13 +191,17 @@ impl Hook {
             }
             Self::Kprobe(name) => <&mut KProbe>::try_from(form)
                 .and_then(|form| form.attach(format!("__traceiter_{name}"), 0).map(drop)),
-            Self::Perf(id) => {
-                let event = attach_to_event(form.fd().map_err(explain)?, id);
-                return event.map(Some).map_err(|error| format!("perf_event_open: {error}"));
+            Self::Perf(_) | Self::MajorFaults => {
+                let program = form.fd().map_err(explain)?;
+                let events = match self {
+                    Self::Perf(id) => attach_to_tracepoint(program, id).map(|event| vec![event]),
+                    _ => attach_to_faults(program),
+                };
+                return events.map_err(|error| format!("perf_event_open: {error}"));
             }
             Self::Iterator | Self::Request => Ok(()),
         };
-        linked.map(|()| None).map_err(explain)
+        linked.map(|()| Vec::new()).map_err(explain)
     }
 }
 
@@ -211,24 +222,4 @@ fn add_bystanders(
         bystander.load()?;
     }
     (0..2).try_for_each(|_| bystander.attach(tracepoint).map(drop))
-}
-
-/// The program runs for every task and CPU. The event stays disabled, so perf itself does no work.
-fn attach_to_event(program: impl AsFd, id: u64) -> io::Result<OwnedFd> {
-    let size = size_of::<perf_event_attr>() as u32;
-    let mut event =
-        perf_event_attr { type_: PERF_TYPE_TRACEPOINT, size, config: id, ..Default::default() };
-    event.set_disabled(1);
-    let checked = |result| if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) };
-    // SAFETY: `event` is whole, and the descriptor that comes back is new.
-    let event = unsafe {
-        let flags = PERF_FLAG_FD_CLOEXEC.into();
-        OwnedFd::from_raw_fd(checked(perf_event_open_sys::perf_event_open(
-            &mut event, 0, -1, -1, flags,
-        ))?)
-    };
-    let program = program.as_fd().as_raw_fd() as u32;
-    // SAFETY: it takes no pointer.
-    checked(unsafe { perf_event_open_sys::ioctls::SET_BPF(event.as_raw_fd(), program) })?;
-    Ok(event)
 }

@@ -9,7 +9,7 @@ use aya::{Btf, Ebpf};
 use iortop_abi::Need;
 use tracing::{debug, info};
 
-use super::causes::with_causes;
+use super::errors::with_causes;
 use super::hooks::{Hook, Hooks, form_of};
 use super::programs::{Program, Trigger};
 use crate::machine::btf::KernelTypes;
@@ -32,7 +32,7 @@ pub(crate) struct Installed {
     untried: Vec<Hook>,
     /// Whether the kernel would skip it on its BTF tracepoint.
     is_preemptible: bool,
-    event: Option<OwnedFd>,
+    events: Vec<OwnedFd>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -56,17 +56,21 @@ impl Installed {
                 let why = format!("this kernel has no tracepoint {}", tracepoint.names[0]);
                 (hooks.on(tracepoint, types), hooks.preempts(tracepoint), why)
             }
+            Trigger::MajorFault => (vec![Hook::MajorFaults], false, String::new()),
             Trigger::EachTask => (vec![Hook::Iterator], false, String::new()),
             Trigger::Request => (vec![Hook::Request], false, String::new()),
         };
-        let is_optional = matches!(program.need, Need::Disk | Need::Uring | Need::Mappings);
+        let is_optional = matches!(
+            program.need,
+            Need::Disk | Need::Uring | Need::Mappings | Need::Causes | Need::Faults
+        );
         let is_named = is_withheld(program.name) || is_optional && is_withheld("optional");
         if is_named && !program.is_required() {
             (untried, why) = (Vec::new(), format!("{WITHOUT} names it"));
         } else if let Some((_, member)) = missing.iter().find(|(need, _)| *need == program.need) {
             (untried, why) = (Vec::new(), format!("this kernel has no {member}"));
         }
-        Self { program, outcome: Err(why), untried, is_preemptible, event: None }
+        Self { program, outcome: Err(why), untried, is_preemptible, events: Vec::new() }
     }
 
     /// Whether it runs where the kernel skips it as a matter of course, for want of a better hook.
@@ -90,7 +94,7 @@ impl Installed {
         let name = self.program.name;
         while let Ok(Verified { hook, .. }) = self.outcome {
             match hook.attach(ebpf, name) {
-                Ok(event) => return self.event = event,
+                Ok(events) => return self.events = events,
                 Err(why) => self.outcome = Err(why),
             }
             self.load_next(|hook| verify(hook, form_of(ebpf, &hook.form(name))?, btf));

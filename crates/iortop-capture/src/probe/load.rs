@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use aya::maps::{CgroupArray, HashMap, Map, MapData, RingBuf};
 use aya::{Btf, Ebpf, EbpfLoader, Endianness};
 use bytemuck::Zeroable;
-use iortop_abi::{ABSENT, Config, Layout, Need};
+use iortop_abi::{ABSENT, Config, DEVICE_USERS, Layout, Need};
 use iortop_profile::Bytes;
 use iortop_profile::error::Failure;
 use tracing::info;
 
-use super::causes::with_causes;
+use super::errors::with_causes;
 use super::hash_keys::HashKeys;
 use super::hooks::Hooks;
 use super::install::{Installed, has_loaded, is_withheld, load_all, require_partner};
@@ -114,7 +114,7 @@ impl Loaded {
                 .map_max_entries("REQUESTS", sizes.requests)
                 .map_max_entries("OWNERS", sizes.owners)
                 .map_max_entries("ROOTS", scope.roots.len().max(1) as u32)
-                .map_max_entries("STACK_SCRATCH", if options.stacks { sizes.cpus } else { 1 });
+                .map_max_entries("STACK_SCRATCH", if options.stacks { 2 * sizes.cpus } else { 1 });
             // Filling a map makes the kernel skip the perf hooks of any other tracer on this CPU,
             // for as long as the thread that does it stays preempted.
             let unpreempted = may_skip.then(priority::Unpreempted::begin);
@@ -191,11 +191,12 @@ impl Loaded {
         };
         let shared = [fd("CONTROL")?, fd("CURSORS")?, fd("SLOTS")?];
         let rings = Rings::map(shared.each_ref().map(AsFd::as_fd), &sizes).map_err(failed)?;
-        // SAFETY: the probe declares both maps with these same keys.
-        let (totals, requests) = unsafe {
+        // SAFETY: the probe declares these maps with these same keys.
+        let (totals, requests, device_users) = unsafe {
             (
                 HashKeys::new(fd("TOTALS")?, sizes.totals),
                 HashKeys::new(fd("REQUESTS")?, sizes.requests),
+                HashKeys::new(fd("DEVICE_USES")?, DEVICE_USERS),
             )
         };
 
@@ -208,7 +209,7 @@ impl Loaded {
             }
             std::thread::yield_now();
         }
-        Ok(Probe { ebpf, programs, may_skip, rings, notes, requests, totals })
+        Ok(Probe { ebpf, programs, may_skip, rings, notes, requests, totals, device_users })
     }
 }
 

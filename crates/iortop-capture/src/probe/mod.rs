@@ -1,13 +1,14 @@
 //! Loading the probe into the kernel, and reading what it gives.
 
 mod attached;
-mod causes;
+mod errors;
 mod hash_keys;
 mod hooks;
 mod install;
 mod link;
 mod load;
 mod modules;
+mod perf;
 mod preemption;
 mod programs;
 mod rings;
@@ -16,6 +17,6 @@ mod sizes;
 pub(crate) use self::attached::Probe;
 pub(crate) use self::install::{Installed, Verified};
 pub(crate) use self::load::{Loaded, survey};
-pub(crate) use self::programs::{BIO_QUEUED, FOLIO_DIRTIED};
+pub(crate) use self::programs::{BIO_QUEUED, FOLIO_DIRTIED, TASK_SWITCHED};
 pub(crate) use self::rings::Rings;
 pub(crate) use self::sizes::Sizes;

@@ -19,6 +19,7 @@ pub(crate) struct Program {
 #[derive(Debug)]
 pub(super) enum Trigger {
     At(Tracepoint),
+    MajorFault,
     EachTask,
     Request,
 }
@@ -42,6 +43,12 @@ impl Program {
         matches!(self.name, CALL_ENTERED | CALL_RETURNED | TABLE_ACCESS)
     }
 
+    /// Whether its event can come while it runs, which the kernel counts as a skipped run. Those are of
+    /// spinlocks, which it would pass over.
+    pub fn is_reentered(&self) -> bool {
+        self.name == LOCK_CONTENDED
+    }
+
     /// Whether a call is lost when the kernel skips it.
     pub fn counts_calls(&self) -> bool {
         matches!(self.name, CALL_ENTERED | CALL_RETURNED | URING_SUBMITTED | URING_COMPLETED)
@@ -56,7 +63,7 @@ const fn under_a_spinlock(group: Option<&'static str>, names: &'static [&'static
     Trigger::At(Tracepoint { names, group, preempted_by: Some(Realtime) })
 }
 
-const fn in_rcu_callback(names: &'static [&'static str]) -> Trigger {
+const fn never_preempted(names: &'static [&'static str]) -> Trigger {
     Trigger::At(Tracepoint { names, group: None, preempted_by: None })
 }
 
@@ -65,6 +72,8 @@ pub const TABLE_ACCESS: &str = "table_access";
 pub const CODE_MAPPED: &str = "code_mapped";
 pub const BIO_QUEUED: &str = "bio_queued";
 pub const FOLIO_DIRTIED: &str = "folio_dirtied";
+pub const TASK_SWITCHED: &str = "task_switched";
+const LOCK_CONTENDED: &str = "lock_contended";
 const CALL_ENTERED: &str = "call_entered";
 const CALL_RETURNED: &str = "call_returned";
 const URING_COMPLETED: &str = "uring_completed";
@@ -72,6 +81,7 @@ const URING_SUBMITTED: &str = "uring_submitted";
 
 const SCHED: Option<&str> = Some("sched");
 const SYSCALLS: Option<&str> = Some("raw_syscalls");
+const RECLAIM: Option<&str> = Some("vmscan");
 const URING: Option<&str> = Some("io_uring");
 
 /// In the order in which they are attached. The program for an exit comes before that for the entry,
@@ -79,7 +89,7 @@ const URING: Option<&str> = Some("io_uring");
 pub static PROGRAMS: &[Program] = &[
     program(
         "task_freed",
-        in_rcu_callback(&["sched_process_free"]),
+        never_preempted(&["sched_process_free"]),
         "the last of a process's CPU time",
     ),
     program("task_exited", at(SCHED, &["sched_process_exit"]), "when processes end"),
@@ -101,12 +111,56 @@ pub static PROGRAMS: &[Program] = &[
     .needs(Need::Signals),
     program(TASK_ITER, Trigger::EachTask, "calls in flight and CPU time"),
     program(TABLE_ACCESS, Trigger::Request, "calls that found their ring full"),
+    program(
+        TASK_SWITCHED,
+        never_preempted(&["sched_switch"]),
+        "the causes of time, and time off the CPU",
+    )
+    .needs(Need::Causes),
+    program(
+        LOCK_CONTENDED,
+        never_preempted(&["contention_begin"]),
+        "waits for the locks of inodes",
+    )
+    .needs(Need::Causes)
+    .with(TASK_SWITCHED),
+    program(
+        "reclaim_ended",
+        at(RECLAIM, &["mm_vmscan_direct_reclaim_end"]),
+        "the end of reclaiming memory",
+    )
+    .needs(Need::Causes)
+    .with(TASK_SWITCHED),
+    program(
+        "reclaim_began",
+        at(RECLAIM, &["mm_vmscan_direct_reclaim_begin"]),
+        "time spent reclaiming memory",
+    )
+    .needs(Need::Causes)
+    .with("reclaim_ended"),
+    program(
+        "cgroup_reclaim_ended",
+        at(RECLAIM, &["mm_vmscan_memcg_reclaim_end"]),
+        "the end of reclaiming a cgroup's memory",
+    )
+    .needs(Need::Causes)
+    .with(TASK_SWITCHED),
+    program(
+        "cgroup_reclaim_began",
+        at(RECLAIM, &["mm_vmscan_memcg_reclaim_begin"]),
+        "time spent reclaiming a cgroup's memory",
+    )
+    .needs(Need::Causes)
+    .with("cgroup_reclaim_ended"),
+    program("page_faulted", Trigger::MajorFault, "the count and the time of page faults")
+        .needs(Need::Faults)
+        .with(TASK_SWITCHED),
     program(CALL_RETURNED, at(SYSCALLS, &["sys_exit"]), "the results of calls"),
     program(CALL_ENTERED, at(SYSCALLS, &["sys_enter"]), "calls"),
     program(
         BIO_QUEUED,
         at(None, &["block_bio_queue"]),
-        "disk bytes of writeback, faults and asynchronous reads",
+        "disk bytes of writeback, faults and asynchronous reads, I/O limits, and who uses a device",
     )
     .needs(Need::Disk),
     program(

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
-use iortop_abi::{Call, Control, Cursor, Lost, Request, Slot, Total};
+use iortop_abi::{Call, Control, Cursor, DeviceUse, Lost, Request, Slot, Total};
 use rustix::mm::{MapFlags, ProtFlags};
 
 use super::Sizes;
@@ -164,6 +164,10 @@ impl Rings {
     /// What the last operation found.
     pub(super) fn found_total(&self) -> Total {
         self.control.read(offset_of!(Control, total))
+    }
+
+    pub(super) fn found_device_use(&self) -> DeviceUse {
+        self.control.read(offset_of!(Control, device_use))
     }
 
     pub(super) fn found_request(&self) -> Request {

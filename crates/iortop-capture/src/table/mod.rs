@@ -3,6 +3,7 @@
 
 mod abi;
 mod rows;
+mod sleepers;
 mod spec;
 #[cfg(test)]
 mod tests;
@@ -20,8 +21,8 @@ pub(crate) enum Channel {
     Syscall,
     Uring,
     Aio,
-    /// A fault or writeback.
-    Disk,
+    Fault,
+    Writeback,
 }
 
 /// What a [`CallIndex`] stands for.
@@ -64,14 +65,15 @@ impl Kinds {
                 config.uring[*opcode] = Row { index, traits: row.traits.union(*traits), ..row };
             }
         }
-        config.fault = kinds.add("fault", Channel::Disk);
-        config.writeback = kinds.add("writeback", Channel::Disk);
+        sleepers::install(config);
+        config.fault = kinds.add("fault", Channel::Fault);
+        config.writeback = kinds.add("writeback", Channel::Writeback);
         kinds
     }
 
     /// Only the kind of [`CallIndex::NONE`].
     pub fn new() -> Self {
-        Self(vec![Kind { name: Name::default(), op: Op::Other, channel: Channel::Disk }])
+        Self(vec![Kind { name: Name::default(), op: Op::Other, channel: Channel::Writeback }])
     }
 
     pub fn add(&mut self, name: &str, channel: Channel) -> CallIndex {

@@ -118,8 +118,8 @@ pub const SYSCALLS: &[Spec] = &[
     at("renameat", 0, 1).second(2, 3).with(MOVES),
     at("renameat2", 0, 1).second(2, 3).with(MOVES),
     //
-    on_fd("flock"),
-    on_fd("fcntl").also(&["fcntl64"]).with(Traits::FCNTL).extra(1),
+    on_fd("flock").with(Traits::LOCKS),
+    on_fd("fcntl").also(&["fcntl64"]).with(Traits::FCNTL).with(Traits::LOCKS).extra(1),
     Spec::new("mmap", Shape::FD, 4, NO_ARG).also(&["mmap2"]).with(Traits::MMAP).extra(3),
     //
     on_path("truncate").also(&["truncate64"]),
@@ -157,8 +157,11 @@ pub const SYSCALLS: &[Spec] = &[
     on_path("execve").with(Traits::EXEC),
     at("execveat", 0, 1).with(Traits::EXEC),
     //
-    without_file("io_submit", Shape::AIO_SUBMIT),
-    without_file("io_getevents", Shape::AIO_REAP).also(&["io_pgetevents", "io_pgetevents_time64"]),
+    without_file("io_submit", Shape::AIO_SUBMIT).with(Traits::AWAITS),
+    without_file("io_getevents", Shape::AIO_REAP)
+        .with(Traits::AWAITS)
+        .also(&["io_pgetevents", "io_pgetevents_time64"]),
+    without_file("io_uring_enter", Shape::NONE).with(Traits::AWAITS),
     remounts("mount"),
     remounts("umount2").also(&["umount"]),
     remounts("move_mount"),

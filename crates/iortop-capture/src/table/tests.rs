@@ -17,7 +17,7 @@ const LEFT_OUT: &str = "
     select _newselect pselect6 pselect6_time64 poll ppoll ppoll_time64 epoll_create epoll_create1
     epoll_ctl epoll_ctl_old epoll_pwait epoll_pwait2 epoll_wait epoll_wait_old
     # Their requests are counted instead.
-    io_cancel io_destroy io_setup io_uring_enter io_uring_register io_uring_setup
+    io_cancel io_destroy io_setup io_uring_register io_uring_setup
     # They manage filesystems, swap, quotas or watches.
     acct fsconfig fsmount fsopen fspick listmount statmount mount_setattr open_tree open_tree_attr
     quotactl quotactl_fd swapoff swapon sysfs ustat fanotify_init fanotify_mark inotify_add_watch

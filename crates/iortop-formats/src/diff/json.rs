@@ -25,6 +25,7 @@ struct SideObject<'a> {
     duration_ns: Option<u64>,
     lost: u64,
     totals: Figures<'a>,
+    cpu_ns: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -44,6 +45,7 @@ impl Comparison {
             duration_ns: side.elapsed.map(|elapsed| elapsed.0),
             lost: side.lost,
             totals: Figures(&side.totals),
+            cpu_ns: side.cpu.map(|cpu| cpu.0),
         });
         let rows = diff.rows.iter().take(*top).map(|row| ChangeObject {
             key: GroupKey(&diff.fields, &row.key),

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use iortop_profile::Unit;
 use iortop_profile::diff::Side;
-use iortop_profile::model::{Metric, Totals};
+use iortop_profile::model::{Cause, Metric, Totals};
 use iortop_profile::query::{Column, ColumnKind};
 use iortop_profile::words::{grouped, known, sign};
+use iortop_profile::{Nanos, Unit};
 
 use super::gather::Comparison;
 use crate::rows::FIRST_EDITION;
@@ -33,6 +33,22 @@ impl Pair {
         let sides = [figure(&diff.before, totals[0]), figure(&diff.after, totals[1])];
         let doubts = totals.map(|totals| totals.map_or("", |totals| column.doubt(totals)));
         Self { kind: column.kind(), per_second, sides, doubts }
+    }
+
+    /// A time that each side has as a whole.
+    fn of_time(comparison: &Comparison, time: impl Fn(&Side) -> Option<Nanos>) -> Self {
+        let Comparison { diff, options, .. } = comparison;
+        let figure = |side: &Side| {
+            let elapsed = side.elapsed.filter(|elapsed| elapsed.0 > 0);
+            Some(time(side)?.0 as f64 / if options.rate { elapsed?.seconds() } else { 1.0 })
+        };
+        let sides = [&diff.before, &diff.after].map(figure);
+        Self {
+            kind: ColumnKind::Sum(Unit::Nanos),
+            per_second: options.rate,
+            sides,
+            doubts: [""; 2],
+        }
     }
 
     fn show(&self, value: f64) -> String {
@@ -150,7 +166,17 @@ fn totals(comparison: &Comparison) -> Grid {
     for (column, caption) in total_lines() {
         let is_calls = column == Column::Metric(Metric::Count);
         add(pair(column), pair(column).tone(), caption, is_calls);
+        for &cause in Cause::ALL.iter().filter(|_| column == Column::Metric(Metric::Time)) {
+            let time =
+                |Side { totals, .. }: &Side| totals.causes.main().map(|_| totals.causes.get(cause));
+            let pair = Pair::of_time(comparison, time);
+            let tone = pair.tone();
+            add(pair, tone, format!("  {cause}"), false);
+        }
     }
+    let cpu = Pair::of_time(comparison, |side| side.cpu);
+    let tone = cpu.tone();
+    add(cpu, tone, "CPU time".into(), false);
     grid
 }
 

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use iortop_profile::findings::Finding;
+use iortop_profile::findings::{Diagnosis, Finding};
 use iortop_profile::model::{Field, InFlight, Metric, Profile, Totals};
-use iortop_profile::query::{Column, Filter, Group, Overview, ProcessRow, Query};
+use iortop_profile::query::{Column, DeviceRow, Filter, Group, Overview, ProcessRow, Query};
 use iortop_profile::{Cancel, Direction, build};
 
 use iortop_profile::Cancelled;
@@ -31,7 +31,8 @@ impl ReportOptions {
     }
 }
 
-/// The totals of a profile, its top processes, files and syscalls, its errors and its findings.
+/// A profile's verdict and totals, its top processes, files, syscalls and devices, its errors and its
+/// findings.
 #[derive(Debug)]
 pub struct Report {
     pub(super) overview: Overview,
@@ -44,7 +45,8 @@ pub struct Report {
     pub(super) in_flight: Top<InFlight>,
     pub(super) processes: Top<ProcessRow>,
     pub(super) tables: Vec<Section>,
-    pub(super) findings: Vec<Finding>,
+    pub(super) devices: Top<DeviceRow>,
+    pub(super) diagnosis: Diagnosis,
 }
 
 /// The first rows of a longer list.
@@ -75,6 +77,8 @@ pub enum Topic {
     Containers,
     Commands,
     Directories,
+    /// Directories with all that is below them.
+    Subtrees,
     Files,
     Syscalls,
     Stacks,
@@ -92,6 +96,7 @@ impl Topic {
             Self::Containers => "containers",
             Self::Commands => "commands",
             Self::Directories => "directories",
+            Self::Subtrees => "subtrees",
             Self::Files => "files",
             Self::Syscalls => "syscalls",
             Self::Stacks => "stacks",
@@ -138,6 +143,10 @@ impl Report {
             for (topic, field) in USUAL_TABLES {
                 let by: &[Field] = if profile.records_field(field) { &[field] } else { continue };
                 tables.push(section(topic, by, Column::Metric(metric))?);
+                if topic == Topic::Directories && metric.is_additive() {
+                    let groups = Top::cut(profile.subtrees(query, metric, cancel)?, top);
+                    tables.push(Section { topic: Topic::Subtrees, fields: by.to_vec(), groups });
+                }
             }
             if profile.records_field(Field::Pid) {
                 let mut all = profile.processes(query, cancel)?;
@@ -158,7 +167,8 @@ impl Report {
             notes: notes.chain(overview.detail.caveat().map(String::from)).collect(),
             totals: profile.totals(query, cancel)?,
             in_flight: Top::cut(profile.calls(query, cancel)?.in_flight, top),
-            findings: profile.findings(query, cancel)?,
+            devices: Top::cut(profile.devices(query, cancel)?, top),
+            diagnosis: profile.diagnosis(query, cancel)?,
             losses: profile.losses(query.span),
             filter: query.filter.clone(),
             overview,
@@ -170,7 +180,7 @@ impl Report {
 
     /// The findings that it shows, the costliest first.
     pub fn findings(&self) -> &[Finding] {
-        &self.findings
+        &self.diagnosis.findings
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use iortop_profile::Detail;
-use iortop_profile::model::{Field, InFlight, Source};
-use iortop_profile::query::{Group, ProcessRow};
+use iortop_profile::model::{Blocker, Cause, Device, DeviceUser, Field, InFlight, Source};
+use iortop_profile::query::{DeviceRow, Group, ProcessRow};
 use iortop_profile::words::utc;
+use iortop_profile::{Detail, Name};
 use serde::{Serialize, Serializer};
 
 use super::gather::{Report, Section};
@@ -28,6 +28,8 @@ struct Document<'a> {
     tables: Tables<'a>,
     /// The share of the calls that lost their name, process, thread or time.
     lost_detail: std::collections::BTreeMap<String, f64>,
+    verdict: Option<&'a str>,
+    devices: Vec<DeviceObject<'a>>,
 }
 
 impl Report {
@@ -49,7 +51,9 @@ impl Report {
             },
             notes: &self.notes,
             totals: Figures(&self.totals),
-            findings: json::findings(&self.findings),
+            findings: json::findings(self.findings()),
+            verdict: self.diagnosis.verdict.as_ref().map(|verdict| &*verdict.sentence),
+            devices: self.devices.rows.iter().map(DeviceObject::of).collect(),
             in_flight: self.in_flight.rows.iter().map(InFlightObject::of).collect(),
             processes: self.processes.rows.iter().map(ProcessObject::of).collect(),
             tables: Tables(&self.tables),
@@ -84,10 +88,16 @@ struct InFlightObject {
     pid: Option<u32>,
     tid: Option<u32>,
     age_ns: u64,
+    cause: Option<&'static str>,
+    holder: Option<String>,
+    wchan: Option<String>,
 }
 
 impl InFlightObject {
     fn of(InFlight { call, age, .. }: &InFlight) -> Self {
+        let blocker = |by: fn(&Blocker) -> &Name| {
+            call.cause.map(|_| text(call.blocker.as_deref().map(by)).unwrap_or_default())
+        };
         Self {
             path: call.path.to_string(),
             syscall: call.syscall.to_string(),
@@ -95,6 +105,9 @@ impl InFlightObject {
             pid: call.actor.process.map(|key| key.pid.0),
             tid: call.actor.tid.map(|tid| tid.0),
             age_ns: age.0,
+            cause: call.cause.map(Cause::name),
+            holder: blocker(|it| &it.holder),
+            wchan: blocker(|it| &it.wchan),
         }
     }
 }
@@ -127,6 +140,63 @@ impl<'a> ProcessObject<'a> {
             cpu_ns: row.cpu.map(|cpu| cpu.0),
             wait: row.wait,
             figures: Figures(&row.totals),
+        }
+    }
+}
+
+/// The figures of the calls are those of any row. The device's own have `device_` before their names.
+#[derive(Serialize)]
+struct DeviceObject<'a> {
+    device: String,
+    host: Option<String>,
+    #[serde(flatten)]
+    figures: Figures<'a>,
+    utilisation: Option<f64>,
+    queue: Option<f64>,
+    wait_ns: Option<u64>,
+    device_reads: Option<u64>,
+    device_writes: Option<u64>,
+    device_read_bytes: Option<u64>,
+    device_write_bytes: Option<u64>,
+    /// The time that those cover.
+    device_duration_ns: Option<u64>,
+    no_file: Option<f64>,
+    users: Vec<UserObject>,
+}
+
+#[derive(Serialize)]
+struct UserObject {
+    comm: String,
+    pid: Option<u32>,
+    requests: u64,
+    read_bytes: u64,
+    write_bytes: u64,
+}
+
+impl<'a> DeviceObject<'a> {
+    fn of(row: &'a DeviceRow) -> Self {
+        let counter = |of: fn(&Device) -> u64| row.counters.as_ref().map(of);
+        let user = |it: &DeviceUser| UserObject {
+            comm: it.comm.to_string(),
+            pid: it.pid.map(|pid| pid.0),
+            requests: it.requests,
+            read_bytes: it.read.0,
+            write_bytes: it.write.0,
+        };
+        Self {
+            device: row.name.to_string(),
+            host: text(row.host.as_ref()),
+            figures: Figures(&row.totals),
+            utilisation: row.utilisation(),
+            queue: row.queue(),
+            wait_ns: row.wait().map(|wait| wait.0),
+            device_reads: counter(|it| it.reads),
+            device_writes: counter(|it| it.writes),
+            device_read_bytes: counter(|it| it.read.0),
+            device_write_bytes: counter(|it| it.write.0),
+            device_duration_ns: row.counters.as_ref().map(|_| row.elapsed.0),
+            no_file: row.no_file(),
+            users: row.users.iter().map(user).collect(),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use iortop_profile::Value;
 use iortop_profile::model::{Field, InFlight, Metric, Totals};
 use iortop_profile::query::Column;
-use iortop_profile::query::{Group, ProcessRow};
+use iortop_profile::query::{DeviceRow, Group, ProcessRow};
 use iortop_profile::words::{Percent, grouped, known};
 
 use super::gather::{Report, Section, Top, Topic};
@@ -63,6 +63,9 @@ pub fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
     for section in report.tables.iter().filter(|section| adds_something(section, report)) {
         table(title(section.topic.name(), &section.groups), groups(section, report))?;
     }
+    if report.devices.rows.iter().any(|row| row.counters.is_some()) {
+        table(title("devices", &report.devices), devices(report))?;
+    }
     Ok(())
 }
 
@@ -73,6 +76,15 @@ fn adds_something(Section { topic, groups, .. }: &Section, report: &Report) -> b
         Topic::Hosts | Topic::Containers => groups.of > 1,
         // They help where the processes are too many to list, as the compilers of a build are.
         Topic::Commands if processes.of > 0 => processes.of > processes.rows.len().max(groups.of),
+        Topic::Subtrees => {
+            let directories = report.tables.iter().filter(|it| it.topic == Topic::Directories);
+            let flat: Vec<_> = directories.flat_map(|it| &it.groups.rows).collect();
+            let figure = |group: &Group| group.totals.get(report.metric);
+            groups
+                .rows
+                .iter()
+                .any(|row| flat.iter().all(|it| it.key != row.key || figure(it) != figure(row)))
+        }
         Topic::Stacks => groups
             .rows
             .iter()
@@ -90,11 +102,40 @@ fn title<T>(name: &str, top: &Top<T>) -> String {
 }
 
 fn in_flight(report: &Report) -> Grid {
-    let mut grid = Grid::new(["AGE", "PID"], ["COMM", "SYSCALL", "PATH"]);
+    let mut grid = Grid::new(["AGE", "PID"], ["COMM", "SYSCALL", "PATH", "WHY"]);
     for InFlight { call, age, .. } in &report.in_flight.rows {
         let (pid, comm) = (call.actor.process.map(|key| key.pid), call.actor.comm.as_ref());
         let (syscall, path) = (call.syscall.to_string(), call.path.to_string());
-        grid.row(Some(Tone::Bad), [age.to_string(), known(pid), known(comm), syscall, path]);
+        grid.row(
+            Some(Tone::Bad),
+            [age.to_string(), known(pid), known(comm), syscall, path, known(call.why())],
+        );
+    }
+    grid
+}
+
+fn devices(report: &Report) -> Grid {
+    const USERS: usize = 3;
+    let time = Column::Metric(Metric::Time);
+    let headings = DeviceRow::HEADINGS.into_iter().chain([time.heading()]);
+    let mut grid = Grid::new(headings, ["WHY", "HOST", "DEVICE"]);
+    let has_hosts = report.devices.rows.windows(2).any(|pair| pair[0].host != pair[1].host);
+    for row in &report.devices.rows {
+        let (why, host) =
+            (known(row.totals.causes.main()), known(row.host.as_ref().filter(|_| has_hosts)));
+        grid.row(
+            None,
+            row.cells().into_iter().chain([
+                time.text(&row.totals),
+                why,
+                host,
+                row.name.to_string(),
+            ]),
+        );
+        for user in row.users.iter().take(USERS) {
+            let rest = [String::new(), String::new(), String::new(), format!("  {}", user.title())];
+            grid.row(Some(Tone::Faint), row.cells_of(user).into_iter().chain(rest));
+        }
     }
     grid
 }
@@ -102,13 +143,14 @@ fn in_flight(report: &Report) -> Grid {
 fn processes(report: &Report) -> Grid {
     let figures = Figures::usual_and(&[Column::Failures], report);
     let headings = figures.headings().into_iter().chain(["WAIT", "CPU", "PID"]);
-    let mut grid = Grid::new(headings, ["HOST", "COMM", "COMMAND"]);
+    let mut grid = Grid::new(headings, ["WHY", "HOST", "COMM", "COMMAND"]);
     let has_hosts = report.tables.iter().any(|it| it.topic == Topic::Hosts && it.groups.of > 1);
     for row @ ProcessRow { key, host, comm, cmdline, wait, totals, .. } in &report.processes.rows {
         let rest = [
             known(wait.map(Percent)),
             known(row.cpu_share().map(Percent)),
             known(key.map(|key| key.pid)),
+            known(totals.causes.main()),
             known(host.as_ref().filter(|_| has_hosts)),
             known(comm.as_ref()),
             known(cmdline.as_ref()),
@@ -130,7 +172,10 @@ fn groups(Section { topic, fields, groups }: &Section, report: &Report) -> Grid 
         Topic::Syscalls => Figures::usual_and(&[Size, p50, p99, max, Failures, Misses], report),
         _ => Figures::usual_and(&[Failures, Misses], report),
     };
-    let mut grid = Grid::new(figures.headings(), fields.iter().map(|field| field.heading()));
+    let has_why = figures.columns.len() > 1 && !fields.contains(&Field::Cause);
+    let names = fields.iter().map(|field| field.heading());
+    let mut grid =
+        Grid::new(figures.headings(), has_why.then(|| "WHY".into()).into_iter().chain(names));
     for Group { key, totals, deleted, .. } in &groups.rows {
         let names = fields.iter().zip(key).map(|(field, value)| match (field, value) {
             (Field::Path, _) if *deleted => format!("{value} (deleted)"),
@@ -138,7 +183,8 @@ fn groups(Section { topic, fields, groups }: &Section, report: &Report) -> Grid 
             (_, Value::Text(text)) if text.is_empty() => "(none)".into(),
             _ => value.to_string(),
         });
-        grid.row(None, figures.cells(totals).into_iter().chain(names));
+        let why = has_why.then(|| known(totals.causes.main()));
+        grid.row(None, figures.cells(totals).into_iter().chain(why).chain(names));
     }
     grid
 }

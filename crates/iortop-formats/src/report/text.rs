@@ -28,6 +28,8 @@ fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
         let text = paragraph(&format!("{label:10}"), &parts.join(", "));
         writeln!(out, "{}{}", ink.paint(Tone::Strong, label), &text[label.len()..])
     };
+    let verdict = report.diagnosis.verdict.as_ref().map(ToString::to_string);
+    line("Verdict", vec![verdict])?;
     head(report)
         .into_iter()
         .chain(totals(report))
@@ -37,17 +39,22 @@ fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
     tables::write(out, report, ink)?;
     if report.totals.get(Metric::Count) == Some(0)
         && report.tables.iter().all(|it| it.groups.of == 0)
+        && report.in_flight.of == 0
     {
         let why = if report.filter.is_empty() { "was counted" } else { "matches the filter" };
         return writeln!(out, "\nNo call {why}.");
     }
-    if report.findings.is_empty() {
+    if report.findings().is_empty() {
         // Findings need what only iortop's probe records, so an import must not read as healthy.
         let is_judged = report.overview.sources.iter().any(|it| it.origin == Origin::Capture);
-        return if is_judged { writeln!(out, "\nNo findings.") } else { Ok(()) };
+        return if is_judged {
+            writeln!(out, "\n{}", paragraph("", &report.diagnosis.without_findings()))
+        } else {
+            Ok(())
+        };
     }
     writeln!(out, "\n{}", ink.paint(Tone::Strong, "Findings"))?;
-    for (index, finding) in report.findings.iter().enumerate() {
+    for (index, finding) in report.findings().iter().enumerate() {
         write!(out, "{}", if index > 0 { "\n" } else { "" })?;
         writeln!(out, "  {}", ink.paint(Tone::Caution, text::finding_title(finding)))?;
         writeln!(out, "{}", paragraph("    ", &finding.message))?;
@@ -101,7 +108,7 @@ fn head(Report { overview, filter, .. }: &Report) -> [Line; 4] {
     ]
 }
 
-fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
+fn totals(Report { overview, totals, diagnosis, .. }: &Report) -> [Line; 6] {
     let figure = |metric: Metric| totals.get(metric).map(|value| metric.unit().format(value));
     let with_rate = |metric: Metric, text: String| match (totals.get(metric), overview.elapsed) {
         (Some(value @ 1..), Some(elapsed)) => {
@@ -141,6 +148,7 @@ fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
                 latency(Metric::Max),
             ],
         ),
+        ("Why", totals.causes.ranked().iter().map(|it| Some(it.to_string())).collect()),
         (
             "Read",
             vec![
@@ -152,7 +160,8 @@ fn totals(Report { overview, totals, findings, .. }: &Report) -> [Line; 5] {
         ("Written", vec![bytes(Metric::Write), disk(Metric::DiskWrite, "to")]),
         (
             "Findings",
-            findings
+            diagnosis
+                .findings
                 .iter()
                 .map(|it| it.id)
                 .collect::<BTreeSet<_>>()

@@ -3,6 +3,7 @@
 use std::io::BufRead;
 use std::sync::Arc;
 
+use iortop_profile::model::{BlockerId, Cause};
 use iortop_profile::{
     ActorId, Bytes, Detail, Errno, FileKind, Histogram, MountId, Name, Nanos, Op, OpenFlags,
     Origin, PathId, Pid, ProcessKey, SourceId, StackId, SyscallId, Timestamp,
@@ -147,7 +148,7 @@ macro_rules! choices {
 
 plain!(bool, u16, u32, u64, i32, i64, String);
 newtypes!(Nanos, Bytes, Timestamp, Pid);
-newtypes!(PathId, StackId, SyscallId, MountId, ActorId);
+newtypes!(PathId, StackId, SyscallId, MountId, ActorId, BlockerId);
 
 choices! {
     Origin "origin": Capture | IoRiot | FlameGraph else Capture;
@@ -161,9 +162,19 @@ choices! {
 stored_as! {
     SourceId: |it| it.0.to_be_bytes(), |from| Self(u128::from_be_bytes(from.plain()));
     ProcessKey: |it| (it.pid.0, it.born.0), |from| Self { pid: from.next(), born: from.next() };
+    // 0 is unknown, and so is a cause that is newer than this release. A new one goes last.
+    Option<Cause>: |it| it.map_or(0, |cause| cause as usize + 1), |from| cause(from);
     Option<Errno>: |it| it.map(|errno| errno.0), |from| from.next::<Option<_>>().map(Errno);
     Option<OpenFlags>: |it| it.map(|flags| flags.0), |from| from.next::<Option<_>>().map(OpenFlags);
     Histogram: |it| Vec::from_iter(it.buckets()), |from| histogram(from);
+}
+
+fn cause(from: &mut Decoder<'_, '_>) -> Option<Cause> {
+    let cause = Cause::ALL.get(from.plain::<usize>().checked_sub(1)?).copied();
+    if cause.is_none() {
+        from.context.skipped.add("some values of cause".into());
+    }
+    cause
 }
 
 fn histogram(from: &mut Decoder<'_, '_>) -> Histogram {

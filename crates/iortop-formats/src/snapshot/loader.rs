@@ -5,7 +5,10 @@ use std::mem::take;
 use std::sync::Arc;
 
 use iortop_profile::compact::BoundedBuilder;
-use iortop_profile::model::{Call, InFlight, KeptCalls, Losses, Mount, Row, Segment, Source};
+use iortop_profile::model::{
+    Blocker, BlockerId, Call, Device, DeviceUser, InFlight, KeptCalls, Limits, Losses, Mount,
+    Resources, Row, Segment, Source,
+};
 use iortop_profile::{
     Actor, ActorId, Detail, MountId, Name, PathId, Process, Span, StackId, SyscallId,
 };
@@ -65,11 +68,13 @@ pub(super) struct Loader {
     syscalls: IdList<SyscallId>,
     mounts: IdList<Option<MountId>>,
     actors: IdList<ActorId>,
+    blockers: IdList<Option<BlockerId>>,
+    pub resources: Resources,
     syscall_memory: usize,
     losses: Option<Losses>,
     calls: KeptCalls,
-    /// How much memory had been handed out when the list of calls that is being read began.
-    before_calls: usize,
+    /// How much memory had been handed out when the list that is being read began.
+    before_list: usize,
 }
 
 impl Loader {
@@ -85,10 +90,12 @@ impl Loader {
             syscalls: IdList::new("syscall", room),
             mounts: IdList::new("mount", room),
             actors: IdList::new("actor", room),
+            blockers: IdList::new("blocker", room),
+            resources: Resources::default(),
             syscall_memory: 0,
             losses: None,
             calls: KeptCalls::default(),
-            before_calls: 0,
+            before_list: 0,
         }
     }
 
@@ -146,6 +153,29 @@ impl Loader {
         self.room.require(!self.actors.is_full())
     }
 
+    pub fn blocker(&mut self, blocker: &mut Blocker) -> Result {
+        self.blockers.push(self.builder.blocker(blocker));
+        self.room.require(!self.blockers.is_full())
+    }
+
+    pub fn device(&mut self, device: &mut Device) -> Result {
+        let has_room = self.has_room(self.resources.devices.len(), Resources::LIMIT);
+        self.resources.devices.extend(has_room.then(|| device.clone()));
+        Ok(())
+    }
+
+    pub fn device_user(&mut self, user: &mut DeviceUser) -> Result {
+        let has_room = self.has_room(self.resources.users.len(), Resources::LIMIT);
+        self.resources.users.extend(has_room.then(|| user.clone()));
+        Ok(())
+    }
+
+    pub fn limits(&mut self, limits: &mut Limits) -> Result {
+        let has_room = self.has_room(self.resources.limits.len(), Resources::LIMIT);
+        self.resources.limits.extend(has_room.then(|| limits.clone()));
+        Ok(())
+    }
+
     pub fn process(&mut self, process: &mut Process) -> Result {
         self.builder.process(process.clone());
         Ok(())
@@ -159,6 +189,8 @@ impl Loader {
         key.syscall = self.syscalls.get(key.syscall.0)?;
         key.actor = self.actors.get(key.actor.0)?;
         key.stack = self.stacks.ids.get(key.stack.0)?;
+        key.blocker =
+            key.blocker.map(|blocker| self.blockers.get(blocker.0)).transpose()?.flatten();
         self.room.require(self.builder.add(row))
     }
 
@@ -181,15 +213,19 @@ impl Loader {
     }
 
     /// Shares the actor of `call`, and says whether a list of `listed` calls has room for it.
-    /// Single calls are in no total, so those that find none are left out.
     fn admit(&mut self, call: &mut Call, listed: usize) -> bool {
-        let shared = &mut self.context.shared;
-        call.actor = shared.actor(&call.actor);
+        call.actor = self.context.shared.actor(&call.actor);
+        self.has_room(listed, KeptCalls::LIMIT)
+    }
+
+    /// Whether a list of `listed` items can take one more. Single calls and resources are in no total,
+    /// so those that find no room are left out.
+    fn has_room(&mut self, listed: usize, most: usize) -> bool {
+        let handed_out = self.context.shared.handed_out;
         if listed == 0 {
-            self.before_calls = shared.handed_out;
+            self.before_list = handed_out;
         }
-        listed < KeptCalls::LIMIT
-            && shared.handed_out - self.before_calls < self.room.part(4).bytes()
+        listed < most && handed_out - self.before_list < self.room.part(4).bytes()
     }
 
     pub fn seal(self, head: Head, source: Arc<Source>) -> Segment {
@@ -197,6 +233,7 @@ impl Loader {
         drop((self.context, self.paths, self.stacks, self.actors));
         let mut builder = self.builder.finish();
         builder.keep(self.calls);
+        builder.set_resources(self.resources);
         builder.lose(head.lost);
         builder.set_detail(head.detail);
         let segment = builder.seal(source, head.span);

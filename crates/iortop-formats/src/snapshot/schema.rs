@@ -8,7 +8,8 @@ use std::mem::take;
 use std::sync::Arc;
 
 use iortop_profile::model::{
-    Call, Field, Figures, InFlight, Losses, Metric, Missing, Mount, Row, Segment, Source,
+    Blocker, Call, Device, DeviceUser, Field, Figures, InFlight, Limits, Losses, Metric, Missing,
+    Mount, Row, Segment, Source,
 };
 use iortop_profile::{Actor, Histogram, Name, Nanos, Process};
 
@@ -60,10 +61,18 @@ pub(super) const SEGMENT: &[Table<Segment>] = tables! { segment:
     "mounts": segment.mounts().iter().cloned() => Loader::mount,
     "actors": segment.actors().iter().map(|actor| Actor::clone(actor)) => Loader::actor,
     "processes": segment.processes().iter().cloned() => Loader::process,
+    "blockers": segment.blockers().iter().cloned() => Loader::blocker,
     "rows": segment.rows() => Loader::row,
     "latest": segment.calls().latest.iter().cloned() => Loader::latest,
     "slowest": segment.calls().slowest.iter().cloned() => Loader::slowest,
     "in-flight": segment.calls().in_flight.iter().cloned() => Loader::in_flight,
+    "resources": Some(segment.resources().elapsed).filter(|it| it.0 > 0) => |loader, it| {
+        loader.resources.elapsed = *it;
+        Ok(())
+    },
+    "devices": segment.resources().devices.iter().cloned() => Loader::device,
+    "device-users": segment.resources().users.iter().cloned() => Loader::device_user,
+    "limits": segment.resources().limits.iter().cloned() => Loader::limits,
 };
 
 fn head(segment: &Segment) -> Head {
@@ -181,6 +190,59 @@ impl Item for Mount {
     fn columns(&mut self, each: &mut impl Columns) {
         each.column("point", &mut self.point);
         each.column("fstype", &mut self.fstype);
+        each.column("device", &mut self.device);
+    }
+}
+
+impl Item for Blocker {
+    fn columns(&mut self, each: &mut impl Columns) {
+        each.column("holder", &mut self.holder);
+        each.column("wchan", &mut self.wchan);
+    }
+}
+
+impl Item for Nanos {
+    fn columns(&mut self, each: &mut impl Columns) {
+        each.column("time", self);
+    }
+}
+
+impl Item for Device {
+    fn columns(&mut self, each: &mut impl Columns) {
+        each.column("name", &mut self.name);
+        each.column("below", &mut self.below);
+        each.column("reads", &mut self.reads);
+        each.column("writes", &mut self.writes);
+        each.column("read", &mut self.read);
+        each.column("write", &mut self.write);
+        each.column("time", &mut self.time);
+        each.column("queued", &mut self.queued);
+        each.column("busy", &mut self.busy);
+    }
+}
+
+impl Item for DeviceUser {
+    fn columns(&mut self, each: &mut impl Columns) {
+        each.column("device", &mut self.device);
+        each.column("comm", &mut self.comm);
+        each.column("pid", &mut self.pid);
+        each.column("is-kernel", &mut self.is_kernel);
+        each.column("requests", &mut self.requests);
+        each.column("read", &mut self.read);
+        each.column("write", &mut self.write);
+        each.column("dirtied", &mut self.dirtied);
+        each.column("no-file", &mut self.no_file);
+    }
+}
+
+impl Item for Limits {
+    fn columns(&mut self, each: &mut impl Columns) {
+        each.column("cgroup", &mut self.cgroup);
+        each.column("io", &mut self.io);
+        each.column("memory", &mut self.memory);
+        each.column("cpu", &mut self.cpu);
+        each.column("refaulted", &mut self.refaulted);
+        each.column("throttled", &mut self.throttled);
     }
 }
 
@@ -223,6 +285,8 @@ impl Item for Row {
         each.column("flags", &mut key.flags);
         each.column("errno", &mut key.errno);
         each.steps("stack", &mut key.stack.0);
+        each.column("cause", &mut key.cause);
+        each.column("blocker", &mut key.blocker);
         each.column("count", &mut figures.count);
         for &metric in Figures::SUMS {
             // Signed, so that a sum which can be negative is as short as any other.
@@ -260,6 +324,10 @@ impl Item for Call {
         each.column("read", &mut self.read);
         each.column("write", &mut self.write);
         each.column("stack", &mut self.stack);
+        each.column("cause", &mut self.cause);
+        let mut blocker = self.blocker.as_deref().cloned().unwrap_or_default();
+        blocker.columns(each);
+        self.blocker = (blocker != Blocker::default()).then(|| Arc::new(blocker));
     }
 }
 
@@ -348,9 +416,13 @@ mod tests {
         assert_eq!(unstored::<Figures, Row>(), none);
         assert_eq!(unstored::<Mount, Mount>(), none);
         assert_eq!(unstored::<Actor, Actor>(), none);
+        assert_eq!(unstored::<Blocker, Blocker>(), none);
+        assert_eq!(unstored::<Device, Device>(), none);
+        assert_eq!(unstored::<DeviceUser, DeviceUser>(), none);
+        assert_eq!(unstored::<Limits, Limits>(), none);
         // These are stored under other names.
         assert_eq!(unstored::<Process, Process>(), ["key"]);
-        assert_eq!(unstored::<Call, Call>(), ["actor"]);
+        assert_eq!(unstored::<Call, Call>(), ["actor", "blocker"]);
         assert_eq!(unstored::<InFlight, InFlight>(), ["call"]);
         assert_eq!(unstored::<Source, Source>(), ["lacks-fields", "lacks-metrics"]);
     }

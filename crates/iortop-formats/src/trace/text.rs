@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 pub(super) fn heading(out: &mut impl Write) -> io::Result<()> {
     let names = ["TIME", "COMM", "PID", "TID", "SYSCALL", "LATENCY", "RESULT"];
     aligned(out, names.map(String::from))?;
-    writeln!(out, "PATH")
+    writeln!(out, "PATH  (WHY)")
 }
 
 pub(super) fn line(out: &mut impl Write, call: &Call, zone: &TimeZone) -> io::Result<()> {
@@ -37,7 +37,10 @@ pub(super) fn line(out: &mut impl Write, call: &Call, zone: &TimeZone) -> io::Re
     for (index, function) in call.stack.iter().rev().enumerate() {
         write!(out, "{}{function}", if index == 0 { "  in " } else { " < " })?;
     }
-    writeln!(out)
+    match call.why() {
+        Some(why) => writeln!(out, "  ({why})"),
+        None => writeln!(out),
+    }
 }
 
 fn result(call: &Call) -> String {

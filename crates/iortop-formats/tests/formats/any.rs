@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use iortop_profile::model::{
-    Builder, Call, Field, Figures, InFlight, KeptCalls, Metric, Mount, Profile, RowKey, Sample,
-    Source,
+    Blocker, Builder, Call, Cause, Device, DeviceUser, Field, Figures, InFlight, KeptCalls, Limits,
+    Metric, Mount, Profile, Resources, RowKey, Sample, Source,
 };
 use iortop_profile::{
     Actor, Bytes, Detail, Errno, FileKind, Histogram, Name, Nanos, Op, OpenFlags, Origin, Pid,
@@ -52,7 +52,57 @@ fn process_key() -> impl Strategy<Value = ProcessKey> {
 }
 
 fn mount() -> impl Strategy<Value = Option<Mount>> {
-    of((name(), name()).prop_map(|(point, fstype)| build!(Mount { point, fstype })))
+    of((name(), name(), of(name()))
+        .prop_map(|(point, fstype, device)| build!(Mount { point, fstype, device })))
+}
+
+fn blocker() -> impl Strategy<Value = Blocker> {
+    (name(), name())
+        .prop_map(|(holder, wchan)| build!(Blocker { holder, wchan }))
+        .prop_filter("an empty one is none", |it| *it != Blocker::default())
+}
+
+fn resources() -> BoxedStrategy<Resources> {
+    let numbers = || prop::array::uniform7(number());
+    let device = (name(), vec(name(), 0..2), numbers()).prop_map(|(name, below, numbers)| {
+        let [reads, writes, read, write, time, queued, busy] = numbers;
+        let ([read, write], [time, queued, busy]) =
+            ([read, write].map(Bytes), [time, queued, busy].map(Nanos));
+        build!(Device { name, below, reads, writes, read, write, time, queued, busy })
+    });
+    let user = (name(), name(), any::<(Option<u32>, bool)>(), numbers()).prop_map(
+        |(device, comm, (pid, is_kernel), numbers)| {
+            let (pid, [read, write, dirtied, no_file, ..]) = (pid.map(Pid), numbers.map(Bytes));
+            build!(DeviceUser {
+                device,
+                comm,
+                pid,
+                is_kernel,
+                requests: numbers[6],
+                read,
+                write,
+                dirtied,
+                no_file
+            })
+        },
+    );
+    let limits = (name(), name(), bytes(), nanos(), number(), number()).prop_map(
+        |(cgroup, io, memory, cpu, refaulted, throttled)| {
+            build!(Limits {
+                cgroup,
+                io,
+                memory,
+                cpu,
+                refaulted: Bytes(refaulted),
+                throttled: Nanos(throttled)
+            })
+        },
+    );
+    (number(), vec(device, 0..3), vec(user, 0..3), vec(limits, 0..2))
+        .prop_map(|(elapsed, devices, users, limits)| {
+            build!(Resources { elapsed: Nanos(elapsed), devices, users, limits })
+        })
+        .boxed()
 }
 
 prop_compose! {
@@ -82,13 +132,14 @@ prop_compose! {
         (began, read, write) in (number(), number(), number()),
         (latency, actor, op, mount) in (nanos(), actor(), select(&Op::ALL), mount()),
         (syscall, path, other_path, stack) in (name(), name(), of(name()), vec(name(), 0..4)),
+        (cause, blocker) in (of(select(Cause::ALL)), of(blocker().prop_map(Arc::new))),
         (deleted, flags, fd, ret, errno) in any::<(bool, Option<u32>, Option<i32>, Option<i64>, Option<u16>)>(),
     ) -> Call {
         let (began, read, write) = (Timestamp(began), Bytes(read), Bytes(write));
         let (flags, errno, stack) = (flags.map(OpenFlags), errno.map(Errno), stack.into());
         build!(Call {
             began, latency, actor, syscall, op, path, other_path, mount, deleted, flags, fd, ret,
-            errno, read, write, stack,
+            errno, read, write, stack, cause, blocker,
         })
     }
 }
@@ -104,14 +155,14 @@ fn histogram() -> impl Strategy<Value = Histogram> {
 prop_compose! {
     fn summed()(
         (count, sequential, size) in (number(), number(), number()),
-        (time, max, gap) in (nanos(), nanos(), nanos()),
+        (time, max, gap, blocked) in (nanos(), nanos(), nanos(), nanos()),
         (read, write, disk_read, disk_write) in (bytes(), bytes(), bytes(), bytes()),
         latencies in histogram(), gaps in histogram(),
     ) -> Figures {
         let file_size = Bytes(size);
         build!(Figures {
             count, time, max, gap, read, write, disk_read, disk_write, sequential, file_size,
-            latencies, gaps,
+            latencies, gaps, blocked,
         })
     }
 }
@@ -147,6 +198,7 @@ struct Contents {
     calls: KeptCalls,
     detail: Detail,
     lost: u64,
+    resources: Resources,
 }
 
 fn contents() -> BoxedStrategy<Contents> {
@@ -159,8 +211,9 @@ fn contents() -> BoxedStrategy<Contents> {
         (call.clone(), number()).prop_map(|(call, age)| build!(InFlight { call, age: Nanos(age) }));
     let calls = (vec(call.clone(), 0..3), vec(call.clone(), 0..3), vec(blocked, 0..2))
         .prop_map(|(latest, slowest, in_flight)| build!(KeptCalls { latest, slowest, in_flight }));
-    (vec((call, kind, figures()), 0..8), vec(process(), 0..3), calls, detail, number())
-        .prop_map(|(rows, processes, calls, detail, lost)| Contents {
+    (vec((call, kind, figures()), 0..8), vec(process(), 0..3), calls, detail, number(), resources())
+        .prop_map(|(rows, processes, calls, detail, lost, resources)| Contents {
+            resources,
             rows,
             processes,
             calls,
@@ -185,6 +238,8 @@ impl Contents {
                 actor: builder.actor(&call.actor),
                 flags: call.flags,
                 errno: call.errno,
+                cause: call.cause,
+                blocker: call.blocker.map(|blocker| builder.blocker(&blocker)),
                 stack,
             });
             let row = builder.row(key);
@@ -194,6 +249,7 @@ impl Contents {
         builder.keep(self.calls);
         builder.set_detail(self.detail);
         builder.lose(self.lost);
+        builder.set_resources(self.resources);
         builder
     }
 }

@@ -45,7 +45,8 @@ impl Recording {
             frames.push(file.len()..file.len() + frame.len());
             file.extend(frame);
         }
-        Self { file, frames: frames[1..frames.len() - 1].to_vec(), ..self }
+        // It has no causes, so what there is to lose is what it holds while it is whole.
+        Self { profile: open(&file), file, frames: frames[1..frames.len() - 1].to_vec() }
     }
 
     fn in_both_versions(host: &str, seconds: u64) -> [Self; 2] {

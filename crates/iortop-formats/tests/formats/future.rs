@@ -69,13 +69,13 @@ const LEFT_OUT: &str =
 #[test]
 fn what_a_newer_release_added_is_skipped_and_named() {
     let newer_columns = [
-        column("cause", &[2u8, 4]),
+        column("peer", &[2u8, 4]),
         column("growth", &[Some(-4096i64), None]),
         column("op", &[14u8, 14]),
     ];
     let segment = record(&[
-        names(0, &["path", "op", "cause"], &["count", "time", "growth"]),
-        block("devices", 1, &[column("name", &["vda"])]),
+        names(0, &["path", "op", "peer"], &["count", "time", "growth"]),
+        block("sockets", 1, &[column("name", &["vda"])]),
         two_rows(&newer_columns),
         part("\x1b[2J", &vec![0xff; 5 << 20]),
     ]);
@@ -85,14 +85,14 @@ fn what_a_newer_release_added_is_skipped_and_named() {
     let known = ["path", "op", "count", "time_ns"].map(|column| row[column].clone());
     assert_eq!(known, [json!("/a"), json!("other"), json!(5), json!(30)]);
     let warning = "it is from a newer release of iortop, and this one leaves out what it does not \
-        know, also from what it saves: \\x1b[2J, devices, incident, rows.cause, rows.growth, some \
-        values of op, the field cause, the metric growth; upgrade iortop to keep that";
+        know, also from what it saves: \\x1b[2J, incident, rows.growth, rows.peer, sockets, some \
+        values of op, the field peer, the metric growth; upgrade iortop to keep that";
     assert_eq!(extras.warnings, [warning]);
 }
 
 #[test]
 fn the_note_on_what_was_skipped_outlasts_folding_and_saving() {
-    let newer = record(&[names(0, &["path"], &["count", "time"]), part("devices", &[])]);
+    let newer = record(&[names(0, &["path"], &["count", "time"]), part("sockets", &[])]);
     let notes = |profile: &Profile| profile.overview(None).notes;
     let profile = open(snapshot(&[newer, plain(1), plain(2), plain(3)], 4));
     let (copy, extras) = try_open(&saved(&profile.compact(Bytes(0)))).unwrap();

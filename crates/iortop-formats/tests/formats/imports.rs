@@ -83,7 +83,7 @@ fn what_a_flame_graph_lacks_is_unknown() {
         "path": null, "pid": null, "count": 1600, "errors": null, "syncs": null, "time_ns": null,
         "gap_ns": null, "read_bytes": null, "write_bytes": null, "disk_read_bytes": null,
         "disk_write_bytes": null, "p50_ns": null, "p99_ns": null, "max_ns": null,
-        "disk_read_partial": false, "disk_write_partial": false,
+        "disk_read_partial": false, "disk_write_partial": false, "blocked_ns": null,
     });
     assert_eq!(rows(&open(sample("plain.folded")), "path,pid"), [expected]);
 }

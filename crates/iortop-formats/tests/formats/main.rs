@@ -9,6 +9,7 @@ mod exports;
 mod fleet;
 mod future;
 mod imports;
+mod incident;
 mod limits;
 mod memory;
 mod pages;

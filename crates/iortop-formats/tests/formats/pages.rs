@@ -5,7 +5,7 @@ use iortop_formats::export::ExportFormat::{Html, Svg};
 use crate::browser::Browser;
 use crate::support::*;
 
-fn browser() -> Option<Browser> {
+pub fn browser() -> Option<Browser> {
     (!lacks("chromium", &["chromium", "--version"])).then(Browser::start)
 }
 
@@ -23,7 +23,7 @@ fn the_page_draws_zooms_and_searches_without_a_network() {
         ["db1 · 2026-12-25 14:03:59 UTC for 2.0s · 0 errors · 5 misses"]
     );
     assert_eq!(width(&mut browser, ".frame", "fsync"), 60.0);
-    assert_eq!(browser.texts("td")[..3], ["/var/db/orders", "800 µs", "80.0%"]);
+    assert_eq!(browser.texts("#tables td")[..3], ["/var/db/orders", "800 µs", "80.0%"]);
 
     browser.click(".frame", "/orders");
     assert_eq!(width(&mut browser, ".frame", "fsync"), 75.0);
@@ -44,7 +44,7 @@ fn the_page_draws_zooms_and_searches_without_a_network() {
 
     browser.click("#metrics button", "write");
     assert_eq!(width(&mut browser, ".frame", "logger"), 100.0);
-    assert_eq!(browser.texts("td")[..2], ["/var/log/shop.log", "1.5 KiB"]);
+    assert_eq!(browser.texts("#tables td")[..2], ["/var/log/shop.log", "1.5 KiB"]);
     browser.assert_quiet();
 
     browser.open("shop.svg", &bytes_of(&shop("db1"), &options(Svg, "")));

@@ -32,6 +32,7 @@ pub fn calls() -> [Call; 4] {
     [
         build!(Call {
             fd: Some(5),
+            cause: Some(iortop_profile::model::Cause::Disk),
             read: Bytes(4096),
             stack,
             ..call("pread64", Op::Read, "/db", 4096)
@@ -55,8 +56,8 @@ fn text_has_an_aligned_line_for_each_call() {
     // The hour and the minute are those of this machine's zone.
     let lines: Vec<_> = text.lines().map(|line| &line[5..]).collect();
     let expected = [
-        "           COMM                PID     TID SYSCALL         LATENCY     RESULT  PATH",
-        ":59.001234 店d                 912     913 pread64            38µs       4096  /db  in fetch < main",
+        "           COMM                PID     TID SYSCALL         LATENCY     RESULT  PATH  (WHY)",
+        ":59.001234 店d                 912     913 pread64            38µs       4096  /db  in fetch < main  (disk)",
         r":59.001234 店d                 912     913 openat             38µs     ENOENT  /no\x1b[2J  O_RDONLY",
         ":59.001234 店d                 912     913 rename             38µs          0  /a -> /b",
         ":59.001234 店d                 912     913 sendfile           38µs         10  /b -> /a (deleted)",
@@ -74,7 +75,7 @@ fn a_json_line_has_typed_values() {
         "deleted": false, "fd": 5, "flags": null, "ret": 4096, "errno": "", "latency_ns": 38_000,
         "read_bytes": 4096, "write_bytes": 0, "mount": null, "fstype": null, "thread": null,
         "ppid": null, "user": null, "cgroup": null, "container": null, "cmdline": null,
-        "stack": "main;fetch",
+        "stack": "main;fetch", "cause": "disk", "holder": "", "wchan": "", "device": null,
     });
     assert_eq!(first.unwrap().unwrap(), expected);
 }

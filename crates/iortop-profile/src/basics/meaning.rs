@@ -20,6 +20,8 @@ pub(crate) enum Role {
     Executes,
     /// The kernel's own writing, which no program asked for at that moment.
     Writeback,
+    /// A page fault on a mapped file, which reads though it returns no bytes.
+    Fault,
 }
 
 struct Entry {
@@ -65,7 +67,8 @@ const UNSUPPORTED: &[E] = &[E::EINVAL, E::EXDEV];
 /// that the kernel's tracepoints have, which imports use.
 const TABLE: &[Entry] = &[
     calls(Op::Other, ""),
-    calls(Op::Read, "read readv pread pread64 preadv preadv2 recv recvfrom recvmsg recvmmsg fault"),
+    calls(Op::Read, "read readv pread pread64 preadv preadv2 recv recvfrom recvmsg recvmmsg"),
+    calls(Op::Read, "fault").role(Role::Fault),
     calls(Op::Write, "write writev pwrite pwrite64 pwritev pwritev2 send sendto sendmsg sendmmsg"),
     calls(Op::Write, "writeback").role(Role::Writeback),
     calls(Op::Copy, "sendfile sendfile64 splice tee"),

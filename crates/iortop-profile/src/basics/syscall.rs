@@ -40,6 +40,8 @@ pub struct Errno(pub u16);
 impl Errno {
     pub(crate) const NOENT: Self = Self(2);
     pub(crate) const IO: Self = Self(5);
+    pub(crate) const AGAIN: Self = Self(11);
+    pub(crate) const ACCES: Self = Self(13);
     pub(crate) const MFILE: Self = Self(24);
     pub(crate) const NOSPC: Self = Self(28);
     pub(crate) const ROFS: Self = Self(30);

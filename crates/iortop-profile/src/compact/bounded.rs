@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::fold::NAMED_KINDS;
+use super::rewrite::NAMED_KINDS;
 use crate::basics::path;
-use crate::model::{Builder, Mount, Profile, Row, RowKey, Segment};
+use crate::model::{Blocker, BlockerId, Builder, Mount, Profile, Row, RowKey, Segment};
 use crate::store::NodeCopies;
 use crate::{Actor, ActorId, Bytes, Detail, MountId, PathId, Process, Span, StackId, SyscallId};
 
@@ -40,6 +40,7 @@ impl Builder {
             segment.rows().for_each(|row| names.add(&row, &mut builder));
             segment.processes().iter().for_each(|process| builder.process(process.clone()));
             builder.keep(segment.calls().clone());
+            builder.set_resources(segment.resources().clone());
             builder.lose(segment.lost());
             builder.set_detail(segment.detail());
         }
@@ -76,6 +77,7 @@ impl Translation {
             actor: *self.actors[actor].get_or_insert_with(|| to.actor(&names.actors[actor])),
             syscall: to.syscall(&names.syscalls[key.syscall.0 as usize]),
             mount: key.mount.map(|mount| to.mount(&names.mounts[mount.0 as usize])),
+            blocker: self.from.blocker(key).map(|blocker| to.blocker(blocker)),
             ..*key
         };
         let row = to.row(key);
@@ -156,6 +158,15 @@ impl BoundedBuilder {
             return Some(self.builder.mount(mount));
         }
         self.builder.set_detail(Detail::PathsFolded);
+        None
+    }
+
+    /// Like [`Builder::blocker`], or none.
+    pub fn blocker(&mut self, blocker: &Blocker) -> Option<BlockerId> {
+        if self.builder.blockers.values().len() < NAMED_KINDS || self.has_room(usize::MAX) {
+            return Some(self.builder.blocker(blocker));
+        }
+        self.builder.set_detail(Detail::ProcessesFolded);
         None
     }
 

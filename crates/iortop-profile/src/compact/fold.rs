@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use super::directories::{Directories, Fate};
 use super::heat::{Scale, hottest_first, include_descendants};
-use super::rewrite::{Retained, rewrite};
+use super::rewrite::{NAMED_KINDS, Retained, rewrite};
 use crate::model::row::Shape;
 use crate::model::{InFlight, Segment};
 use crate::store::{Interner, Map, Set, narrow};
 use crate::{Actor, Detail, MountId, Nanos, OpenFlags, Pid, ProcessKey, SourceId, Timestamp};
-
-/// A segment keeps this many mounts, and as many sets of open flags, however small it must become.
-pub(crate) const NAMED_KINDS: usize = 256;
 
 /// Nothing reports the end of a thread, so one that has been silent for this long counts as dead.
 const SILENCE: Nanos = Nanos(60 * Nanos::SECOND.0);

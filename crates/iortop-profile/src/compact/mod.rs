@@ -16,8 +16,8 @@ use std::time::Instant;
 
 pub use self::bounded::BoundedBuilder;
 use self::directories::Directories;
-pub(crate) use self::fold::NAMED_KINDS;
 use self::fold::{Folder, Living};
+pub(crate) use self::rewrite::NAMED_KINDS;
 use self::time::{Merging, Track};
 use crate::model::{Profile, Segment};
 use crate::store::Map;

@@ -7,10 +7,13 @@ use crate::model::packed::Packed;
 use crate::model::partial::Partial;
 use crate::model::row::Shape;
 use crate::model::segment::StoredRow;
-use crate::model::{Builder, Figures, KeptCalls, Segment};
+use crate::model::{Builder, Figures, KeptCalls, Resources, Segment};
 use crate::query::{Filter, Rows};
 use crate::store::{NodeCopies, Pairs, Set, narrow};
 use crate::{Actor, ActorId, Cancel, Detail, MountId, OpenFlags, PathId, Process, StackId};
+
+/// A segment keeps this many mounts, sets of open flags and blockers, however small it must become.
+pub(crate) const NAMED_KINDS: usize = 256;
 
 /// What a rewritten segment keeps. The lists are of one segment's ids; an empty one keeps all.
 #[derive(Default)]
@@ -86,6 +89,7 @@ pub(super) fn rewrite(parts: &[&Segment], keep: &Retained) -> Segment {
         (span, detail) = (span.union(part.span()), detail.max(part.detail()));
     }
     builder.keep(calls);
+    builder.set_resources(Resources::sum(parts.iter().map(|part| part.resources())));
     builder.set_detail(detail);
     let source = parts[parts.len() - 1].source().clone();
     let losses = || parts.iter().map(|part| part.losses()).sum();
@@ -144,6 +148,12 @@ impl Renaming {
                 syscall: builder.syscall(segment.syscall(old)),
                 mount: mount.map(|mount| builder.mount(&names.mounts[mount.0 as usize])),
                 flags: old.flags.filter(|flags| !keep.lost_flags.contains(flags)),
+                blocker: segment
+                    .blocker(old)
+                    .filter(|_| {
+                        keep.detail < Detail::ProcessesFolded || names.blockers.len() <= NAMED_KINDS
+                    })
+                    .map(|blocker| builder.blocker(blocker)),
                 ..*old
             };
             builder.shape(new)

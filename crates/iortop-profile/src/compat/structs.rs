@@ -411,7 +411,7 @@ impl ProcessRow {
 impl Side {
     pub fn figure(&self, totals: &Totals, options: DiffOptions) -> Option<f64> {
         let Self { elapsed, lost, detail, .. } = *self;
-        let side = diff::Side { elapsed, lost, detail, totals: self.totals.current() };
+        let side = diff::Side { elapsed, lost, detail, cpu: None, totals: self.totals.current() };
         side.figure(&totals.current(), options.into())
     }
 }

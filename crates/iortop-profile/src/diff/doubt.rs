@@ -8,13 +8,10 @@
 use crate::basics::path;
 use crate::compact::NAMED_KINDS;
 use crate::model::segment::StoredRow;
-use crate::model::{Field, Metric, Profile, Segment, Totals, UNNAMED};
+use crate::model::{Cause, Field, Metric, Profile, Segment, Totals, UNNAMED};
 use crate::query::{Dictionary, Filter, Query, Table};
 use crate::store::{Labels, Set};
 use crate::{Actor, Cancel, Cancelled, Detail};
-
-/// The stack of a call whose own was not taken.
-const NOT_SAMPLED: &[u8] = b"[not sampled]";
 
 /// Tells which rows stand in for others. It is quickest when asked one segment after another.
 #[derive(Default)]
@@ -53,16 +50,23 @@ impl StandIns {
             _ if field.is_of_path() => home.is_some(),
             Field::Stack => {
                 let label = names.frames.label(shape.stack.0);
-                label == NOT_SAMPLED || is_folded && label == path::BARE_OTHER
+                label == crate::model::NOT_SAMPLED.as_bytes()
+                    || is_folded && label == path::BARE_OTHER
             }
-            Field::Mount | Field::Fstype => {
+            Field::Holder | Field::Wchan => {
+                let may_have_one = matches!(shape.cause, Some(Cause::Lock | Cause::Other));
+                may_have_one
+                    && shape.blocker.is_none()
+                    && segment.detail() >= Detail::ProcessesFolded
+            }
+            Field::Mount | Field::Fstype | Field::Device => {
                 (home == Some(0) || is_folded && names.mounts.len() >= NAMED_KINDS) && is_unknown()
             }
             Field::Flags => is_folded && self.has_many_flags && is_unknown(),
             Field::Thread if segment.actor(shape).thread.as_deref() == Some(UNNAMED.as_bytes()) => {
                 segment.source().has_lost_detail()
             }
-            Field::Syscall | Field::Op | Field::Errno | Field::Host => false,
+            Field::Syscall | Field::Op | Field::Errno | Field::Host | Field::Cause => false,
             _ => {
                 let is_nobody = || **segment.actor(shape) == Actor::default();
                 is_unknown() && (segment.detail() >= Detail::ThreadsFolded || is_nobody())

@@ -41,6 +41,8 @@ pub struct Side {
     pub lost: u64,
     /// The most that any of its segments has given up.
     pub detail: Detail,
+    /// The CPU time of the processes that made its calls.
+    pub cpu: Option<Nanos>,
 }
 
 /// One row in both runs.

@@ -35,11 +35,13 @@ impl<'a> Run<'a> {
             .map(|at| doubt::stand_ins((profile, query), (&mut table, at), metric, cancel))
             .collect::<Result<_, _>>()?;
         let overview = profile.overview(query.span);
+        let callers = profile.processes(query, cancel)?.into_iter().filter(|it| it.has_rows);
         let side = Side {
             elapsed: overview.elapsed,
             totals: table.totals().clone(),
             lost: overview.lost,
             detail: overview.detail,
+            cpu: callers.filter_map(|process| process.cpu).reduce(|sum, more| sum + more),
         };
 
         let by_comm = Query { by: vec![Field::Comm], filter: Filter::default(), span: query.span };

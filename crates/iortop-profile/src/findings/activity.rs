@@ -1,12 +1,14 @@
 //! The rows of a window, by process and then by file.
 
+use std::collections::BTreeMap;
+
 use crate::basics::meaning::Role;
 use crate::basics::path;
 use crate::model::segment::StoredRow;
-use crate::model::{Figures, Meaning, Profile, RowKey, Segment};
-use crate::query::{Filter, Members, ProcessId, Rows};
-use crate::store::{Buckets, Interner, NodeCopies, Pairs, Trie, narrow};
-use crate::{Cancel, Cancelled, Errno, FileKind, Name, Nanos, Op, OpenFlags};
+use crate::model::{Cause, Causes, Figures, Meaning, Profile, Resources, RowKey, Segment};
+use crate::query::{Filter, Members, ProcessId, Rows, resources_by_host};
+use crate::store::{Buckets, Interner, Map, NodeCopies, Pairs, Trie, narrow};
+use crate::{Bytes, Cancel, Cancelled, Errno, FileKind, Name, Nanos, Op, OpenFlags, Pid};
 
 /// One row, as the rules ask about it.
 #[derive(Clone, Copy)]
@@ -21,9 +23,22 @@ impl<'a> RowKind<'a> {
         Self { key, meaning: segment.meaning(key) }
     }
 
-    /// Whether it is `op`, and succeeded. Writeback is a write, but the kernel's.
+    /// Whether it is `op`, and succeeded. Writeback and faults are no calls of the program's.
     pub fn did(self, op: Op) -> bool {
-        self.key.op == op && self.key.errno.is_none() && !self.is(Role::Writeback)
+        self.key.op == op && self.key.errno.is_none() && !self.is(Role::Writeback) && !self.faults()
+    }
+
+    pub fn faults(self) -> bool {
+        self.is(Role::Fault)
+    }
+
+    /// It found a lock taken, and did not wait for it.
+    pub fn is_refused(self) -> bool {
+        self.key.op == Op::Lock && matches!(self.key.errno, Some(Errno::AGAIN | Errno::ACCES))
+    }
+
+    pub fn is_for(self, cause: Cause) -> bool {
+        self.key.cause == Some(cause)
     }
 
     fn is(self, role: Role) -> bool {
@@ -67,6 +82,7 @@ pub(super) struct Activity<'r, 'a> {
     uses: Vec<(u32, bool)>,
     uses_of_caller: Buckets,
     rows_of_use: Members<'r, 'a>,
+    resources: BTreeMap<Option<&'a Name>, Resources>,
 }
 
 impl<'r, 'a> Activity<'r, 'a> {
@@ -105,7 +121,8 @@ impl<'r, 'a> Activity<'r, 'a> {
             Buckets::new(&pairs.iter().map(caller_of).collect::<Vec<_>>(), callers.len());
         let rows_of_use = rows.members(assigned, pairs.len());
         let uses = pairs.iter().map(|pair| pair.0).zip(shown).collect();
-        Ok(Self { profile, paths, callers, uses, uses_of_caller, rows_of_use })
+        let resources = resources_by_host(rows.segments.iter().copied());
+        Ok(Self { profile, paths, callers, uses, uses_of_caller, rows_of_use, resources })
     }
 
     pub fn processes(&self) -> impl Iterator<Item = ProcessActivity<'_>> {
@@ -115,6 +132,8 @@ impl<'r, 'a> Activity<'r, 'a> {
                 id,
                 comm: comm.cloned().unwrap_or_default(),
                 life: None,
+                cgroup: None,
+                is_shown: false,
                 all: self.uses_of_caller.of(caller),
                 notable: Vec::new(),
                 overall: Overall::default(),
@@ -146,6 +165,14 @@ pub(super) struct Overall {
     pub reads: Figures,
     pub writes: Figures,
     pub syncs: Figures,
+    /// How long calls held its threads up, in all and by cause. Polling for a lock counts too.
+    pub time: Nanos,
+    pub causes: Causes,
+    /// How much of that was the busiest thread's.
+    pub busiest: Nanos,
+    pub disk_read: Bytes,
+    /// The time between its tries of locks that were taken, by file.
+    pub polled: Map<u32, Nanos>,
 }
 
 /// The process that is being judged.
@@ -156,6 +183,9 @@ pub(super) struct ProcessActivity<'s> {
     pub comm: Name,
     /// How long it lived within the window.
     pub life: Option<Nanos>,
+    pub cgroup: Option<&'s Name>,
+    /// The filter keeps some of its files.
+    pub is_shown: bool,
     pub overall: Overall,
     all: &'s [u32],
     /// The named files with enough going on to pass a floor for one file.
@@ -167,8 +197,10 @@ impl<'s> ProcessActivity<'s> {
     const NOTABLE_CALLS: u64 = 5;
 
     fn survey(&mut self) {
+        let mut threads = Map::<Option<Pid>, Nanos>::default();
         for file in self.files() {
             let (mut calls, mut is_deleted, overall) = (0u64, false, &mut self.overall);
+            let mut poller = None;
             for (segment, row) in file.rows() {
                 let (kind, sums) = (RowKind::of(segment, row), segment.figures.sums(row.figures));
                 let count =
@@ -179,15 +211,35 @@ impl<'s> ProcessActivity<'s> {
                 count(&mut overall.lookups, kind.looks_up());
                 count(&mut overall.misses, kind.misses());
                 let add = |sum: &mut Figures, is: bool| is.then(|| sum.merge_sums(&sums));
-                add(&mut overall.reads, kind.did(Op::Read));
+                add(&mut overall.reads, kind.did(Op::Read) || kind.faults());
                 add(&mut overall.writes, kind.did(Op::Write) || kind.did(Op::Copy));
                 add(&mut overall.syncs, kind.syncs());
                 is_deleted |= kind.key.deleted;
+                let (actor, time) = (segment.actor(kind.key), sums.time_of_thread(kind.meaning));
+                *threads.entry(actor.tid).or_default() += time;
+                overall.time += time;
+                overall.disk_read += sums.disk_read.unwrap_or_default();
+                overall.causes.add(kind.key.cause, time);
+                poller = kind.is_refused().then_some(actor.tid).or(poller);
+                self.cgroup = actor.cgroup.as_ref().or(self.cgroup);
             }
+            if let Some((thread, time)) = poller.and_then(|tid| Some((tid, polling_time(file)?))) {
+                *threads.entry(thread).or_default() += time;
+                overall.time += time;
+                overall.causes.add(Some(Cause::Lock), time);
+                overall.polled.insert(file.id(), time);
+            }
+            self.is_shown |= file.is_shown();
             if (calls >= Self::NOTABLE_CALLS || is_deleted) && file.is_named() {
                 self.notable.push(file.at);
             }
         }
+        self.overall.busiest = threads.into_values().max().unwrap_or_default();
+    }
+
+    /// Those of its machine.
+    pub fn resources(&self) -> Option<&'s Resources> {
+        self.activity.resources.get(&self.id?.host)
     }
 
     pub fn files(&self) -> impl Iterator<Item = File<'s>> + use<'s> {
@@ -198,6 +250,30 @@ impl<'s> ProcessActivity<'s> {
     pub fn notable_files(&self) -> impl Iterator<Item = File<'s>> {
         self.notable.iter().map(|&at| File { activity: self.activity, at })
     }
+}
+
+/// How long a process waited between its tries of a lock on `file`, if it polls for one. That is the time
+/// before its lock calls, in the seconds in which it was refused again and again. A program that tries
+/// once, and does something else if it fails, is idle then and not waiting.
+fn polling_time(file: File) -> Option<Nanos> {
+    const FLOOR: u64 = 10;
+    const EACH_SECOND: f64 = 3.0;
+    let rows: Vec<_> =
+        file.rows().filter(|(segment, row)| segment.shape(*row).op == Op::Lock).collect();
+    let (mut refusals, mut time) = (0u64, Nanos(0));
+    for rows in rows.chunk_by(|a, b| std::ptr::eq(a.0, b.0)) {
+        let (length, mut refused, mut gaps) = (rows[0].0.span().length(), 0u64, Nanos(0));
+        for &(segment, row) in rows {
+            let sums = segment.figures.sums(row.figures);
+            refused = refused
+                .saturating_add(sums.count * u64::from(RowKind::of(segment, row).is_refused()));
+            gaps += sums.gap.unwrap_or_default();
+        }
+        if refused as f64 >= EACH_SECOND * length.seconds().max(1.0) {
+            (refusals, time) = (refusals.saturating_add(refused), time + gaps.min(length));
+        }
+    }
+    (refusals >= FLOOR).then_some(time)
 }
 
 /// What one process did with one path.

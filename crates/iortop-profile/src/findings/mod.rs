@@ -1,12 +1,14 @@
 //! What is wasteful or wrong in a profile. A false alarm is worse than a miss.
 //!
 //! Each rule judges each process alone. What it suspects is merged by command name, and then put
-//! into words.
+//! into words. The verdict comes from the same pass.
 
 mod activity;
+mod culprit;
 mod rule;
 mod rules;
 mod suspicion;
+mod verdict;
 
 use std::cmp::Reverse;
 
@@ -14,6 +16,8 @@ use self::activity::Activity;
 use self::rule::{Evidence, Judge};
 pub use self::rules::FindingId;
 use self::suspicion::{Suspicion, Variant, Weight};
+use self::verdict::Jury;
+pub use self::verdict::Verdict;
 use crate::model::{Field, Profile};
 use crate::query::{Filter, ProcessTree, Query, Rows};
 use crate::store::Map;
@@ -46,6 +50,26 @@ pub struct Finding {
     pub stack: Vec<Name>,
     /// The text of a filter for the rows behind it.
     pub filter: String,
+}
+
+/// All that iortop has to say of a stretch of time.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// `None` where nothing is known of time, as in an import.
+    pub verdict: Option<Verdict>,
+    /// The costliest first.
+    pub findings: Vec<Finding>,
+}
+
+impl Diagnosis {
+    /// What to say when there are no findings. It is no all-clear while something waits.
+    pub fn without_findings(&self) -> String {
+        match self.verdict.as_ref().filter(|verdict| verdict.is_waiting) {
+            Some(verdict) => format!("No findings, but {verdict}."),
+            None => "No findings.".into(),
+        }
+    }
 }
 
 impl Finding {
@@ -89,16 +113,22 @@ fn heaviest<K: Clone + Ord>(weights: &Map<K, Weight>) -> Vec<K> {
 }
 
 impl Profile {
-    /// The findings within the query's span, costliest first.
+    /// The findings of [`Self::diagnosis`].
+    pub fn findings(&self, query: &Query, cancel: &Cancel) -> Result<Vec<Finding>, Cancelled> {
+        Ok(self.diagnosis(query, cancel)?.findings)
+    }
+
+    /// The verdict and the findings within the query's span. Calls in flight count for their time so far.
     ///
     /// The filter chooses among them and plays no part in judging: under `op=write`, writes would be
     /// all that any process does.
-    pub fn findings(&self, query: &Query, cancel: &Cancel) -> Result<Vec<Finding>, Cancelled> {
-        let rows = Rows::within(self, query.span);
+    pub fn diagnosis(&self, query: &Query, cancel: &Cancel) -> Result<Diagnosis, Cancelled> {
+        let segments = self.with_unfinished(query.span);
+        let rows = Rows::new(segments.iter().map(|segment| &**segment));
         let activity = Activity::new(self, &rows, &query.filter, cancel)?;
         let process_tree = ProcessTree::new(&rows, cancel)?;
         let (rules, mut places) = (FindingId::in_turn(), Map::default());
-        let mut merged = Vec::<(FindingId, Suspicion)>::new();
+        let (mut merged, mut jury) = (Vec::<(FindingId, Suspicion)>::new(), Jury::default());
         for mut process in activity.processes() {
             process.life = process.id.and_then(|id| process_tree.life(id));
             let mut judge = Judge::new(&process);
@@ -107,7 +137,10 @@ impl Profile {
             {
                 cancel.check()?;
                 let suspicions = (id.rule().judge)(&mut judge, cancel)?;
-                for suspicion in suspicions.into_iter().filter(|it| it.is_shown) {
+                let matters = |it: &Suspicion| {
+                    it.is_shown && (!id.is_about_time() || it.is_costly(process.life))
+                };
+                for suspicion in suspicions.into_iter().filter(matters) {
                     let kind = (id, suspicion.variant, suspicion.comm.clone());
                     let at = *places.entry(kind).or_insert(merged.len());
                     match merged.get_mut(at) {
@@ -116,9 +149,11 @@ impl Profile {
                     }
                 }
             }
+            jury.hear(process);
         }
         let mut findings: Vec<_> = merged.iter().map(|(id, it)| Finding::new(*id, it)).collect();
         findings.sort_by(|a, b| (b.cost, a.id, &a.comm).cmp(&(a.cost, b.id, &b.comm)));
-        Ok(findings)
+        let elapsed = self.overview(query.span).elapsed.unwrap_or_default();
+        Ok(Diagnosis { verdict: jury.verdict(&findings, elapsed), findings })
     }
 }

@@ -1,8 +1,8 @@
 //! What a finding is made of, and what the rules share.
 
-use super::activity::{File, ProcessActivity};
-use super::suspicion::{Suspicion, Variant};
-use crate::model::Figures;
+use super::activity::{File, ProcessActivity, RowKind};
+use super::suspicion::{Suspicion, Variant, is_share};
+use crate::model::{Cause, Figures};
 use crate::store::{Map, Set};
 use crate::words::{counted, grouped};
 use crate::{Bytes, Cancel, Cancelled, Histogram, Name, Nanos};
@@ -28,6 +28,8 @@ pub(super) struct Judge<'p, 's> {
     pub reopened: Map<u32, u64>,
     /// The files that `cache-miss` blames.
     pub uncached: Set<u32>,
+    /// A limit or a lack of CPU has been blamed, and is why the disk seems slow.
+    pub is_held_back: bool,
 }
 
 impl<'p, 's> Judge<'p, 's> {
@@ -35,7 +37,39 @@ impl<'p, 's> Judge<'p, 's> {
     pub const ALONG: u64 = 4;
 
     pub fn new(process: &'p ProcessActivity<'s>) -> Self {
-        Self { process, syncs: 0, reopened: Map::default(), uncached: Set::default() }
+        Self {
+            process,
+            syncs: 0,
+            reopened: Map::default(),
+            uncached: Set::default(),
+            is_held_back: false,
+        }
+    }
+
+    /// Blames the time that the process waited for `causes`, if that is `percent` of all its time in
+    /// calls. Its share is of the process's life.
+    pub fn waits_for(&self, causes: &[Cause], percent: u64) -> Option<Suspicion> {
+        const FLOOR: Nanos = Nanos(Nanos::SECOND.0 / 2);
+        let (process, overall) = (self.process, &self.process.overall);
+        let time = overall.causes.sum(|cause| causes.contains(&cause));
+        if time < FLOOR || !is_share(time.0, overall.time.0, percent) {
+            return None;
+        }
+        let is = |it: RowKind| causes.iter().any(|cause| it.is_for(*cause));
+        let mut suspicion = Suspicion::new(process);
+        for file in process.files().filter(|file| file.any(is)) {
+            let mut figures = file.sum(|it| is(it) && !it.meaning.is_asynchronous());
+            let waited = file.sum(|it| is(it) && it.meaning.is_asynchronous()).blocked;
+            let polled = overall.polled.get(&file.id()).filter(|_| causes.contains(&Cause::Lock));
+            let times = [figures.time, waited, polled.copied()].into_iter().flatten();
+            figures.time = times.reduce(|sum, more| sum + more);
+            suspicion.blame(file, &figures, is);
+        }
+        let main = causes.iter().max_by_key(|cause| overall.causes.get(**cause))?;
+        suspicion.culprit = process.explain(*main);
+        // With several threads, the time can exceed the life.
+        let part = time.0 as f64 / overall.time.0 as f64 * overall.busiest.0 as f64;
+        suspicion.with_share(part as u64, process.life?.0, 0)
     }
 
     /// Whether so many calls on `file` only come along with what has already been blamed.
@@ -57,6 +91,8 @@ pub(super) struct Evidence<'a> {
     pub files: String,
     pub calls: String,
     pub share: String,
+    /// What the calls waited for, and because of whom.
+    pub culprit: &'a str,
     other_paths: u64,
 }
 
@@ -71,6 +107,7 @@ impl<'a> Evidence<'a> {
             files: String::new(),
             calls: grouped(suspicion.figures.count),
             share: format!("{:.0}%", share * 100.0),
+            culprit: &suspicion.culprit,
             other_paths: suspicion.paths.len().saturating_sub(1) as u64,
         };
         evidence.files = evidence.with_others(path, "other file");
@@ -89,6 +126,12 @@ impl<'a> Evidence<'a> {
     pub fn per_call(&self, bytes: u64) -> String {
         amount((bytes as f64 / self.figures.count.max(1) as f64).round() as u64)
     }
+}
+
+/// The message of a finding about a cause.
+pub(super) fn waited(Evidence { files, share, culprit, figures, .. }: &Evidence) -> String {
+    let time = figures.time.unwrap_or_default();
+    format!("waited {time} for {culprit}, in calls on {files}: {share} of its time")
 }
 
 /// `12 bytes`, `4.0KiB`

@@ -2,7 +2,7 @@
 
 use super::activity::{File, ProcessActivity, RowKind};
 use crate::basics::units::add_known;
-use crate::model::Figures;
+use crate::model::{Figures, NOT_SAMPLED};
 use crate::store::Map;
 use crate::{Bytes, Errno, Name, Nanos, Op, Pid};
 
@@ -16,6 +16,12 @@ pub(super) enum Variant {
     ByName,
     /// Missing files that share a directory; the paths are the directories.
     ByDirectory,
+    /// Page faults, where the rule is also about reads.
+    Faults,
+    /// Trying a lock over and over.
+    Polling,
+    /// Its share is of the process's time in calls, and not of its life.
+    OfTimeInCalls,
 }
 
 /// What ranks paths, processes and stacks: their time, and then their calls.
@@ -39,6 +45,8 @@ pub(super) struct Suspicion {
     pub paths: Map<Name, Weight>,
     pub pids: Map<Pid, Weight>,
     pub stacks: Map<Vec<Name>, Weight>,
+    /// What the calls waited for, and because of whom.
+    pub culprit: String,
     /// The filter keeps some of its files.
     pub is_shown: bool,
     pid: Option<Pid>,
@@ -61,6 +69,7 @@ impl Suspicion {
             paths: Map::default(),
             pids: Map::default(),
             stacks: Map::default(),
+            culprit: String::new(),
             is_shown: false,
             pid: process.id.map(|id| id.key.pid),
         }
@@ -97,8 +106,10 @@ impl Suspicion {
             let kind = RowKind::of(segment, row);
             if kind.key.stack.0 != 0 && is(kind) {
                 let sums = segment.figures.sums(row.figures);
-                let weight = self.stacks.entry(segment.stack(kind.key.stack)).or_default();
-                add_weight(weight, (sums.time, sums.count));
+                let stack = segment.stack(kind.key.stack);
+                if stack.iter().any(|frame| **frame != *NOT_SAMPLED.as_bytes()) {
+                    add_weight(self.stacks.entry(stack).or_default(), (sums.time, sums.count));
+                }
             }
         }
     }
@@ -109,7 +120,16 @@ impl Suspicion {
         is_share(part, whole, percent).then_some(self)
     }
 
+    /// Whether it takes enough of its process's `life` to be worth mending, or that cannot be told.
+    pub fn is_costly(&self, life: Option<Nanos>) -> bool {
+        const PERCENT: u64 = 2;
+        self.figures.time.zip(life).is_none_or(|(cost, life)| is_share(cost.0, life.0, PERCENT))
+    }
+
     pub fn merge(&mut self, other: Self) {
+        if other.figures.time > self.figures.time {
+            self.culprit = other.culprit;
+        }
         self.figures.merge_sums(&other.figures);
         self.size += other.size;
         self.part = self.part.saturating_add(other.part);

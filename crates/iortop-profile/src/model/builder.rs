@@ -7,7 +7,9 @@ use crate::basics::path;
 use crate::model::packed::{Packed, PackedAt};
 use crate::model::row::Shape;
 use crate::model::segment::{Names, StoredRow};
-use crate::model::{Figures, KeptCalls, Mount, RowKey, Sample, Segment, Source};
+use crate::model::{
+    Blocker, BlockerId, Figures, KeptCalls, Mount, Resources, RowKey, Sample, Segment, Source,
+};
 use crate::store::{Interner, Map, Pairs, Trie, heap, narrow};
 use crate::{
     Actor, ActorId, Detail, MountId, Name, PathId, Process, ProcessKey, RowId, Span, StackId,
@@ -22,6 +24,7 @@ pub struct Builder {
     syscalls: Interner<Name>,
     pub(crate) mounts: Interner<Mount>,
     actors: Interner<Arc<Actor>>,
+    pub(crate) blockers: Interner<Blocker>,
     processes: Vec<Process>,
     process_at: Map<ProcessKey, usize>,
     /// The stack of each shape, and the rest of it.
@@ -38,6 +41,7 @@ pub struct Builder {
     pub(crate) scattered: usize,
     lost: u64,
     calls: KeptCalls,
+    resources: Resources,
     detail: Detail,
 }
 
@@ -86,6 +90,16 @@ impl Builder {
         MountId(id)
     }
 
+    /// The id of a blocker.
+    pub fn blocker(&mut self, blocker: &Blocker) -> BlockerId {
+        let known = self.blockers.values().len();
+        let id = self.blockers.intern(blocker);
+        if id as usize == known {
+            self.scattered += blocker.memory();
+        }
+        BlockerId(id)
+    }
+
     /// The id of an actor.
     pub fn actor(&mut self, actor: &Arc<Actor>) -> ActorId {
         let known = self.actors.values().len();
@@ -125,6 +139,7 @@ impl Builder {
             shape.syscall = self.syscall(b"");
         }
         shape.mount.take_if(|mount| mount.0 as usize >= self.mounts.values().len());
+        shape.blocker.take_if(|blocker| blocker.0 as usize >= self.blockers.values().len());
         let stack = within(take(&mut shape.stack).0, self.frames.len());
         if self.stackless.values().get(self.last_stackless as usize) != Some(&shape) {
             self.last_stackless = self.stackless.intern(&shape);
@@ -193,6 +208,12 @@ impl Builder {
         self.calls.truncate(KeptCalls::LIMIT);
     }
 
+    /// Sets what is known of the machine's devices and cgroups.
+    pub fn set_resources(&mut self, resources: Resources) {
+        self.resources = resources;
+        self.resources.trim();
+    }
+
     /// Notes that the rows were folded before they came here.
     pub fn set_detail(&mut self, detail: Detail) {
         self.detail = self.detail.max(detail);
@@ -201,6 +222,7 @@ impl Builder {
     /// The memory that it holds, in bytes.
     pub fn memory(&self) -> usize {
         let names = self.paths.memory() + self.frames.memory() + self.syscalls.memory();
+        let names = names + self.blockers.memory();
         let actors = self.mounts.memory() + self.actors.memory() + self.stackless.memory();
         let rows = self.shapes.memory() + self.rows.memory() + heap(&self.slots);
         let figures = self.packed.memory() + heap(&self.open);
@@ -259,6 +281,8 @@ impl Builder {
             shapes: self.shapes.into_values().map(shape).collect(),
             processes: self.processes,
             calls: self.calls,
+            blockers: self.blockers.into_values(),
+            resources: self.resources,
         };
         Segment::new(source, span, (self.detail, self.lost), names, rows, figures)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Metric, Mount};
+use crate::model::{Blocker, Cause, Metric, Mount};
 use crate::store::Set;
 use crate::{Actor, Bytes, Errno, Name, Nanos, Op, OpenFlags, Timestamp};
 
@@ -42,6 +42,10 @@ pub struct Call {
     pub write: Bytes,
     /// The caller's functions, outermost first.
     pub stack: Arc<[Name]>,
+    /// What took most of its time or, while it has not returned, what it is waiting for.
+    pub cause: Option<Cause>,
+    /// What kept it waiting.
+    pub blocker: Option<Arc<Blocker>>,
 }
 
 /// A call that had not returned at the end of a segment.
@@ -80,6 +84,16 @@ impl Call {
         }
     }
 
+    /// Its cause, and its blocker if it has one: `lock held by pg 912`.
+    pub fn why(&self) -> Option<String> {
+        let cause = self.cause?;
+        Some(
+            self.blocker
+                .as_ref()
+                .map_or(cause.to_string(), |it| format!("{cause} {}", it.phrase())),
+        )
+    }
+
     /// When it returned, or when it began if that is not known.
     pub fn ended(&self) -> Timestamp {
         self.began + self.latency.unwrap_or_default()
@@ -88,7 +102,10 @@ impl Call {
     /// What its names hold, but for the actor, which many calls share.
     fn heap(&self) -> usize {
         let names = [&self.path, &self.syscall].into_iter().chain(&self.other_path);
-        names.chain(self.stack.iter()).map(Name::memory).sum::<usize>() + size_of_val(&*self.stack)
+        let blocker = self.blocker.as_ref().map_or(0, |it| size_of::<Blocker>() + it.memory());
+        names.chain(self.stack.iter()).map(Name::memory).sum::<usize>()
+            + size_of_val(&*self.stack)
+            + blocker
     }
 }
 

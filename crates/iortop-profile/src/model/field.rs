@@ -66,6 +66,10 @@ named! {
         Flags = "flags" => about(Subject::Call, Form::Text, 1),
         Errno = "errno" => about(Subject::Call, Form::Text, 1),
         Stack = "stack" => about(Subject::Code, Form::Text, 1),
+        Cause = "cause" => about(Subject::Call, Form::Text, 3),
+        Holder = "holder" => about(Subject::Caller, Form::Text, 3),
+        Wchan = "wchan" => about(Subject::Code, Form::Text, 3),
+        Device = "device" => about(Subject::File, Form::Text, 3),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::{Call, Field, Mount, Source};
+use crate::model::{Blocker, Call, Cause, Field, Mount, Source};
 use crate::{Actor, Errno, Name, Op, OpenFlags, Pid, Value};
 
 /// One definition of each field, which grouping and filtering share.
@@ -15,13 +15,25 @@ pub(crate) struct FieldValues<'a> {
     pub mount: Option<&'a Mount>,
     pub flags: Option<OpenFlags>,
     pub errno: Option<Errno>,
+    pub cause: Option<Cause>,
+    pub blocker: Option<&'a Blocker>,
 }
 
 impl<'a> FieldValues<'a> {
     pub fn of_call(call: &'a Call, source: &'a Source) -> Self {
-        let Call { op, flags, errno, .. } = *call;
-        let mount = call.mount.as_ref();
-        Self { source, actor: &call.actor, syscall: &call.syscall, op, mount, flags, errno }
+        let Call { op, flags, errno, cause, .. } = *call;
+        let (mount, blocker) = (call.mount.as_ref(), call.blocker.as_deref());
+        Self {
+            source,
+            actor: &call.actor,
+            syscall: &call.syscall,
+            op,
+            mount,
+            flags,
+            errno,
+            cause,
+            blocker,
+        }
     }
 
     /// The field as text, numbers in decimal; `None` where it is unknown.
@@ -33,6 +45,9 @@ impl<'a> FieldValues<'a> {
         let shown = |value: &dyn ToString| Cow::Owned(value.to_string().into_bytes());
         let id = |pid: Pid| shown(&pid);
         let actor = self.actor;
+        let blocked = |by: fn(&Blocker) -> &Name| {
+            self.cause.map(|_| self.blocker.map(by).map(name).unwrap_or_default())
+        };
         match field {
             Field::Mount => self.mount.map(|mount| name(&mount.point)),
             Field::Fstype => self.mount.map(|mount| name(&mount.fstype)),
@@ -50,6 +65,10 @@ impl<'a> FieldValues<'a> {
             Field::Host => self.source.host.as_ref().map(name),
             Field::Flags => self.flags.map(|flags| shown(&flags)),
             Field::Errno => Some(self.errno.map(|errno| shown(&errno)).unwrap_or_default()),
+            Field::Cause => self.cause.map(|cause| cause.name().as_bytes().into()),
+            Field::Holder => blocked(|it| &it.holder),
+            Field::Wchan => blocked(|it| &it.wchan),
+            Field::Device => self.mount?.device.as_ref().map(name),
             Field::Path | Field::Dir | Field::Name | Field::Ext | Field::Stack => None,
         }
     }

@@ -1,7 +1,7 @@
 //! The figures of one call and of one row.
 
 use crate::basics::units::add_known;
-use crate::model::Metric;
+use crate::model::{Meaning, Metric};
 use crate::{Bytes, Histogram, Nanos};
 
 /// One call's figures. `None` is unknown.
@@ -10,6 +10,10 @@ use crate::{Bytes, Histogram, Nanos};
 pub struct Sample {
     /// How long it took.
     pub latency: Option<Nanos>,
+    /// How much of that is counted on the rows of other causes.
+    pub apart: Nanos,
+    /// How long a thread was off the CPU for it, on this row.
+    pub blocked: Option<Nanos>,
     /// The time since its thread's previous call returned.
     pub gap: Option<Nanos>,
     /// The bytes that it read.
@@ -111,17 +115,29 @@ figures! {
     disk_read: Bytes = DiskRead,
     /// What was sent to storage for them.
     disk_write: Bytes = DiskWrite,
+    /// The time that threads were off the CPU for them.
+    blocked: Nanos = Blocked,
 }
 
 impl Figures {
     /// Counts one more call.
     #[inline]
     pub fn record(&mut self, sample: &Sample) {
-        let Sample { latency, gap, read, write, disk_read, disk_write, sequential, file_size } =
-            *sample;
+        let Sample {
+            latency,
+            apart,
+            blocked,
+            gap,
+            read,
+            write,
+            disk_read,
+            disk_write,
+            sequential,
+            file_size,
+        } = *sample;
         self.count = self.count.saturating_add(1);
         if let Some(latency) = latency {
-            add_known(&mut self.time, Some(latency));
+            add_known(&mut self.time, Some(Nanos(latency.0.saturating_sub(apart.0))));
             self.max = self.max.max(Some(latency));
             self.latencies.record(latency);
         }
@@ -131,6 +147,7 @@ impl Figures {
         }
         add_known(&mut self.read, Some(read));
         add_known(&mut self.write, Some(write));
+        add_known(&mut self.blocked, blocked);
         add_known(&mut self.disk_read, disk_read);
         add_known(&mut self.disk_write, disk_write);
         self.sequential = self.sequential.saturating_add(sequential.into());
@@ -142,6 +159,12 @@ impl Figures {
         self.merge_sums(other);
         self.latencies.merge(&other.latencies);
         self.gaps.merge(&other.gaps);
+    }
+
+    /// How long the calls held their thread up. Asynchronous ones overlap, and do so only while it
+    /// waits for them.
+    pub(crate) fn time_of_thread(&self, meaning: Meaning) -> Nanos {
+        if meaning.is_asynchronous() { self.blocked } else { self.time }.unwrap_or_default()
     }
 
     pub(crate) fn shrink(&mut self) {

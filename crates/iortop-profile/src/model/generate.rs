@@ -113,7 +113,7 @@ impl Generator {
     fn segment(&self, source: &Arc<Source>, second: u64, dice: &mut Dice) -> Segment {
         let start = self.start + Nanos(second * Nanos::SECOND.0);
         let (span, mut builder) = (Span { start, end: start + Nanos::SECOND }, Builder::default());
-        let mount = Mount { point: "/".into(), fstype: "ext4".into() };
+        let mount = Mount { point: "/".into(), fstype: "ext4".into(), device: Some("vda".into()) };
         let cast = cast(&mut builder, second, span);
         let mut calls = Vec::new();
         for _ in 0..self.rows {
@@ -144,13 +144,18 @@ impl Generator {
                     .iter()
                     .fold(Default::default(), |at, f| builder.frame(at, f.as_bytes())),
                 deleted: false,
+                cause: Some(if op == Op::Sync { super::Cause::Journal } else { super::Cause::Cpu }),
+                blocker: None,
             };
             let (row, mut sample) = (builder.row(key), Sample::default());
             let moved = |direction| Bytes(if op == direction { bytes } else { 0 });
             for _ in 0..=dice.below(most) {
                 let is_cold = dice.below(20) == 0;
+                let latency = Some(dice.latency(if is_cold { usual * 8 } else { usual }));
                 sample = Sample {
-                    latency: Some(dice.latency(if is_cold { usual * 8 } else { usual })),
+                    latency,
+                    apart: Nanos(0),
+                    blocked: if op == Op::Sync { latency } else { Some(Nanos(0)) },
                     gap: Some(dice.latency(200_000)),
                     read: moved(Op::Read),
                     write: moved(Op::Write),
@@ -174,6 +179,7 @@ impl Generator {
                     fd: has_file.then_some(7),
                     ret: Some(if is_missing { -2 } else { bytes as i64 }),
                     errno: key.errno,
+                    cause: key.cause,
                     read: sample.read,
                     write: sample.write,
                     stack: functions.iter().map(|&function| Name::from(function)).collect(),

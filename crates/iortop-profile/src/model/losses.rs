@@ -7,6 +7,9 @@ use crate::words::Percent;
 /// Stands for a name that a capture has lost: a whole path, a file in a directory, or a thread.
 pub const UNNAMED: &str = "[unnamed]";
 
+/// The one frame of the stack of a call whose stack was wanted, and not taken.
+pub const NOT_SAMPLED: &str = "[not sampled]";
+
 /// What a call can be counted without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -75,6 +75,7 @@ named! {
         P50 = "p50" => latency("P50", "median latency", 1).column("p50_ns"),
         P99 = "p99" => latency("P99", "tail latency", 1).caption("p99 latency").column("p99_ns"),
         Max = "max" => latency("MAX", "worst latency", 1).column("max_ns"),
+        Blocked = "blocked" => sum(Nanos, "BLOCKED", "time off the CPU", 3).column("blocked_ns"),
     }
 }
 

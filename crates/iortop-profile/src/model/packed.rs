@@ -4,7 +4,7 @@
 //! LEB128. What follows from the rest (the maximum and the histograms of a single call) is left out.
 
 use super::partial::Partial;
-use crate::model::{Figures, Totals};
+use crate::model::{Causes, Figures, Totals};
 use crate::store::{heap, narrow};
 use crate::{Bytes, Histogram, Nanos, Op};
 
@@ -97,6 +97,9 @@ impl Packed {
         self.0.extend(flags.to_le_bytes());
         counts.into_iter().flatten().for_each(|count| self.put(count));
         [totals.transfers, totals.measured_read.0].into_iter().for_each(|number| self.put(number));
+        let times = totals.causes.0.iter().enumerate().filter(|(_, time)| time.0 > 0);
+        self.put(times.clone().fold(0, |causes, (at, _)| causes | 1 << at));
+        times.for_each(|(_, time)| self.put(time.0));
         self.push(&totals.figures);
         at
     }
@@ -144,6 +147,7 @@ impl Packed {
             syncs: reader.optional(flags, 2),
             transfers: reader.number(),
             measured_read: Bytes(reader.number()),
+            causes: reader.causes(),
             figures: reader.figures(histograms),
         }
     }
@@ -204,6 +208,16 @@ impl Reader<'_> {
             _ => (flags & MAX_FOLLOWS != 0).then(|| Nanos(self.number())),
         };
         (flags, sums)
+    }
+
+    /// A bit for each cause that has time, and then those times.
+    fn causes(&mut self) -> Causes {
+        let (mut causes, mut left) = (Causes::default(), self.number());
+        while left != 0 {
+            causes.0[left.trailing_zeros() as usize] = Nanos(self.number());
+            left &= left - 1;
+        }
+        causes
     }
 
     fn figures(&mut self, histograms: bool) -> Figures {

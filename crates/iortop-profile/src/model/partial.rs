@@ -2,6 +2,7 @@
 
 use std::ops::BitOrAssign;
 
+use crate::basics::meaning::Role;
 use crate::model::row::Shape;
 use crate::model::{Figures, Metric, Mount, Source};
 use crate::{Bytes, FileKind, Op, OpenFlags};
@@ -18,15 +19,23 @@ impl Partial {
     const COMPRESSED: u8 = 4;
 
     #[inline]
-    pub fn of_row(source: &Source, mounts: &[Mount], shape: &Shape, sums: &Figures) -> Self {
+    pub fn of_row(
+        source: &Source,
+        mounts: &[Mount],
+        shape: &Shape,
+        role: Role,
+        sums: &Figures,
+    ) -> Self {
         let is_plain = sums.disk_read == Some(Bytes(0)) && sums.disk_write.is_some();
         if is_plain || shape.kind == FileKind::NotStorage {
             return Self(0);
         }
         let has = |bytes: Option<Bytes>| bytes.is_some_and(|bytes| bytes.0 > 0);
         let maps = shape.op == Op::Map && shape.errno.is_none();
-        // The row of a fault has neither calls nor bytes.
-        let reads = has(sums.read) || maps || shape.op == Op::Read && sums.count == 0;
+        // The disk bytes of asynchronous reads come on a row with no calls.
+        let is_disk_only = shape.op == Op::Read && sums.count == 0 && sums.time.is_none();
+        // A fault has no bytes.
+        let reads = has(sums.read) || maps || role == Role::Fault || is_disk_only;
         let writes =
             has(sums.write) || maps && shape.flags.is_some_and(|it| it.contains(OpenFlags::RDWR));
         let is_compressed = has(sums.disk_read)

@@ -1,6 +1,6 @@
 //! A row: the calls of one segment that agree in every field.
 
-use crate::model::Figures;
+use crate::model::{Cause, Figures};
 use crate::{Errno, Name, Op, OpenFlags};
 
 macro_rules! ids {
@@ -22,6 +22,8 @@ ids! {
     SyscallId,
     /// An index into a segment's mounts.
     MountId,
+    /// An index into a segment's blockers.
+    BlockerId,
     /// A row of a builder, until it is sealed.
     RowId
 }
@@ -34,11 +36,13 @@ pub struct Mount {
     pub point: Name,
     /// The type of its filesystem, such as `ext4`.
     pub fstype: Name,
+    /// The kernel's name for its block device, or the source of a network mount; empty for tmpfs.
+    pub device: Option<Name>,
 }
 
 impl Mount {
     pub(crate) fn memory(&self) -> usize {
-        self.point.memory() + self.fstype.memory()
+        self.point.memory() + self.fstype.memory() + self.device.as_ref().map_or(0, Name::memory)
     }
 }
 
@@ -84,6 +88,10 @@ pub struct RowKey {
     pub errno: Option<Errno>,
     /// The functions that made them.
     pub stack: StackId,
+    /// Where the row's time went. A call's count, bytes and latency are on the row of its main cause.
+    pub cause: Option<Cause>,
+    /// What kept the calls waiting.
+    pub blocker: Option<BlockerId>,
 }
 
 /// A row's key without its path. A segment has far fewer shapes than rows, so filters and
@@ -93,7 +101,8 @@ pub(crate) type Shape = RowKey;
 /// A row with its figures.
 ///
 /// A row can have a count of zero: the source of a copy has only bytes, the target of a rename
-/// (`Op::Create`) has nothing, and `writeback` and `fault` have only disk bytes.
+/// (`Op::Create`) has nothing, `writeback` has only disk bytes, and a cause that was no call's main one
+/// has only time.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Row {

@@ -3,7 +3,7 @@
 use super::metric::MetricSet;
 use super::partial::Partial;
 use crate::basics::units::add_known;
-use crate::model::{Figures, Metric, Source};
+use crate::model::{Causes, Figures, Metric, Source};
 use crate::{Bytes, Histogram, Nanos, Op};
 
 /// The figures of a group of rows.
@@ -28,6 +28,8 @@ pub struct Totals {
     pub deleted: bool,
     /// No source of these rows counted calls.
     pub uncounted: bool,
+    /// Where the time went.
+    pub causes: Causes,
     pub(crate) partial: Partial,
 }
 
@@ -40,7 +42,9 @@ impl Totals {
             Metric::Count => (!self.uncounted).then_some(figures.count),
             Metric::Errors => self.errors,
             Metric::Syncs => self.syncs,
-            Metric::Time | Metric::Gap | Metric::Read | Metric::Write => figures.sum(metric),
+            Metric::Time | Metric::Gap | Metric::Read | Metric::Write | Metric::Blocked => {
+                figures.sum(metric)
+            }
             Metric::Bytes => {
                 let mut both = figures.read;
                 add_known(&mut both, figures.write);
@@ -122,6 +126,7 @@ impl Totals {
         self.transfers = self.transfers.saturating_add(other.transfers);
         self.measured_read += other.measured_read;
         self.deleted |= other.deleted;
+        self.causes.merge(&other.causes);
         self.partial |= other.partial;
     }
 

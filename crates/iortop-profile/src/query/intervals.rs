@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use super::Filter;
-use crate::model::{Profile, Segment, Totals};
+use crate::model::{Causes, Profile, Segment, Totals};
 use crate::store::Map;
 use crate::{Cancel, Cancelled, Span};
 
@@ -39,5 +39,31 @@ impl IntervalCache {
             Ok((segment.span(), totals.clone()))
         };
         profile.within(span).map(interval).collect()
+    }
+
+    /// The time in calls during each segment within `span`. That of a call which lasts for several is in
+    /// each of them, and not all in the last, as it is in the totals.
+    pub fn times(
+        &mut self,
+        profile: &Profile,
+        filter: &Filter,
+        span: Option<Span>,
+        cancel: &Cancel,
+    ) -> Result<Vec<(Span, Causes)>, Cancelled> {
+        let (mut times, mut latest) = (Vec::<(Span, Causes)>::new(), Map::default());
+        for (segment, (span, totals)) in
+            profile.within(span).zip(self.get(profile, filter, span, cancel)?)
+        {
+            let (mut time, [at_start, at_end]) = (totals.causes, segment.time_in_flight(filter));
+            time.merge(&at_end);
+            // A young call is not listed, so the segment before may not know of its share.
+            let (previous, listed) =
+                latest.insert(segment.source().id, (times.len(), at_end)).unzip();
+            let listed = listed.unwrap_or_default();
+            let unlisted = at_start.less(&listed);
+            previous.into_iter().for_each(|index| times[index].1.merge(&unlisted));
+            times.push((span, time.less(&listed).less(&unlisted)));
+        }
+        Ok(times)
     }
 }

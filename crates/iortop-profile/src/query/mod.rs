@@ -2,6 +2,7 @@
 
 mod calls;
 mod column;
+mod devices;
 mod dictionary;
 pub(crate) mod filter;
 pub(crate) mod glance;
@@ -10,11 +11,14 @@ mod overview;
 mod processes;
 mod scan;
 pub(crate) mod sort;
+mod subtrees;
 mod table;
 mod touched;
 pub(crate) mod tree;
 
 pub use self::column::{Column, ColumnKind};
+pub use self::devices::DeviceRow;
+pub(crate) use self::devices::resources_by_host;
 pub(crate) use self::dictionary::Dictionary;
 pub use self::filter::Filter;
 pub use self::intervals::{IntervalCache, IntervalTotals};

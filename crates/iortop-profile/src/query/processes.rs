@@ -43,6 +43,8 @@ pub struct ProcessRow {
     pub user: Option<Name>,
     /// Empty if it ran in none.
     pub container: Option<Name>,
+    /// The path of its cgroup.
+    pub cgroup: Option<Name>,
     /// When it was forked.
     pub started: Option<Timestamp>,
     /// When it ended; `None` if it had not.
@@ -51,7 +53,8 @@ pub struct ProcessRow {
     pub life: Option<Nanos>,
     /// The CPU time of all its threads within the span.
     pub cpu: Option<Nanos>,
-    /// WAIT: the share of its life that its busiest thread spent in the calls, from 0 to 1.
+    /// WAIT: the share of its life that its busiest thread spent in the calls, in faults, or waiting
+    /// for asynchronous requests, from 0 to 1.
     pub wait: Option<f64>,
     /// False for one that is here only as the ancestor of another.
     pub has_rows: bool,
@@ -99,11 +102,9 @@ impl Profile {
                 tally.add_row(segment, row);
                 let shape = segment.shape(row);
                 let actor = &**latest.insert(segment.actor(shape));
-                // Asynchronous calls overlap, and their thread does not wait for them.
-                if !segment.meaning(shape).is_asynchronous() {
-                    let time = segment.figures.sums(row.figures).time.unwrap_or_default();
-                    *threads.entry(actor.tid).or_default() += time;
-                }
+                let sums = segment.figures.sums(row.figures);
+                *threads.entry(actor.tid).or_default() +=
+                    sums.time_of_thread(segment.meaning(shape));
             }
             (process.has_rows, process.totals) = (true, tally.totals().clone());
             process.totals.figures.shrink();
@@ -111,6 +112,7 @@ impl Profile {
                 process.comm = process.comm.take().or_else(|| actor.comm.clone());
                 process.cmdline = process.cmdline.take().or_else(|| actor.cmdline.clone());
                 (process.user, process.container) = (actor.user.clone(), actor.container.clone());
+                process.cgroup = actor.cgroup.clone();
             }
             // Folded threads have lost their own times, so the busiest is then only known to be
             // among the rest if it outweighs them all.

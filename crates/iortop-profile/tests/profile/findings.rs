@@ -35,7 +35,7 @@ fn raised_as(calls: impl IntoIterator<Item = (u64, Call, Sample)>) -> String {
 
 #[test]
 fn an_ordinary_machine_has_none() {
-    assert_eq!(ids(&build!(Generator { seconds: 30 }).profile()), "");
+    assert_eq!(findings(&build!(Generator { seconds: 30 }).profile(), ""), []);
 }
 
 #[test]
@@ -111,7 +111,11 @@ fn a_sync_per_write_hides_what_comes_along_with_it() {
     assert_eq!(raised(commits(500, 32 << 10, "1ms")), "sync-per-write");
     assert_eq!(raised(commits(499, 4096, "2ms")), "");
     assert_eq!(raised(commits(500, 33 << 10, "1ms")), "");
-    assert_eq!(raised(commits(500, 4096, "900us")), "");
+    // Under half of its life: then it depends on what else its calls take.
+    let beside = |latency| {
+        commits(500, 4096, "900us").into_iter().chain([(1, taking(latency, read("/data", 1)))])
+    };
+    assert_eq!((&*raised(beside("60ms")), &*raised(beside("80ms"))), ("sync-per-write", ""));
     assert_eq!(raised([(500, taking("2ms", call(Op::Sync, "/others")))]), "");
     let synchronous =
         build!(Call { flags: Some("O_WRONLY|O_SYNC".parse().unwrap()), ..write("/db", 512) });
@@ -136,7 +140,7 @@ fn a_servers_one_sync_of_its_log_for_each_transaction_is_no_finding() {
 
 #[test]
 fn missing_files_are_grouped_by_whatever_explains_more() {
-    let miss = |path: String| (1, failing("ENOENT", call(Op::Open, &path)));
+    let miss = |path: String| (1, failing("ENOENT", taking("20us", call(Op::Open, &path))));
     let search = |dirs: u64, names: u64| {
         (0..dirs * names).map(move |n| miss(format!("/inc{}/h{}.h", n % dirs, n / dirs)))
     };
@@ -186,9 +190,16 @@ fn only_a_stat_by_name_is_a_restat() {
 }
 
 #[test]
+fn a_finding_costs_a_fiftieth_of_its_processs_life_unless_it_is_about_errors() {
+    let stats = |latency| [(2000, taking(latency, call(Op::Stat, "/conf")))];
+    assert_eq!((&*raised(stats("10us")), &*raised(stats("9us"))), ("restat", ""));
+    assert_eq!(raised([(1, failing("ENOSPC", write("/log", 0)))]), "io-errors");
+}
+
+#[test]
 fn a_reread_is_five_times_what_is_new() {
     let of = |mebibytes: u64| build!(Sample { file_size: Bytes(mebibytes << 20) });
-    let (reading, writing) = (read("/data", 1 << 20), write("/data", 1 << 20));
+    let (reading, writing) = (taking("1ms", read("/data", 1 << 20)), write("/data", 1 << 20));
     assert_eq!(raised_as([(65, reading.clone(), of(13))]), "reread");
     assert_eq!(raised_as([(65, reading.clone(), of(14))]), "");
     assert_eq!(raised_as([(63, reading.clone(), of(1))]), "");

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use iortop_profile::findings::Diagnosis;
 use iortop_profile::model::Profile;
 
 use crate::data::{Params, Summary};
@@ -17,7 +18,7 @@ pub struct Answers {
     body_serial: u64,
     pub annotations: Annotations,
     pub summary: Option<Box<Summary>>,
-    pub finding_count: usize,
+    pub diagnosis: Arc<Diagnosis>,
 }
 
 impl Answers {
@@ -65,7 +66,7 @@ impl Answers {
             }
             Part::Summary(summary) => self.summary = Some(summary),
             Part::Annotations(annotations) => self.annotations = annotations,
-            Part::FindingCount(count) => self.finding_count = count,
+            Part::Diagnosis(diagnosis) => self.diagnosis = diagnosis,
         }
         None
     }

@@ -13,7 +13,8 @@ impl App {
         let mut targets = ClickTargets::new();
         let mut canvas = Canvas::new(buffer, &mut targets, self.appearance.palette);
         self.draw_header(&mut canvas.rows(0, 1));
-        let top = 1 + self.draw_tabs(&mut canvas.rows(1, 2));
+        let tabs = 1 + self.draw_verdict(&mut canvas.rows(1, 2));
+        let top = tabs + self.draw_tabs(&mut canvas.rows(tabs, 2));
 
         // Each part takes its lines from the bottom, unless that would leave fewer than `spare`.
         let mut bottom = canvas.height();

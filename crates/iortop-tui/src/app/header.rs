@@ -1,4 +1,4 @@
-//! The first two lines: the totals, and the tabs with the window and the filter.
+//! The first lines: the totals, the verdict, and the tabs with the window and the filter.
 
 use iortop_profile::words::Percent;
 use iortop_profile::{Count, words};
@@ -7,9 +7,18 @@ use super::App;
 use super::playback::Mode;
 use crate::action::{Action, ViewId};
 use crate::column::{Column, RowFigures};
-use crate::data::{Summary, stopwatch, time_of_day};
+use crate::data::{Summary, stopwatch, time_of_day, verdict_lines};
 use crate::draw::{BOLD, Canvas, PLAIN, Phrase, REVERSED, text};
 use crate::views::{calls, findings};
+
+/// The ways to draw the tabs, from the widest.
+#[derive(Clone, Copy)]
+enum TabRoom {
+    Wide,
+    Tight,
+    Abbreviated,
+    Numbers,
+}
 
 impl App {
     fn state(&self) -> Phrase {
@@ -80,31 +89,61 @@ impl App {
         canvas.put_phrases(1, 0, if canvas.width() < 130 { 2 } else { 3 }, phrases);
     }
 
+    /// Returns how many lines it took. An import has no verdict, and gets none.
+    pub(super) fn draw_verdict(&self, canvas: &mut Canvas) -> usize {
+        let is_timed = self.answers.summary.as_ref().is_none_or(|summary| summary.whole.is_some());
+        let lines = if is_timed || self.playback.mode == Mode::Live {
+            verdict_lines(self.appearance.size)
+        } else {
+            0
+        };
+        if let Some(verdict) = &self.answers.diagnosis.verdict {
+            let style =
+                if verdict.is_waiting { canvas.palette.warning().patch(BOLD) } else { PLAIN };
+            let wrapped = text::wrap(&verdict.sentence, canvas.width().saturating_sub(2));
+            for y in 0..lines.min(wrapped.len()) {
+                let line =
+                    if y + 1 == lines { wrapped[y..].join(" ") } else { wrapped[y].to_owned() };
+                let end = canvas.put_cut(1, y, &line, style);
+                canvas.on_click(1, end, y, Action::Show(findings::ID));
+            }
+        }
+        lines
+    }
+
     /// Returns how many lines it took: the window and the filter get their own if they do not fit
     /// beside the tabs.
     pub(super) fn draw_tabs(&self, canvas: &mut Canvas) -> usize {
         let (palette, width) = (self.appearance.palette, canvas.width());
-        let tab = |number: usize, view: ViewId, titled: bool| {
+        let tab = |number: usize, view: ViewId, room: TabRoom| {
             let current = view == self.navigation.tab();
-            let title =
-                if titled || current { format!(" {}", view.title()) } else { String::new() };
-            let found =
-                Some(self.answers.finding_count).filter(|count| view == findings::ID && *count > 0);
+            let title = match (room, view.title()) {
+                (TabRoom::Numbers, _) if !current => String::new(),
+                (TabRoom::Abbreviated, title) if !current && title.len() > 8 => {
+                    format!(" {title:.4}.")
+                }
+                (_, title) => format!(" {title}"),
+            };
+            let gap = if matches!(room, TabRoom::Wide | TabRoom::Numbers) { " " } else { "" };
+            let found = Some(self.answers.diagnosis.findings.len())
+                .filter(|count| view == findings::ID && *count > 0);
             let count = found.map(|count| format!(" ({count})")).unwrap_or_default();
             let phrase = match current {
                 true => Phrase::new(0, format!(" {number}{title}{count} "), BOLD.patch(REVERSED)),
                 false => Phrase::new(1, format!(" {number}"), palette.key())
                     .and(title, PLAIN)
-                    .and(count + " ", palette.warning()),
+                    .and(count + gap, palette.warning()),
             };
             phrase.on_click(Action::Show(view))
         };
         let numbered = || (1..).zip(self.navigation.tabs());
-        let tabs = |titled| Vec::from_iter(numbered().map(|(at, view)| tab(at, view.id(), titled)));
+        let tabs = |room| Vec::from_iter(numbered().map(|(at, view)| tab(at, view.id(), room)));
         let sum = |phrases: &[Phrase], gap| {
             phrases.iter().map(|phrase| phrase.width() + gap).sum::<usize>()
         };
-        let end = canvas.put_phrases(0, 0, 0, tabs(sum(&tabs(true), 0) <= width));
+        let titled = [TabRoom::Wide, TabRoom::Tight, TabRoom::Abbreviated];
+        let room = titled.into_iter().find(|room| sum(&tabs(*room), 0) <= width);
+        let end = canvas.put_phrases(0, 0, 0, tabs(room.unwrap_or(TabRoom::Numbers)));
 
         let window = self.playback.window_text(&self.appearance.zone);
         let mut chosen = vec![Phrase::new(0, window, PLAIN).on_click(Action::Window)];

@@ -10,7 +10,8 @@ const TIME: Entry =
     ("TIME", "spent in calls, over all threads, and its share of the filtered total");
 
 /// What several views show. The figures of a single view stand between [`TIME`] and these.
-const SHARED_FIGURES: [Entry; 7] = [
+const SHARED_FIGURES: [Entry; 8] = [
+    ("WHY", "the cause that took most of the time; Enter lists them all"),
     ("CACHED", "share of the bytes read that did not come from the disk"),
     ("SIZE SEQ", "bytes per read or write; share of them that were sequential"),
     ("ERR MISS", "failed calls; routine answers such as ENOENT are a MISS"),

@@ -1,4 +1,6 @@
-//! The line under every view: activity over time, with the window in brackets.
+//! The line under every view: the time in calls, with the window in brackets.
+
+use iortop_profile::Nanos;
 
 use super::App;
 use crate::action::Action;
@@ -34,7 +36,14 @@ impl App {
             }
         }
         if let Some(time) = label(series.range.end) {
-            canvas.put(x, 0, &format!(" {time}"), palette.faint());
+            // The time in calls per second that a full cell stands for.
+            let scale = (peak >= 1.0).then(|| format!("█{}/s", Nanos(peak as u64)));
+            canvas.put(
+                x,
+                0,
+                &format!(" {time}{}", scale.map(|it| format!(" {it}")).unwrap_or_default()),
+                palette.faint(),
+            );
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::mem;
 use std::sync::Arc;
 
-use iortop_profile::findings::Finding;
-use iortop_profile::model::{Field, Profile, Totals};
+use iortop_profile::findings::Diagnosis;
+use iortop_profile::model::{Causes, Field, Profile, Totals};
 use iortop_profile::query::{Filter, IntervalCache, IntervalTotals, Query, Table, Tree};
 use iortop_profile::{Bytes, Cancel, Span};
 
@@ -45,7 +45,7 @@ pub struct Cache {
     table: Memo<CacheKey, Compared<Table>>,
     tree: Memo<CacheKey, Compared<Tree>>,
     footnote: Memo<CacheKey, str>,
-    findings: Memo<(Filter, Option<Span>), Vec<Finding>>,
+    diagnosis: Memo<(Filter, Option<Span>), Diagnosis>,
     intervals: IntervalCache,
 }
 
@@ -81,9 +81,9 @@ impl Cache {
         self.footnote.get(key(context, &[]), || make(context).map(Arc::from))
     }
 
-    pub fn findings(&mut self, context: &Context) -> Cancellable<Arc<Vec<Finding>>> {
-        self.findings.get((context.user_filter.clone(), context.span), || {
-            context.profile.findings(&context.user_query(), context.cancel).map(Arc::new)
+    pub fn diagnosis(&mut self, context: &Context) -> Cancellable<Arc<Diagnosis>> {
+        self.diagnosis.get((context.user_filter.clone(), context.span), || {
+            context.profile.diagnosis(&context.user_query(), context.cancel).map(Arc::new)
         })
     }
 
@@ -95,6 +95,11 @@ impl Cache {
         span: Option<Span>,
     ) -> Cancellable<Vec<IntervalTotals>> {
         self.intervals.get(context.profile, filter, span, context.cancel)
+    }
+
+    /// The time in calls during each interval, those in flight included.
+    pub fn times(&mut self, context: &Context) -> Cancellable<Vec<(Span, Causes)>> {
+        self.intervals.times(context.profile, &context.filter, None, context.cancel)
     }
 
     /// The totals of the window, and of the baseline.

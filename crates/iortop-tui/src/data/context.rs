@@ -13,6 +13,15 @@ use crate::draw::Palette;
 /// The lines of the header, the tabs, the timeline and the footer.
 const LINES_AROUND_A_VIEW: usize = 4;
 
+/// The lines that are kept for the verdict, so that the view does not move when that gets longer.
+pub fn verdict_lines(size: Size) -> usize {
+    match size {
+        Size { height: ..16, .. } => 0,
+        Size { width: ..160, .. } => 2,
+        _ => 1,
+    }
+}
+
 /// The result of work that stops early if its job is cancelled.
 pub type Cancellable<T> = Result<T, Cancelled>;
 
@@ -123,7 +132,8 @@ impl<'a> Context<'a> {
 
     /// The lines that a view has when there is no message.
     pub fn height(&self) -> usize {
-        usize::from(self.size.height).saturating_sub(LINES_AROUND_A_VIEW)
+        let verdict = self.profile.span().map_or(0, |_| verdict_lines(self.size));
+        usize::from(self.size.height).saturating_sub(LINES_AROUND_A_VIEW + verdict)
     }
 }
 

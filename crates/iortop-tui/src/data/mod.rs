@@ -8,6 +8,8 @@ mod summary;
 
 pub use self::cache::{Cache, Memo};
 pub use self::clock::{Clock, Window, stopwatch, time_of_day};
-pub use self::context::{Appearance, Cancellable, Compared, Context, Params, has_stacks};
+pub use self::context::{
+    Appearance, Cancellable, Compared, Context, Params, has_stacks, verdict_lines,
+};
 pub use self::series::TimeSeries;
 pub use self::summary::{Summary, has_time_labels};

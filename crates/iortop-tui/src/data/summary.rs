@@ -1,6 +1,6 @@
 //! The figures around every view: those of the header, the timeline and the notes.
 
-use iortop_profile::model::{Losses, Metric, Totals};
+use iortop_profile::model::{Losses, Totals};
 use iortop_profile::{Detail, Span, Timestamp};
 
 use super::{Cache, Cancellable, Compared, Context, TimeSeries};
@@ -28,7 +28,7 @@ pub struct Summary {
     pub notes: Vec<String>,
 }
 
-/// Whether a timeline this wide has room for the times at its ends.
+/// Whether a timeline this wide has room for the times at its ends, and for its scale.
 pub fn has_time_labels(width: usize) -> bool {
     width >= 60
 }
@@ -53,14 +53,12 @@ impl Summary {
         let profile = context.profile;
         let totals = cache.totals(context, context.user_filter)?;
         let intervals = cache.intervals(context, &context.filter, None)?;
-        let all = profile.overview(None);
+        let (times, all) = (cache.times(context)?, profile.overview(None));
         let timeline = all.span.map(|whole| {
-            let margins = if has_time_labels(context.width()) { 22 } else { 4 };
+            let margins = if has_time_labels(context.width()) { 32 } else { 4 };
             let cells = context.width().saturating_sub(margins);
             let mut series = TimeSeries::around(whole, context.span, cells);
-            for (span, totals) in &intervals {
-                series.add(*span, totals.get(Metric::Time).unwrap_or(0) as f64);
-            }
+            times.iter().for_each(|(span, causes)| series.add(*span, causes.total().0 as f64));
             series
         });
         let mut hosts: Vec<_> =

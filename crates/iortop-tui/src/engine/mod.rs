@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use iortop_profile::Cancel;
+use iortop_profile::findings::Diagnosis;
 use iortop_profile::model::Profile;
 
 use crate::data::{Cache, Cancellable, Context, Memo, Params, Summary};
@@ -33,7 +34,7 @@ pub(crate) enum Part {
     Body(Arc<dyn Body>),
     Summary(Box<Summary>),
     Annotations(Annotations),
-    FindingCount(usize),
+    Diagnosis(Arc<Diagnosis>),
 }
 
 /// Answers jobs, and caches what the next is likely to need again.
@@ -60,7 +61,7 @@ impl Engine {
             deliver(Part::Body(body.clone()));
             deliver(Part::Summary(Box::new(Summary::new(&context, cache)?)));
             deliver(Part::Annotations(body.annotate(&context, rows.clone())?));
-            deliver(Part::FindingCount(cache.findings(&context)?.len()));
+            deliver(Part::Diagnosis(cache.diagnosis(&context)?));
             Ok(())
         };
         // Whoever cancelled the job knows that the rest will not come.

@@ -29,7 +29,17 @@ impl View for Findings {
     }
 
     fn build(&self, context: &Context, cache: &mut Cache) -> Cancellable<Arc<dyn Body>> {
-        Ok(Arc::new(list(context, &cache.findings(context)?)))
+        let diagnosis = cache.diagnosis(context)?;
+        let mut sheet = list(context, &diagnosis.findings);
+        if diagnosis.findings.is_empty()
+            && diagnosis.verdict.as_ref().is_some_and(|it| it.is_waiting)
+        {
+            let why = "That fits no pattern that iortop has advice for. WHY in the tables gives the cause \
+                       for each file and process.";
+            sheet.paragraph(("", PLAIN), &diagnosis.without_findings(), BOLD, context.width());
+            sheet.paragraph(("", PLAIN), why, PLAIN, context.width());
+        }
+        Ok(Arc::new(sheet))
     }
 
     fn hints(&self) -> Vec<Hint> {

@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod details;
+pub mod devices;
 pub mod files;
 pub mod findings;
 pub mod flame;
@@ -25,5 +26,6 @@ pub fn all(profile: &Profile) -> Vec<Box<dyn View>> {
         Box::new(latency::Latency::default()),
         Box::new(calls::Calls::default()),
         Box::new(findings::Findings),
+        Box::new(devices::Devices),
     ]
 }

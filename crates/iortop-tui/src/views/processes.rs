@@ -28,6 +28,7 @@ const COLUMNS: Columns = &[
     (Column::Spent, 11),
     (Column::Wait, 0),
     (Column::Cpu, 1),
+    (Column::Why, 1),
     (Column::CALLS, 3),
     (Column::READ, 4),
     (Column::WRITE, 4),
@@ -54,7 +55,7 @@ impl TableKind for Processes {
     };
     const HAS_TREE: bool = true;
     const GLOSSARY: &[(&str, &str)] =
-        &[("WAIT", "share of a process's life that its busiest thread spent in calls")];
+        &[("WAIT", "share of a process's life that its busiest thread spent in calls and faults")];
 
     fn label(table: &TableView<Self>) -> (String, usize) {
         match table.group {

@@ -1,4 +1,5 @@
-//! Syscalls: a row for each syscall, operation or errno. Routine errnos are faint, real ones red.
+//! Syscalls: a row for each syscall, operation, errno, cause or holder.
+//! Routine errnos are faint, real ones red.
 //!
 //! ```text
 //!  SYSCALL        TIME▼ CALLS/s    P99  ERR/s  MISS/s  ERRNOS
@@ -16,6 +17,7 @@ pub const ID: ViewId = ViewId("Syscalls");
 const COLUMNS: Columns = &[
     (Column::TIME, 0),
     (Column::Spent, 7),
+    (Column::Why, 1),
     (Column::CALLS, 2),
     (Column::READ, 5),
     (Column::WRITE, 5),
@@ -35,7 +37,8 @@ pub struct Syscalls;
 
 impl TableKind for Syscalls {
     const ID: ViewId = ID;
-    const GROUPINGS: &[Field] = &[Field::Syscall, Field::Op, Field::Errno];
+    const GROUPINGS: &[Field] =
+        &[Field::Syscall, Field::Op, Field::Errno, Field::Cause, Field::Holder];
 
     fn label(table: &TableView<Self>) -> (String, usize) {
         (table.group.heading(), 16)

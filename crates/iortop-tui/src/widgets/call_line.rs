@@ -1,6 +1,6 @@
 //! A single call as a line of a list.
 
-use iortop_profile::model::{Call, Field};
+use iortop_profile::model::{Call, Cause, Field};
 use iortop_profile::{Nanos, Op, Value, words};
 use jiff::tz::TimeZone;
 use ratatui::style::Style;
@@ -25,30 +25,37 @@ fn caller(call: &Call) -> String {
 }
 
 /// The cells of each column but the last, and whether it is aligned right.
-fn places(width: usize) -> [(usize, bool); 5] {
+fn places(width: usize, has_causes: bool) -> [(usize, bool); 6] {
     let wide = width >= 110;
     let [began, process, syscall] = if wide { [13, 23, 16] } else { [8, 14, 10] };
+    let least = if has_causes { 79 } else { 70 };
     [
-        (if width < 70 { 0 } else { began }, false),
+        (if width < least { 0 } else { began }, false),
         (7, true),
         (process, false),
         (syscall, false),
         (7, true),
+        (if has_causes { 8 } else { 0 }, false),
     ]
 }
 
-fn draw_cells(canvas: &mut Canvas, texts: [&str; 6], styles: [Style; 6]) {
+fn draw_cells(canvas: &mut Canvas, has_causes: bool, texts: [&str; 7], styles: [Style; 7]) {
     let mut x = 1;
-    for (at, (cells, to_right)) in places(canvas.width()).into_iter().enumerate() {
+    for (at, (cells, to_right)) in places(canvas.width(), has_causes).into_iter().enumerate() {
         let text = text::cut_end(texts[at], cells);
         canvas.put(if to_right { x + cells - text::width(&text) } else { x }, 0, &text, styles[at]);
         x += cells + usize::from(cells > 0) + usize::from(to_right);
     }
-    canvas.put(x, 0, &text::cut_middle(texts[5], canvas.width().saturating_sub(x + 1)), styles[5]);
+    canvas.put(x, 0, &text::cut_middle(texts[6], canvas.width().saturating_sub(x + 1)), styles[6]);
 }
 
-pub fn draw_heading(canvas: &mut Canvas) {
-    draw_cells(canvas, ["BEGAN", "LATENCY", "PROCESS", "SYSCALL", "RESULT", "PATH"], [BOLD; 6]);
+pub fn draw_heading(canvas: &mut Canvas, has_causes: bool) {
+    draw_cells(
+        canvas,
+        has_causes,
+        ["BEGAN", "LATENCY", "PROCESS", "SYSCALL", "RESULT", "WHY", "PATH"],
+        [BOLD; 7],
+    );
 }
 
 /// The errno, the bytes moved, or what it returned.
@@ -65,7 +72,13 @@ pub fn result(call: &Call) -> String {
     }
 }
 
-pub fn draw(canvas: &mut Canvas, call: &Call, age: Option<Nanos>, zone: &TimeZone) {
+pub fn draw(
+    canvas: &mut Canvas,
+    call: &Call,
+    age: Option<Nanos>,
+    has_causes: bool,
+    zone: &TimeZone,
+) {
     let palette = canvas.palette;
     let format = if canvas.width() >= 110 { "%T%.3f" } else { "%T" };
     let began = words::zoned(call.began, zone).strftime(format).to_string();
@@ -78,6 +91,12 @@ pub fn draw(canvas: &mut Canvas, call: &Call, age: Option<Nanos>, zone: &TimeZon
     };
     let path = text::show(&call.path) + if call.deleted { " (deleted)" } else { "" };
     let (caller, syscall, result) = (caller(call), text::show(&call.syscall), result(call));
-    let styles = [palette.faint(), urgency, PLAIN, PLAIN, outcome, PLAIN];
-    draw_cells(canvas, [&began, &latency, &caller, &syscall, &result, &path], styles);
+    let why_style = if call.cause == Some(Cause::Cpu) { palette.faint() } else { urgency };
+    let styles = [palette.faint(), urgency, PLAIN, PLAIN, outcome, why_style, PLAIN];
+    draw_cells(
+        canvas,
+        has_causes,
+        [&began, &latency, &caller, &syscall, &result, &words::known(call.cause), &path],
+        styles,
+    );
 }

@@ -1,6 +1,6 @@
 //! Fits columns to the width, and draws a table's heading and rows.
 
-use iortop_profile::model::Metric;
+use iortop_profile::model::{Cause, InFlight, Metric};
 use iortop_profile::words;
 use iortop_profile::words::Percent;
 use ratatui::style::Style;
@@ -17,6 +17,12 @@ pub type Columns = &'static [(Column, u8)];
 
 /// The rank of a column that is shown only while the table is sorted by it.
 pub const ON_DEMAND: u8 = u8::MAX;
+
+/// The rank of a column that is empty in every row, and so the first to give way.
+pub const EMPTY: u8 = ON_DEMAND - 1;
+
+/// The cells of the bar before the main cause, where there is room.
+const WHY_BAR: usize = 8;
 
 /// A share of the time below this is drawn faintly.
 const SLIGHT: f64 = 0.005;
@@ -47,12 +53,14 @@ impl TableLayout {
         let cells = |column: Column| match column {
             Column::TIME if roomy => 11,
             Column::TopProcess if roomy => 19,
+            Column::Command if !roomy => 10,
             Column::Command | Column::Errnos if roomy => width / 5,
             _ => column.width(self.scale),
         };
         // The arrow stands in the gap after the sort column, and text gets a space before it.
         let gap = |column: Column| 1 + usize::from(roomy || Some(column) == sorted);
-        let lead = |column: Column| usize::from(!roomy && column.is_text());
+        let lead =
+            |column: Column| usize::from(!roomy && column.is_text() && column != Column::Why);
         let taken = |columns: &[(Column, u8)]| {
             columns.iter().map(|(c, _)| lead(*c) + cells(*c) + gap(*c)).sum::<usize>()
         };
@@ -70,15 +78,19 @@ impl TableLayout {
             columns.retain(|(column, rank)| *rank != last || Some(*column) == sorted);
         }
 
-        let free = width.saturating_sub(taken(&columns) + 2);
+        // The bar of WHY takes the place of no column.
+        let has_bar = columns.iter().any(|(column, _)| *column == Column::Why)
+            && least + taken(&columns) + WHY_BAR < width;
+        let bar = |column: Column| usize::from(has_bar && column == Column::Why) * (WHY_BAR + 1);
+        let free = width.saturating_sub(taken(&columns) + bar(Column::Why) + 2);
         let stretches = columns.last().is_some_and(|(last, _)| last.is_text());
         let label = if stretches { free.min(self.label_width) } else { free };
         let mut places = vec![(Column::Label, 1, label)];
         let mut x = label + 2;
         for (at, (column, _)) in columns.iter().enumerate() {
             let extra = if at + 1 == columns.len() { free - label } else { 0 };
-            places.push((*column, x + lead(*column), cells(*column) + extra));
-            x += lead(*column) + cells(*column) + gap(*column);
+            places.push((*column, x + lead(*column), cells(*column) + bar(*column) + extra));
+            x += lead(*column) + cells(*column) + bar(*column) + gap(*column);
         }
         Grid { layout: self, places }
     }
@@ -96,7 +108,7 @@ impl Grid<'_> {
             let start = if column.is_text() { x } else { x + cells - heading.len() };
             let end = canvas.put(start, y, &heading, style);
             canvas.put(end, y, sort.map_or("", Sort::arrow), style);
-            if self.layout.sort.is_some() {
+            if self.layout.sort.is_some() && column != Column::Why {
                 let column = if column == Column::Spent { Column::TIME } else { column };
                 canvas.on_click(x, x + cells + 1, y, Action::SortBy(column));
             }
@@ -133,11 +145,8 @@ impl Grid<'_> {
                     let style = if is_slight { faint } else { accent };
                     cell.put(0, 0, &String::from_iter(sparks), style);
                 }
-                (Column::TopProcess, _, Some(Annotation { top_process: (comm, more), .. })) => {
-                    // The name says more than the pid.
-                    let end = cell.put(0, 0, &text::cut_end(comm, cells), PLAIN);
-                    cell.put(end + 1, 0, if end + more.len() < cells { more } else { "" }, faint);
-                }
+                (Column::Why, ..) => draw_why(cell, row),
+                (Column::TopProcess, ..) => draw_process(cell, row, annotation),
                 (Column::Errnos, _, Some(annotation)) => draw_errnos(cell, &annotation.errnos),
                 (Column::TIME, ..) if self.layout.scale.baseline.is_none() => {
                     self.draw_share(cell, row)
@@ -185,11 +194,11 @@ fn draw_label(cell: &mut Canvas, index: usize, row: &TableRow) {
     let x = cell.put(0, 0, text::tail(&row.guides, cells / 2), palette.faint());
     cell.on_click(x.saturating_sub(2), x, 0, Action::ToggleBranch(index));
     let roomy = cells >= x + text::width(&row.label).min(24) + 10;
-    let (mark, mark_style) = match &row.in_flight {
-        Some((syscall, age)) if roomy && **syscall != *row.label.as_bytes() => {
-            (format!(" ! {} {age}", text::cut_end(&text::show(syscall), 12)), palette.bad())
+    let (mark, mark_style) = match row.in_flight.as_deref() {
+        Some(InFlight { call, age, .. }) if roomy && *call.syscall != *row.label.as_bytes() => {
+            (format!(" ! {} {age}", text::cut_end(&text::show(&call.syscall), 12)), palette.bad())
         }
-        Some((_, age)) => (format!(" ! {age}"), palette.bad()),
+        Some(InFlight { age, .. }) => (format!(" ! {age}"), palette.bad()),
         None if row.deleted => {
             (if roomy { " (deleted)" } else { " (del)" }.to_owned(), palette.warning())
         }
@@ -199,6 +208,49 @@ fn draw_label(cell: &mut Canvas, index: usize, row: &TableRow) {
     let label = cut(&row.label, cells.saturating_sub(x + text::width(&mark)));
     let x = cell.put(x, 0, &label, if row.is_rest { palette.faint() } else { PLAIN });
     cell.put(x, 0, &mark, mark_style);
+}
+
+/// For a row with a call in flight, what that is waiting for.
+fn draw_why(cell: &mut Canvas, row: &TableRow) {
+    let (palette, ranked) = (cell.palette, row.totals.causes.ranked());
+    let has_bar = cell.width() > WHY_BAR + Column::Why.width(Scale::default());
+    let x = if has_bar { WHY_BAR + 1 } else { 0 };
+    if let Some(cause) = row.in_flight.as_ref().and_then(|it| it.call.cause) {
+        cell.put(x, 0, cause.name(), palette.bad());
+        return;
+    }
+    let is_waiting = ranked.first().is_some_and(|main| main.cause != Cause::Cpu);
+    let (mut filled, mut so_far) = (0, 0.0);
+    for (part, shade) in ranked.iter().zip(["█", "▒", "░"]).filter(|_| has_bar) {
+        so_far += part.share;
+        let cells = ((so_far * WHY_BAR as f64).round() as usize).saturating_sub(filled);
+        filled = cell.put(
+            filled,
+            0,
+            &shade.repeat(cells),
+            if is_waiting { palette.accent() } else { palette.faint() },
+        );
+    }
+    cell.put(x, 0, &words::known(ranked.first()), if is_waiting { PLAIN } else { palette.faint() });
+}
+
+/// For a row with a call in flight, who is stuck in that.
+fn draw_process(cell: &mut Canvas, row: &TableRow, annotation: Option<&Annotation>) {
+    let stuck = row.in_flight.as_ref().map(|it| {
+        let (comm, pid) = (it.call.actor.comm.as_deref(), it.call.actor.process.map(|key| key.pid));
+        (words::known(comm.map(text::show)), words::known(pid))
+    });
+    let Some((comm, more)) = stuck.as_ref().or(annotation.map(|it| &it.top_process)) else {
+        return;
+    };
+    // The name says more than the pid.
+    let end = cell.put(0, 0, &text::cut_end(comm, cell.width()), PLAIN);
+    cell.put(
+        end + 1,
+        0,
+        if end + more.len() < cell.width() { more } else { "" },
+        cell.palette.faint(),
+    );
 }
 
 fn draw_errnos(cell: &mut Canvas, errnos: &[(String, bool)]) {

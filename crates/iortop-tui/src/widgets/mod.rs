@@ -9,7 +9,7 @@ mod sheet;
 mod table;
 mod table_view;
 
-pub use self::grid::{Columns, ON_DEMAND, TableLayout};
+pub use self::grid::{Columns, EMPTY, ON_DEMAND, TableLayout};
 pub use self::outline::{Expansion, Outline};
 pub use self::process_list::{ProcessList, process_id, process_name};
 pub use self::row::{ProcessCells, TableRow, group_label, group_topic, label};

@@ -1,8 +1,8 @@
 //! One row of a table, ready to draw.
 
-use iortop_profile::model::{Field, Totals};
+use iortop_profile::model::{Field, InFlight, Totals};
 use iortop_profile::query::Filter;
-use iortop_profile::{Name, Nanos, Pid, Value};
+use iortop_profile::{Pid, Value};
 
 use crate::column::{LifeShares, RowFigures};
 use crate::draw::text;
@@ -23,7 +23,7 @@ pub struct TableRow {
     pub before: Option<Totals>,
     pub process: Option<ProcessCells>,
     /// The oldest of its calls that has not returned.
-    pub in_flight: Option<(Name, Nanos)>,
+    pub in_flight: Option<Box<InFlight>>,
 }
 
 #[derive(Clone, Debug, Default)]

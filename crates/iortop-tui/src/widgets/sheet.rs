@@ -33,6 +33,8 @@ struct Link {
 pub struct Sheet {
     lines: Vec<(Line, Option<Link>)>,
     layouts: Vec<TableLayout>,
+    /// Whether any of its calls has a cause, for which all get a column.
+    has_causes: bool,
 }
 
 impl Sheet {
@@ -93,6 +95,7 @@ impl Sheet {
             let tid = Value::Number(call.actor.tid.map_or(0, |tid| tid.0.into()));
             let id = vec![title.into(), Value::Number(call.began.0), tid];
             let link = Link { id, destination: None };
+            self.has_causes |= call.cause.is_some();
             self.lines.push((Line::Call(Box::new(call.clone()), age), Some(link)));
         }
     }
@@ -190,9 +193,11 @@ impl Body for Sheet {
                 Line::Row(layout, row) => {
                     self.layouts[*layout].fit(canvas.width()).draw_row(canvas, y, index, row, None)
                 }
-                Line::CallHeading => call_line::draw_heading(&mut canvas.rows(y, 1)),
+                Line::CallHeading => {
+                    call_line::draw_heading(&mut canvas.rows(y, 1), self.has_causes)
+                }
                 Line::Call(call, age) => {
-                    call_line::draw(&mut canvas.rows(y, 1), call, *age, state.zone)
+                    call_line::draw(&mut canvas.rows(y, 1), call, *age, self.has_causes, state.zone)
                 }
             }
             if link.is_some() {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use iortop_profile::model::{Field, Metric, Profile, Totals};
 use iortop_profile::query::Column as Figure;
 
-use super::{Columns, Groups, ON_DEMAND, TableBody, TableLayout};
+use super::{Columns, EMPTY, Groups, ON_DEMAND, TableBody, TableLayout};
 use crate::action::{Action, Binding, Key, ViewId, cycle};
 use crate::column::{Column, RowFigures, Scale, Sort};
 use crate::data::{Cache, Cancellable, Context};
@@ -22,6 +22,7 @@ pub const TREE: char = 't';
 pub const USUAL_COLUMNS: Columns = &[
     (Column::TIME, 0),
     (Column::Spent, 8),
+    (Column::Why, 1),
     (Column::CALLS, 2),
     (Column::READ, 3),
     (Column::WRITE, 3),
@@ -99,17 +100,28 @@ impl<K: TableKind> TableView<K> {
         let (mut columns, sorted) = (K::columns(self), self.sort.column);
         // `--metric` can ask for a column that this table does not list.
         if sorted != Column::Label && columns.iter().all(|(column, _)| *column != sorted) {
-            let figures = columns.iter().take_while(|(column, _)| !column.is_text()).count();
+            let figures = columns
+                .iter()
+                .rposition(|(column, _)| !column.is_text())
+                .map_or(0, |last| last + 1);
             columns.insert(figures, (sorted, ON_DEMAND));
         }
+        let has_causes = context.profile.records_field(Field::Cause) && self.group != Field::Cause;
         let is_import = context.profile.span().is_none();
         for (column, rank) in &mut columns {
             let value = column.value(RowFigures::new(all, None), Scale::default());
             match *column {
                 // If there are real errors, they are among the first things to see.
                 Column::ERRORS if value > Some(0.0) => *rank = 2,
-                Column::Pid | Column::TopProcess | Column::Errnos => {}
+                Column::Why if !has_causes => *rank = ON_DEMAND,
+                Column::Pid | Column::Why | Column::TopProcess | Column::Errnos => {}
                 _ if is_import && value.is_none() => *rank = ON_DEMAND,
+                // With a baseline, nothing in the window is a change too.
+                _ if column.figure().is_none() || context.baseline.is_some() => {}
+                Column::TIME | Column::CALLS => {}
+                _ if value.is_none_or(|value| value == 0.0 && column.is_sum()) => {
+                    *rank = EMPTY.max(*rank)
+                }
                 _ => {}
             }
         }
@@ -121,7 +133,7 @@ impl<K: TableKind> TableView<K> {
     /// The columns that ← and → go through, including those that the screen is too narrow for.
     fn sortable(&self) -> Vec<Column> {
         let sorts = |column: &Column| match column {
-            Column::Spent => false,
+            Column::Spent | Column::Why => false,
             Column::Trend | Column::TopProcess => !self.tree,
             _ => true,
         };

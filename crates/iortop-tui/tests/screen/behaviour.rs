@@ -163,8 +163,8 @@ fn branches_fold_and_unfold() {
 #[test]
 fn the_flame_graph_is_walked_zoomed_and_searched() {
     let mut screen = replay(30);
-    screen.press("4↓").selects("postgres").press("→").selects("tar").press("\n").lacks("postgres");
-    screen.press("\x1b").shows("postgres").selects("tar");
+    screen.press("4↓").selects("postgres").press("→").selects("tar").press("\n").lacks("▏postgres");
+    screen.press("\x1b").shows("▏postgres").selects("tar");
     // 3,000 syncs and 3,000 writes, of 25,991 calls.
     screen.press("m↓\n").shows("by count").press("/pg/wal\n").shows("1 frame, 23% of all");
     screen.press("n").shows("postgres › /var/lib/pg/wal").press("f").shows("6.0k calls");
@@ -193,12 +193,12 @@ fn a_band_of_the_histogram_leads_to_its_calls() {
 #[test]
 fn a_finding_leads_to_its_rows_and_back() {
     let mut screen = replay(20);
-    screen.shows("Findings (2)").press("7").selects("small-writes").press("\n");
+    screen.shows("Findings (1)").press("7").selects("deleted-file-writes").press("\n");
     screen
-        .selects("/var/log/shop/access.log")
+        .selects("/tmp/upload-7")
         .lacks(WAL)
         .press("\x1b")
-        .selects("small-writes")
+        .selects("deleted-file-writes")
         .press("1")
         .shows(WAL);
 }
@@ -209,7 +209,7 @@ fn a_baseline_shows_what_came_and_what_went() {
     screen.press("b").shows(" 200 0 800K ").app.update(shop::until(26));
     assert!(screen.line("media.tar").contains(" +64 0 +4.0M "));
     assert!(screen.line("upload-7").contains(" -10 0 -640K "));
-    assert!(screen.line(WAL).contains("0A7 0 0 0 0 "));
+    assert!(screen.line(WAL).contains(" >99% 0 0 0 "));
     screen.press("b").shows(" 200 0 800K ").lacks("upload-7");
 }
 

@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use iortop_profile::model::{
-    Builder, Call, InFlight, KeptCalls, Profile, RowKey, Sample, Segment, Source,
+    Builder, Call, Cause, Device, DeviceUser, InFlight, KeptCalls, Mount, Profile, Resources,
+    RowKey, Sample, Segment, Source,
 };
 use iortop_profile::{
     Actor, Bytes, Errno, FileKind, Nanos, Op, Pid, Process, ProcessKey, Span, Timestamp, build,
@@ -67,6 +68,30 @@ fn actor(pid: u32) -> Arc<Actor> {
     })
 }
 
+/// The disk is a tenth busy with the database's log, and nine tenths once tar runs.
+fn resources(second: u64) -> Resources {
+    let user = |comm: &str, pid, requests, read, write| {
+        let (pid, read, write) = (Some(Pid(pid)), Bytes(read), Bytes(write));
+        build!(DeviceUser { device: "vda".into(), comm: comm.into(), pid, requests, read, write })
+    };
+    let mut users = vec![user("postgres", 912, 100, 0, 800 << 10)];
+    users.extend((second >= 20).then(|| user("tar", 4102, 64, 4 << 20, 0)));
+    let (reads, busy) =
+        if second >= 20 { (64, Nanos(900_000_000)) } else { (0, Nanos(100_000_000)) };
+    let (read, write) = (Bytes(reads << 16), Bytes(800 << 10));
+    let device = build!(Device {
+        name: "vda".into(),
+        reads,
+        writes: 100,
+        read,
+        write,
+        time: busy,
+        queued: busy,
+        busy
+    });
+    build!(Resources { elapsed: Nanos::SECOND, devices: vec![device], users })
+}
+
 fn segment(source: &Arc<Source>, second: u64) -> Arc<Segment> {
     let (mut builder, mut kept) = (Builder::default(), KeptCalls::default());
     for (pid, parent, comm, cmdline, cpu) in PROCESSES {
@@ -90,7 +115,15 @@ fn segment(source: &Arc<Source>, second: u64) -> Arc<Segment> {
             _ => Op::Sync,
         };
         let moved = |direction| Bytes(if op == direction { bytes } else { 0 });
+        let cause = Some(match (op, pid) {
+            (Op::Sync, _) => Cause::Journal,
+            (Op::Read, 4102) => Cause::Disk,
+            _ => Cause::Cpu,
+        });
+        let disk =
+            build!(Mount { point: "/".into(), fstype: "ext4".into(), device: Some("vda".into()) });
         let call = build!(Call {
+            cause,
             began: moment(second) + Nanos(at * 70_000_000),
             latency: Some(Nanos(micros * 1000)),
             actor: actor(pid),
@@ -107,6 +140,8 @@ fn segment(source: &Arc<Source>, second: u64) -> Arc<Segment> {
         let key = build!(RowKey {
             path: builder.path(&call.path),
             kind: FileKind::Regular,
+            mount: Some(builder.mount(&disk)),
+            cause,
             deleted: call.deleted,
             syscall: builder.syscall(&call.syscall),
             op,
@@ -144,11 +179,13 @@ fn segment(source: &Arc<Source>, second: u64) -> Arc<Segment> {
             actor: actor(930),
             syscall: "read".into(),
             op: Op::Read,
+            cause: Some(Cause::Remote),
             path: "/mnt/nfs/prices.csv".into()
         });
         kept.in_flight.push(build!(InFlight { call, age: moment(second + 1).since(moment(26)) }));
     }
     builder.keep(kept);
+    builder.set_resources(resources(second));
     Arc::new(builder.seal(source.clone(), Span { start: moment(second), end: moment(second + 1) }))
 }
 

@@ -32,6 +32,7 @@ views! {
     latency: Live "5",
     calls: Live "6",
     findings: Replay "7",
+    devices: Live "8",
     file_details: Replay "↓\n",
     process_details: Replay "2↓\n",
     baseline: Live "{b ",

@@ -1,6 +1,6 @@
 //! Finding who is to be charged for a file's pages, and charging them.
 
-use iortop_abi::{Call, Marks, PathId};
+use iortop_abi::{BlockerId, Call, Cause, Marks, PathId, Reason};
 
 use crate::naming::actor::current_actor;
 use crate::naming::file::{self, ANY_MAPPING};
@@ -28,6 +28,7 @@ pub fn charge(owner: &Owner, bytes: u32, marks: Marks, lane: Lane) -> Option<()>
         index: owner.index,
         marks: marks.union(Marks::DISK_ONLY).union(Marks::UNTIMED),
         disk: bytes.into(),
+        reason: Reason::new(Cause::DISK, BlockerId::NONE),
         fd: -1,
         ..Call::default()
     };
@@ -101,6 +102,9 @@ global!(
             }
         }
         (owner.path, owner.index) = (claim.path, claim.index);
+        if claim.index == index {
+            thread.mapped = claim.path;
+        }
         owner.actor = current_actor(thread, lane);
         true
     }

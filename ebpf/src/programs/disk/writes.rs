@@ -4,6 +4,7 @@ use iortop_abi::{Marks, NoteKind, OwnerNote, PathId};
 
 use super::bio::Bio;
 use super::owner::{charge, covers, find_owner, is_callers_memory};
+use super::users;
 use crate::naming::argument::{Memory, name_argument};
 use crate::naming::walk::HASHED;
 use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Typed};
@@ -20,6 +21,7 @@ pub fn dirtied(mapping: Address) -> Option<()> {
     if mapping.is_null() || task.get::<u32>(at!(task_flags)) & PF_KTHREAD != 0 {
         return None;
     }
+    users::note_dirtier(mapping);
     if !scope::includes(task) {
         // The last to dirty a file gets all of it, and that is now someone outside the scope.
         OWNERS.get_ptr(mapping.0)?;
@@ -57,12 +59,19 @@ pub fn dirtied(mapping: Address) -> Option<()> {
     Some(())
 }
 
-/// A bio that is not direct I/O writes `size` bytes.
+global!(
+    /// The mapping of the file whose pages a write carries, if that is not direct I/O; or null.
+    pub fn source(bio: Address) -> Address {
+        let (bio, mapping) = (Bio(bio), Bio(bio).btrfs_mapping());
+        if mapping.is_null() && !bio.is_clone() { bio.source() } else { mapping }
+    }
+);
+
+/// A bio writes `size` bytes of `mapping`.
 #[inline(always)]
-pub fn sent(bio: Bio, size: u32) -> Option<()> {
-    let mut mapping = bio.btrfs_mapping();
-    if mapping.is_null() && !bio.is_clone() {
-        mapping = bio.source();
+pub fn sent(mapping: Address, size: u32) -> Option<()> {
+    if mapping.is_null() {
+        return None;
     }
     let owner = maps::value(OWNERS.get_ptr_mut(mapping.0))?;
     if !owner.is_bound_to(mapping) {

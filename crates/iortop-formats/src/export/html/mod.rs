@@ -1,5 +1,7 @@
 //! One page that works offline. The figures go in as JSON, and its script makes text of every name.
 
+mod incident;
+
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -10,6 +12,7 @@ use iortop_profile::words::plural;
 use iortop_profile::{Cancel, Count, Name, Unit};
 use serde::Serialize;
 
+use self::incident::Incident;
 use super::d3::script_safe;
 use super::error::ExportError;
 use super::resolved::ResolvedExport;
@@ -48,6 +51,7 @@ struct Page {
     frames: Vec<PageFrame>,
     rows: usize,
     tables: Vec<PageTable>,
+    incident: Incident,
 }
 
 #[derive(Serialize)]
@@ -86,7 +90,8 @@ pub(super) fn write(
     flame: &Flame<'_>,
 ) -> Result<(), ExportError> {
     let data = script_safe(&page(export, flame)?)?;
-    let (style, script) = (include_str!("page.css"), include_str!("page.js"));
+    let style = include_str!("page.css");
+    let script = concat!(include_str!("page.js"), include_str!("incident.js"));
     Ok(write!(out, include_str!("page.html"), style = style, data = data, script = script)?)
 }
 
@@ -118,11 +123,11 @@ fn page(export: &ResolvedExport<'_>, flame: &Flame<'_>) -> Result<Page, ExportEr
     };
     let frames = shown.iter().map(|&index| {
         let frame = &flame.frames[index];
-        let [r, g, b] = colour::of_frame(frame.field(), frame.label());
+        let colour = colour::hex(colour::of_frame(frame.field(), frame.label()));
         let continues =
             frame.field().is_some_and(Field::is_of_path) && frame.label().starts_with(b"/");
         let label = Name::escape(frame.label(), |_| false);
-        PageFrame(frame.depth(), label, format!("#{r:02x}{g:02x}{b:02x}"), continues)
+        PageFrame(frame.depth(), label, colour, continues)
     });
     let rows = export.options.top.unwrap_or(TABLE_ROWS);
     let mut tables = Vec::new();
@@ -151,6 +156,7 @@ fn page(export: &ResolvedExport<'_>, flame: &Flame<'_>) -> Result<Page, ExportEr
         frames: frames.collect(),
         rows,
         tables,
+        incident: Incident::new(export, &totals, rows)?,
     })
 }
 

@@ -19,11 +19,9 @@ pub(super) const RULE: Rule = Rule {
         )
     },
     advice: |it| match op(it) {
-        Op::Lock => {
-            "Find who holds the lock (lslocks, or the other processes on this file) and have it let go sooner."
-        }
+        Op::Lock => "See who holds the lock in the file's details, and have it let go sooner.",
         _ => {
-            "Step to the slowest calls in the Calls view, and see what else used that storage just then."
+            "Step to the slowest calls in the Calls view for their cause, and see in Devices what else used that storage just then."
         }
     },
     calls: |it| format!("op={}", op(it)),

@@ -2,6 +2,7 @@
 
 mod losses;
 mod tally;
+mod unfinished;
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,7 +14,8 @@ use crate::model::field_values::FieldValues;
 use crate::model::packed::{Packed, PackedAt};
 use crate::model::row::Shape;
 use crate::model::{
-    Figures, KeptCalls, Losses, Meaning, Mount, Row, RowKey, Source, Totals, UNNAMED,
+    Blocker, Figures, KeptCalls, Losses, Meaning, Mount, Resources, Row, RowKey, Source, Totals,
+    UNNAMED,
 };
 use crate::store::{Labels, heap};
 use crate::{Actor, Detail, Name, PathId, Process, Span, StackId};
@@ -48,6 +50,8 @@ pub(crate) struct Names {
     pub shapes: Vec<Shape>,
     pub processes: Vec<Process>,
     pub calls: KeptCalls,
+    pub blockers: Vec<Blocker>,
+    pub resources: Resources,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,14 +63,16 @@ pub(crate) struct StoredRow {
 
 impl Names {
     fn memory(&self) -> usize {
-        let mounts = self.mounts.iter().map(Mount::memory);
+        let mounts =
+            self.mounts.iter().map(Mount::memory).chain(self.blockers.iter().map(Blocker::memory));
         let names: usize = mounts.chain(self.syscalls.iter().map(Name::memory)).sum();
         let actors: usize = self.actors.iter().map(|actor| actor.memory()).sum();
         let processes: usize = self.processes.iter().map(Process::memory).sum();
         let lists =
             heap(&self.syscalls) + heap(&self.meanings) + heap(&self.mounts) + heap(&self.actors);
         let trees = self.paths.memory() + self.frames.memory();
-        names + actors + processes + lists + trees + heap(&self.shapes) + self.calls.memory()
+        let beside = heap(&self.blockers) + self.calls.memory() + self.resources.memory();
+        names + actors + processes + lists + trees + heap(&self.shapes) + beside
     }
 }
 
@@ -148,6 +154,16 @@ impl Segment {
     /// By [`ActorId`](crate::ActorId).
     pub fn actors(&self) -> &[Arc<Actor>] {
         &self.names.actors
+    }
+
+    /// By [`BlockerId`](crate::model::BlockerId).
+    pub fn blockers(&self) -> &[Blocker] {
+        &self.names.blockers
+    }
+
+    /// What it knows of its machine's devices and cgroups.
+    pub fn resources(&self) -> &Resources {
+        &self.names.resources
     }
 
     /// The processes of its actors, their ancestors, and others that ran or exited.
@@ -234,10 +250,19 @@ impl Segment {
         &self.names.actors[shape.actor.0 as usize]
     }
 
+    pub(crate) fn mount(&self, shape: &Shape) -> Option<&Mount> {
+        shape.mount.map(|mount| &self.names.mounts[mount.0 as usize])
+    }
+
+    pub(crate) fn blocker(&self, shape: &Shape) -> Option<&Blocker> {
+        shape.blocker.map(|blocker| &self.names.blockers[blocker.0 as usize])
+    }
+
     /// What the disk bytes of `row`, which has `sums`, leave out.
     #[inline]
     pub(crate) fn partial(&self, row: StoredRow, sums: &Figures) -> Partial {
-        Partial::of_row(&self.source, &self.names.mounts, self.shape(row), sums)
+        let shape = self.shape(row);
+        Partial::of_row(&self.source, &self.names.mounts, shape, self.meaning(shape).role(), sums)
     }
 
     pub(crate) fn field_values(&self, shape: &Shape) -> FieldValues<'_> {
@@ -246,9 +271,11 @@ impl Segment {
             actor: self.actor(shape),
             syscall: self.syscall(shape),
             op: shape.op,
-            mount: shape.mount.map(|mount| &self.names.mounts[mount.0 as usize]),
+            mount: self.mount(shape),
             flags: shape.flags,
             errno: shape.errno,
+            cause: shape.cause,
+            blocker: self.blocker(shape),
         }
     }
 }

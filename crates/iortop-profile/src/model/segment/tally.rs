@@ -1,6 +1,7 @@
 //! Summing a segment's rows.
 
 use super::{Segment, StoredRow};
+use crate::basics::meaning::Role;
 use crate::model::metric::MetricSet;
 use crate::model::totals::add_count;
 use crate::model::{Field, Metric, Source, Totals};
@@ -41,7 +42,9 @@ impl Tally {
         if recorded.has(Metric::Syncs) {
             add_count(&mut totals.syncs, calls_if(shape.op == Op::Sync));
         }
-        if matches!(shape.op, Op::Read | Op::Write | Op::Copy) && shape.errno.is_none() {
+        totals.causes.add(shape.cause, sums.time.unwrap_or_default());
+        let moves = matches!(shape.op, Op::Read | Op::Write | Op::Copy) && shape.errno.is_none();
+        if moves && segment.meaning(shape).role() != Role::Fault {
             totals.transfers = totals.transfers.saturating_add(sums.count);
         }
         if sums.disk_read.is_some() {

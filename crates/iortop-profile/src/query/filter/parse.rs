@@ -11,7 +11,7 @@ use super::pattern::{GLOB_MARKS, Pattern, cut_task_name, push_literal};
 use super::term::{Alternative, CallFigure, Term, Test};
 use super::words::{self, Letter, Word};
 use crate::basics::spelling::nearest;
-use crate::model::Field;
+use crate::model::{Cause, Field};
 use crate::{Bytes, Errno, Name, Nanos, Op, OpenFlags, UnknownName};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -195,6 +195,9 @@ fn choice(
         }
         _ if is_glob || text.is_empty() => Alternative::Text(pattern(value)?),
         Field::Op => spelled(text.to_ascii_lowercase().parse::<Op>().map_err(explain)?.to_string()),
+        Field::Cause => {
+            spelled(text.to_ascii_lowercase().parse::<Cause>().map_err(explain)?.to_string())
+        }
         Field::Errno => spelled(text.parse::<Errno>().map_err(explain)?.to_string()),
         Field::Flags => {
             let (mask, value) = OpenFlags::parse_masked(&text).map_err(explain)?;

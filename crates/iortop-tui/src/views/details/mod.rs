@@ -1,13 +1,13 @@
-//! The details of a row: its figures, and who, which files, which calls and which errors make them
+//! The details of a row: its figures, and who, why, which files, which calls and which errors make them
 //! up. Each of those lines opens in turn.
 
 mod overview;
 
 use std::sync::Arc;
 
-use iortop_profile::Errno;
-use iortop_profile::model::{Field, Metric, Profile, Totals};
+use iortop_profile::model::{Blocker, Cause, Field, Metric, Profile, Totals};
 use iortop_profile::query::Filter;
+use iortop_profile::{Errno, Value, build};
 
 use super::{files, flame, processes, syscalls};
 use crate::action::{Action, ViewId};
@@ -84,10 +84,13 @@ fn groups(context: &Context, field: Field, sort: Sort) -> Cancellable<Section> {
     let (heading, view, sort) = match field {
         Field::Path => ("FILE", files::ID, sort),
         Field::Syscall => ("SYSCALL", syscalls::ID, sort),
+        Field::Cause => ("WHY", flame::ID, sort),
         Field::Errno => ("ERROR", syscalls::ID, Sort::by(Column::ERRORS)),
         _ => ("CODE ← CALLED BY", flame::ID, sort),
     };
-    let groups = Groups::new(context, Arc::new(context.compare(&[field], Profile::table)?), sort)?;
+    let by: &[Field] =
+        if field == Field::Cause { &[field, Field::Holder, Field::Wchan] } else { &[field] };
+    let groups = Groups::new(context, Arc::new(context.compare(by, Profile::table)?), sort)?;
     let lines =
         (0..groups.len()).filter_map(|index| Some((groups.row(index), groups.topic(index)?)));
     let is_success = |row: &TableRow| field == Field::Errno && row.totals.errors.unwrap_or(0) == 0;
@@ -97,8 +100,25 @@ fn groups(context: &Context, field: Field, sort: Sort) -> Cancellable<Section> {
         let meaning = row.label.parse().ok().and_then(Errno::description);
         row.label.extend(meaning.map(|meaning| format!(": {meaning}")));
     }
+    for (row, topic) in rows.iter_mut().filter(|_| field == Field::Cause) {
+        (topic.title, row.label) = why(&row.id);
+        row.keeps_start = true;
+    }
     let count = if field == Field::Errno { rows.len() } else { groups.len() };
     Ok(Section { heading, field, view, count, rows })
+}
+
+/// A cause with its holder and its function, as a title and as a label.
+fn why(key: &[Value]) -> (String, String) {
+    let [Value::Text(cause), Value::Text(holder), Value::Text(wchan)] = key else {
+        return ("unknown".into(), "unknown".into());
+    };
+    let blocker = build!(Blocker { holder: holder.clone(), wchan: wchan.clone() });
+    let about = cause.to_string().parse().map_or("", Cause::description);
+    match blocker == Blocker::default() {
+        true => (cause.to_string(), format!("{cause}: {about}")),
+        false => (format!("{cause} {}", blocker.phrase()), format!("{cause} {}", blocker.phrase())),
+    }
 }
 
 impl Section {
@@ -154,6 +174,7 @@ fn page(context: &Context, cache: &mut Cache, topic: &Topic) -> Cancellable<Shee
     let sort = Sort::by(if all.get(Metric::Time).is_some() { Column::TIME } else { Column::CALLS });
     let mut sections = Vec::from_iter(varies(&Field::Pid).then(|| callers(context, &list, sort)));
     let known = [
+        (Field::Cause, all.causes.main().is_some()),
         (Field::Path, true),
         (Field::Syscall, true),
         (Field::Errno, all.errors > Some(0)),

@@ -34,6 +34,7 @@ pub fn call(sheet: &mut Sheet, context: &Context, call: &Call) {
     let parts = [
         Some(format!("{} = {returned} at {began}", text::show(&call.syscall))),
         call.latency.map(|latency| format!("took {latency}")),
+        call.why(),
         call.actor.tid.map(|tid| format!("thread {tid}")),
         call.fd.map(|fd| format!("fd {fd}")),
         call.flags.map(|flags| flags.to_string()),
@@ -65,6 +66,13 @@ pub fn process(sheet: &mut Sheet, context: &Context, list: &ProcessList) {
         process.exited.map(|moment| format!("exited {}", clock(moment))),
     ];
     line(sheet, context, "process", &parts);
+    let cgroup = process.cgroup.as_ref();
+    for limits in
+        cgroup.iter().flat_map(|it| context.profile.limits(process.host.as_ref(), it, context.span))
+    {
+        let text = format!("{}: {}", text::show(&limits.cgroup), limits.phrases().join(", "));
+        line(sheet, context, "limits", &[Some(text)]);
+    }
 }
 
 /// When the latest stretch of activity in the window began, and when it ended if it has.
@@ -99,6 +107,7 @@ pub fn figures(sheet: &mut Sheet, context: &Context, all: &Totals, intervals: &[
     let calls = [
         Column::CALLS.figure().map(|calls| calls.text(all)),
         figure(Column::TIME, "taking ", ""),
+        figure(Column::BLOCKED, "", " off the CPU"),
         figure(Column::SYNCS, "", " syncs"),
         activity(context, intervals),
     ];

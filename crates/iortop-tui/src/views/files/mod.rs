@@ -1,4 +1,4 @@
-//! Files: a row for each path, directory, name, extension or mount.
+//! Files: a row for each path, directory, name, extension, mount or device.
 //!
 //! ```text
 //!  PATH                                TIME▼ CALLS/s  READ/s  WRITE/s  CACHED    P99  TOP PROCESS
@@ -23,11 +23,12 @@ pub struct Files;
 
 impl TableKind for Files {
     const ID: ViewId = ID;
-    const GROUPINGS: &[Field] = &[Field::Path, Field::Dir, Field::Name, Field::Ext, Field::Mount];
+    const GROUPINGS: &[Field] =
+        &[Field::Path, Field::Dir, Field::Name, Field::Ext, Field::Mount, Field::Device];
     const HAS_TREE: bool = true;
 
     fn label(table: &TableView<Self>) -> (String, usize) {
-        let is_short = matches!(table.group, Field::Ext | Field::Mount);
+        let is_short = matches!(table.group, Field::Ext | Field::Mount | Field::Device);
         (table.group.heading(), if is_short { 28 } else { usize::MAX })
     }
 

@@ -26,7 +26,9 @@ pub fn parse(text: &str) -> Result<Vec<Field>, Box<dyn Error>> {
 
 /// Those that the menu offers.
 pub fn usual(profile: &Profile) -> Vec<Vec<Field>> {
-    use Field::{Comm, Container, Dir, Errno, Ext, Mount, Op, Path, Pid, Stack, Syscall, User};
+    use Field::{
+        Cause, Comm, Container, Device, Dir, Errno, Ext, Mount, Op, Path, Pid, Stack, Syscall, User,
+    };
     let mut orders = vec![
         vec![Comm, Path, Syscall],
         vec![Path, Syscall, Comm],
@@ -36,6 +38,9 @@ pub fn usual(profile: &Profile) -> Vec<Vec<Field>> {
         vec![Mount, Op, Ext],
         vec![Container, User, Comm, Path],
     ];
+    if profile.records_field(Cause) {
+        orders.extend([vec![Comm, Path, Syscall, Cause], vec![Cause, Device, Comm, Path]]);
+    }
     if has_stacks(profile) {
         orders.splice(1..1, [vec![Comm, Stack, Syscall], vec![Stack, Path], vec![Path, Stack]]);
     }

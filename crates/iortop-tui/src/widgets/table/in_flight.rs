@@ -23,6 +23,8 @@ fn alone(call: &Call, segment: &Segment) -> Profile {
         syscall: builder.syscall(&call.syscall),
         op: call.op,
         actor: builder.actor(&call.actor),
+        cause: call.cause,
+        blocker: call.blocker.as_ref().map(|blocker| builder.blocker(blocker)),
     });
     let row = builder.row(key);
     builder.add(row, &build!(Figures { count: 1 }));
@@ -67,7 +69,7 @@ impl TableBody {
                     (waiting.age.seconds() / life.min(context.scale.elapsed).seconds()).min(1.0);
                 process.shares.wait = Some(process.shares.wait.unwrap_or(0.0).max(share));
             }
-            row.in_flight = Some((waiting.call.syscall.clone(), waiting.age));
+            row.in_flight = Some(Box::new(waiting.clone()));
             self.pinned.push(Pinned { row, topic });
         }
         self.moved.sort_unstable();

@@ -19,6 +19,7 @@ pub struct Summary {
     /// That of the latest segment, which has all the notes.
     source: Arc<Source>,
     totals: Totals,
+    has_stuck_calls: bool,
     /// The whole recording, for as long as it is small. Folding it would cost the traced machine
     /// more than the lines about the top file and the findings are worth.
     profile: Option<Profile>,
@@ -33,6 +34,7 @@ impl Summary {
     pub fn add(&mut self, segment: Arc<Segment>) {
         self.elapsed += segment.span().length();
         self.lost += segment.lost();
+        self.has_stuck_calls |= !segment.calls().in_flight.is_empty();
         self.losses.merge(segment.losses());
         self.source = Arc::clone(segment.source());
         self.totals.merge(&segment.totals(&Filter::default()));
@@ -47,7 +49,7 @@ impl Summary {
 
     /// `files` are the snapshots that can be opened again.
     pub fn tell(self, files: &[PathBuf]) {
-        let Self { elapsed, lost, losses, source, totals, profile, .. } = self;
+        let Self { elapsed, lost, losses, source, totals, has_stuck_calls, profile, .. } = self;
         let [read, written] =
             [totals.figures.read, totals.figures.write].map(Option::unwrap_or_default);
         let calls = counted(totals.figures.count, "call");
@@ -57,13 +59,15 @@ impl Summary {
         ));
         losses.sentence().into_iter().for_each(warn);
         source.notes.iter().for_each(warn);
-        if totals.figures.count == 0 {
+        if totals.figures.count == 0 && !has_stuck_calls {
             warn("nothing in the scope touched a file; --all adds pipes, sockets and devices");
         }
         if let Some(profile) = &profile {
             top_file(profile).into_iter().for_each(say);
-            let findings = profile.findings(&Query::default(), &Cancel::default());
-            let findings = findings.iter().flatten().take(3);
+            let diagnosis =
+                profile.diagnosis(&Query::default(), &Cancel::default()).unwrap_or_default();
+            diagnosis.verdict.iter().for_each(say);
+            let findings = diagnosis.findings.iter().take(3);
             findings.for_each(|finding| say(format_args!("found {}", finding_title(finding))));
         }
         files.iter().for_each(|file| say(format_args!("saved {}", shown(file))));

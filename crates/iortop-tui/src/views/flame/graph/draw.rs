@@ -1,4 +1,5 @@
-//! Draws the frames, a line above them on what they weigh, and two below on the selected one.
+//! Draws the frames, a line above them on what they weigh, and below them the figures and the
+//! causes of the selected one.
 
 use iortop_profile::model::Field;
 use iortop_profile::query::{Column as Figure, Node};
@@ -152,6 +153,18 @@ impl Graph {
         }
         canvas.put_phrases(1, 1, 2, phrases);
     }
+
+    /// A line for each cause of the frame's time, as far as there is room.
+    fn draw_causes(&self, canvas: &mut Canvas, frame: &FlameFrame) {
+        const BAR: usize = 12;
+        let (palette, causes) = (canvas.palette, self.node(frame).totals().causes);
+        for (y, it) in causes.ranked().into_iter().filter(|_| frame.merged.is_none()).enumerate() {
+            canvas.put(1, y, &text::bar(it.share, BAR), palette.accent());
+            let figures = format!("{:>4} {:>6}  {:9}", Percent(it.share), it.time, it.cause);
+            let end = canvas.put(BAR + 2, y, &figures, PLAIN);
+            canvas.put_cut(end, y, it.cause.description(), palette.faint());
+        }
+    }
 }
 
 pub fn draw(graph: &Graph, canvas: &mut Canvas, state: &mut DrawState) {
@@ -182,5 +195,7 @@ pub fn draw(graph: &Graph, canvas: &mut Canvas, state: &mut DrawState) {
     if roomy {
         graph.draw_title(canvas);
         graph.draw_selection(&mut canvas.rows(below, 2), selected);
+        let rest = canvas.height().saturating_sub(below + 2);
+        graph.draw_causes(&mut canvas.rows(below + 2, rest), selected);
     }
 }

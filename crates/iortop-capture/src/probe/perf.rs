@@ -1,0 +1,59 @@
+//! Running a program at one of perf's events. It stays attached for as long as the descriptor is open.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+
+use perf_event_open_sys::bindings::{
+    PERF_COUNT_SW_PAGE_FAULTS_MAJ, PERF_FLAG_FD_CLOEXEC, PERF_TYPE_SOFTWARE, PERF_TYPE_TRACEPOINT,
+    perf_event_attr,
+};
+use perf_event_open_sys::{ioctls, perf_event_open};
+
+/// The program runs for every task and CPU. The event stays disabled, so perf itself does no work.
+pub(super) fn attach_to_tracepoint(program: impl AsFd, id: u64) -> io::Result<OwnedFd> {
+    attach(program, disabled(PERF_TYPE_TRACEPOINT, id), (0, -1))
+}
+
+/// The program runs at each major fault on the CPUs that are online now.
+pub(super) fn attach_to_faults(program: impl AsFd) -> io::Result<Vec<OwnedFd>> {
+    let mut kind = disabled(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ.into());
+    kind.__bindgen_anon_1.sample_period = 1;
+    let on_cpu = |cpu: u32| {
+        let event = attach(&program, kind, (-1, cpu as i32))?;
+        // SAFETY: it takes no pointer.
+        checked(unsafe { ioctls::ENABLE(event.as_raw_fd(), 0) })?;
+        Ok(event)
+    };
+    aya::util::online_cpus().map_err(|(_, error)| error)?.into_iter().map(on_cpu).collect()
+}
+
+fn disabled(type_: u32, config: u64) -> perf_event_attr {
+    let size = size_of::<perf_event_attr>() as u32;
+    let mut kind = perf_event_attr { type_, size, config, ..Default::default() };
+    kind.set_disabled(1);
+    kind
+}
+
+fn attach(
+    program: impl AsFd,
+    mut kind: perf_event_attr,
+    (pid, cpu): (i32, i32),
+) -> io::Result<OwnedFd> {
+    // SAFETY: `kind` is whole, and the descriptor that comes back is new.
+    let event = unsafe {
+        OwnedFd::from_raw_fd(checked(perf_event_open(
+            &mut kind,
+            pid,
+            cpu,
+            -1,
+            PERF_FLAG_FD_CLOEXEC.into(),
+        ))?)
+    };
+    // SAFETY: it takes no pointer.
+    checked(unsafe { ioctls::SET_BPF(event.as_raw_fd(), program.as_fd().as_raw_fd() as u32) })?;
+    Ok(event)
+}
+
+fn checked(result: i32) -> io::Result<i32> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}

@@ -1,0 +1,90 @@
+//! Runs at every context switch on the machine, with the run queue locked. So it allocates nothing,
+//! and a thread that has no storage yet is passed over.
+
+use iortop_abi::{Cause, Traits};
+
+use super::sleep::{cause_of_sleep, is_in_iowait, released_at};
+use crate::naming::holder::find_lock_holder;
+use crate::plumbing::kernel::{Pointer, Typed, now};
+use crate::programs::{fault, syscall};
+use crate::state::scope;
+use crate::state::scratch::Lane;
+use crate::state::thread::{Phase, Thread};
+use crate::state::waiter::Waiter;
+
+/// A read or write that waits for I/O for less than this is taken to wait for the disk, without a
+/// look at its stack. That look takes microseconds, and the kernel's throttles pause for longer.
+const SHORT: u64 = 500_000;
+
+#[inline(always)]
+pub fn switched(is_preempted: bool, from: Typed, to: Typed) {
+    if scope::is_in(scope::known_verdict(from)) {
+        left(from, is_preempted);
+    }
+    if scope::is_in(scope::known_verdict(to)) {
+        returned(to);
+    }
+}
+
+/// `task` is still the current one.
+#[inline(always)]
+fn left(task: Typed, is_preempted: bool) -> Option<()> {
+    let state = if is_preempted { 0 } else { task.get::<u32>(at!(task_state)) };
+    if let Some(waiter) = Waiter::of(task.get(at!(task_tid))).filter(|it| it.has_requests())
+        && syscall::latest_row(task).is_some_and(|row| row.traits.has(Traits::AWAITS))
+    {
+        waiter.begin_waiting();
+        return None;
+    }
+    let thread = Thread::find(task)?;
+    if thread.phase != Phase::CALLING && !fault::may_be_in_one(task, thread, state) {
+        return None;
+    }
+    let (waits, now) = (thread.waits.open(), now());
+    waits.settle_delay(task);
+    waits.count_reclaim(now);
+    (waits.off_since, waits.delay_before) = (now, task.get(at!(task_run_delay)));
+    waits.cause = match state {
+        0 => Cause::RUNQUEUE,
+        _ if is_in_iowait(task.address()) => Cause::DISK,
+        _ => Cause::OTHER,
+    };
+    if waits.cause == Cause::OTHER && thread.traits.has(Traits::LOCKS) {
+        waits.cause = Cause::LOCK;
+        find_lock_holder(thread, syscall::is_32_bit(task));
+    }
+    Some(())
+}
+
+/// `task` is about to run, and still has the stack in which it slept.
+#[inline(always)]
+fn returned(task: Typed) -> Option<()> {
+    Waiter::of(task.get(at!(task_tid))).into_iter().for_each(Waiter::end_waiting);
+    let thread = Thread::find(task).filter(|thread| thread.is_timed() && thread.waits.is_used)?;
+    let (mut since, now) = (core::mem::take(&mut thread.waits.off_since), now());
+    if since == 0 {
+        return None;
+    }
+    let is_plain = thread.waits.cause == Cause::DISK
+        && thread.traits.has(Traits::TRANSFERS)
+        && now.wrapping_sub(since) < SHORT
+        && thread.waits.reclaiming_since == 0;
+    if thread.waits.cause != Cause::RUNQUEUE && !is_plain {
+        thread.waits.cause = cause_of_sleep(task, &mut thread.waits, Lane::SWITCH);
+    }
+    let (cause, waits) = (thread.waits.cause, &mut thread.waits);
+    if cause == Cause::DISK {
+        let released = released_at(task.address(), since).min(now);
+        *waits.time(Cause::THROTTLE) += released - since;
+        since = released;
+    }
+    waits.unsettled = now.saturating_sub(since);
+    *waits.time(cause) += now.saturating_sub(since);
+    if waits.reclaiming_since != 0 {
+        waits.reclaiming_since = now;
+    }
+    if cause == Cause::DIRTY && thread.phase == Phase::FAULTING {
+        fault::paused(thread, now);
+    }
+    Some(())
+}
