@@ -1,6 +1,6 @@
 //! The resident memory of the commands that read, given far more than fits the default budget.
 
-#[path = "../tests/screen/pty.rs"]
+#[path = "../tests/support/pty.rs"]
 mod pty;
 
 use std::fs::{self, File};

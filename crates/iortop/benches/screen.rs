@@ -1,6 +1,6 @@
 //! How quickly the screen answers with a million rows loaded, and what it costs when left alone.
 
-#[path = "../tests/screen/pty.rs"]
+#[path = "../tests/support/pty.rs"]
 mod pty;
 
 use std::fs::{self, File};

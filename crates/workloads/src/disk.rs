@@ -29,7 +29,7 @@ pub const WORKLOADS: &[Workload] = &[
 ];
 
 const MIB: usize = 1 << 20;
-const PAGE: usize = 4096;
+pub const PAGE: usize = 4096;
 
 /// A buffer that `O_DIRECT` accepts.
 #[repr(align(4096))]

@@ -16,6 +16,7 @@ mod naming;
 mod noise;
 mod oddities;
 mod plain;
+mod slow;
 mod steps;
 mod timed;
 mod uring;
@@ -38,6 +39,7 @@ const FAMILIES: &[&[Workload]] = &[
     naming::WORKLOADS,
     noise::WORKLOADS,
     oddities::WORKLOADS,
+    slow::WORKLOADS,
     steps::WORKLOADS,
     uring::WORKLOADS,
     waiting::WORKLOADS,

@@ -71,6 +71,7 @@ impl State {
             ["fsync"] => fs::fsync(self.file())?,
             ["fstat"] => drop(fs::fstat(self.file())?),
             ["lock"] => fs::flock(self.file(), fs::FlockOperation::LockExclusive)?,
+            ["lock-records"] => fs::fcntl_lock(self.file(), fs::FlockOperation::LockExclusive)?,
             ["setfl", how] => fs::fcntl_setfl(self.file(), flags(how))?,
             ["stat", name] => drop(fs::statat(dir, name, none)?),
             ["mkdir", name] => fs::mkdirat(dir, name, mode)?,

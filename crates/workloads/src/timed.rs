@@ -9,12 +9,15 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
 use io_uring::{IoUring, opcode, types};
 use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags};
 use rustix::mm::{Advice, MapFlags, ProtFlags};
+
+use rustix::thread::CpuSet;
 
 use crate::disk::Page;
 use crate::frame::{Args, Workload, checked, moved, pause};
@@ -32,6 +35,7 @@ pub const WORKLOADS: &[Workload] = &[
     ("timed-direct", |args| timed(args, direct_read)),
     ("timed-fault", |args| timed(args, fault)),
     ("timed-spawn", |args| timed(args, spawn)),
+    ("timed-switch", |args| timed(args, switch)),
     ("timed-command", command),
     ("churn", churn),
     ("long-names", long_names),
@@ -197,6 +201,32 @@ fn fault(length: Duration) -> io::Result<Timing> {
             memory.cast::<u8>().add(turn * page).write_volatile(1);
         }
         Ok(())
+    })
+}
+
+/// Two threads on one CPU yield to each other. A step is one `sched_yield` and one switch.
+fn switch(length: Duration) -> io::Result<Timing> {
+    let mut cpu = CpuSet::new();
+    cpu.set(rustix::thread::sched_getcpu());
+    rustix::thread::sched_setaffinity(None, &cpu)?;
+    // Under the fair scheduler, a yield often comes back with no switch.
+    let lowest = libc::sched_param { sched_priority: 1 };
+    // SAFETY: the kernel only reads it.
+    checked(unsafe { libc::sched_setscheduler(0, libc::SCHED_FIFO, &lowest) })?;
+    let is_done = AtomicBool::new(false);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(Ordering::Relaxed) {
+                thread::yield_now();
+            }
+        });
+        let round_trips = repeat(length, 500, |_| {
+            thread::yield_now();
+            Ok(())
+        });
+        is_done.store(true, Ordering::Relaxed);
+        round_trips
+            .map(|it| Timing { steps: 2 * it.steps, nanos_per_step: it.nanos_per_step / 2.0 })
     })
 }
 

@@ -30,11 +30,16 @@ const DEBIAN: &[&str] = &[
     "sqlite3",
     "strace",
     "sudo",
+    "sysstat",
     "tar",
     "util-linux",
+    "xfsprogs",
     "zstd",
 ];
-const PYTHON: &[&str] = &["duckdb"];
+/// Programs that are often installed in other ways, and the package to take if they are not.
+const DEBIAN_UNLESS_IN_PATH: &[(&str, &str)] =
+    &[("jcmd", "default-jdk-headless"), ("node", "nodejs")];
+const PYTHON: &[&str] = &["duckdb", "lmdb"];
 
 /// Starts each test binary. Those that load the probe get root, and the variables that sudo would
 /// drop; cargo itself stays unprivileged, so that `target/` remains the user's.
@@ -193,8 +198,13 @@ impl Plan<'_> {
     /// Downloads and installs what the later steps need, so that none waits for the network.
     fn fetch(&self, vm: &vm::Args) -> Result<()> {
         if self.has(Step::Host) {
-            install::debian(&[DEBIAN, vm::FILESYSTEM_PACKAGES].concat())?;
+            let runtimes: Vec<&str> = (DEBIAN_UNLESS_IN_PATH.iter())
+                .filter(|(program, _)| shell::which(program).is_none())
+                .map(|&(_, package)| package)
+                .collect();
+            install::debian(&[DEBIAN, vm::FILESYSTEM_PACKAGES, &runtimes].concat())?;
             install::pip(PYTHON)?;
+            install::python_with_perf()?;
         }
         if self.has(Step::Vm) {
             vm::fetch(vm)?;

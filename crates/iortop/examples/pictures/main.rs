@@ -1,7 +1,7 @@
 //! Makes the pictures in `assets/`, by replaying its sample in a pseudo-terminal. Start it with
 //! `cargo xtask pictures`.
 
-#[path = "../../tests/screen/pty.rs"]
+#[path = "../../tests/support/pty.rs"]
 mod pty;
 mod svg;
 
@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use pty::Pty;
 
 /// Each picture's name, the keys that lead to it, and a text that shows it has been drawn.
-const PICTURES: [(&str, &str, &str); 9] = [
+const PICTURES: [(&str, &str, &str); 10] = [
     ("files", "", "TOP PROCESS"),
     ("tree", "t", "TOP PROCESS"),
     ("details", "j\r", "SLOWEST"),
@@ -24,6 +24,7 @@ const PICTURES: [(&str, &str, &str); 9] = [
     ("latency", "5", "p99"),
     ("calls", "6", "LATEST"),
     ("findings", "7", "try:"),
+    ("devices", "8", "UTIL"),
 ];
 
 fn run(command: &mut Command) -> Result<()> {

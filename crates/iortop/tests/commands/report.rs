@@ -12,7 +12,8 @@ use crate::{HOSTILE, INERT, assert_has, assert_inert, attempt, fails, json, outp
 fn the_text_has_the_totals_and_a_table_for_each_question() {
     let text = output(with_shop(), "iortop report shop.ior.zst");
     assert_has(&text, &["db1", "3.0s from 2026-12-25 14:00:00 UTC", "502ms in calls", "400K"]);
-    assert_has(&text, &["167 (56/s), 25 syncs, 3 errors, 4 misses, 0 lost", "No findings."]);
+    assert_has(&text, &["167 (56/s), 25 syncs, 3 errors, 4 misses, 0 lost"]);
+    assert_has(&text, &["No findings, but db spends 17% of its time in file calls."]);
     let titles: Vec<_> =
         text.split("\n\n").skip(1).filter_map(|part| part.lines().next()).collect();
     let expected = ["Processes", "Directories", "Files", "Syscalls", "Errors", "Misses"];

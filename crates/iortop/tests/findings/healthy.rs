@@ -1,9 +1,7 @@
 //! Everyday programs, at sizes that pass the floors, raise nothing.
 
-use std::path::PathBuf;
-
 use crate::assert_quiet;
-use crate::support::{Need, Scratch, find_program, lacks, needs, on_slow_disk, run, shell};
+use crate::support::{Scratch, needs, shell};
 
 /// 3,000 small files in 300 directories, and one of 80 MiB.
 fn with_tree() -> Scratch {
@@ -67,45 +65,4 @@ fn pythons_start_and_its_logging() {
         for request in range(3000): logging.warning('request %d was late', request)\n";
     dir.file("app.py", program);
     assert_quiet(&dir, &shell("python3 app.py"), 3_500);
-}
-
-/// Debian keeps the server's programs out of `PATH`.
-fn postgres_programs() -> Option<PathBuf> {
-    let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    let debian = versions
-        .map(|version| version.path().join("bin"))
-        .filter(|bin| bin.join("initdb").exists());
-    debian.max().or_else(|| {
-        let found = (!lacks(&[Need::Program("initdb")])).then(|| find_program("initdb"))??;
-        Some(found.canonicalize().ok()?.parent()?.into())
-    })
-}
-
-#[test]
-fn pgbench_on_postgresql() {
-    needs!(Root, Program("setpriv"));
-    let Some(programs) = postgres_programs() else { return };
-    on_slow_disk(|dir| {
-        std::os::unix::fs::chown(dir, Some(65534), Some(65534)).unwrap();
-        let as_nobody = |script: &str| {
-            let mut command =
-                shell("exec setpriv --reuid 65534 --regid 65534 --clear-groups sh -c \"$SCRIPT\"");
-            command
-                .env("SCRIPT", script)
-                .env("PATH", format!("{}:/usr/bin:/bin", programs.display()));
-            command.env("PGDATA", dir.join("data")).env("PGHOST", &**dir).env("PGPORT", "5432");
-            command.env("PGUSER", "bench").env("PGDATABASE", "postgres").current_dir(dir);
-            command
-        };
-        // The server listens only on a socket in its own directory, and is stopped however this ends.
-        let serving = |work: &str| {
-            as_nobody(&format!(
-                "pg_ctl -s -w -t 600 -l log -o \"-c listen_addresses= -k $PGHOST\" start || exit
-             {work}; status=$?; pg_ctl -s -w -t 600 stop; exit $status"
-            ))
-        };
-        run(&mut as_nobody("initdb --no-sync -U bench --locale C"));
-        run(&mut serving("pgbench -q -i -s 2"));
-        assert_quiet(dir, &serving("pgbench -c 1 -t 1500 && pgbench -c 4 -t 1000"), 10_000);
-    });
 }

@@ -1,6 +1,8 @@
 //! Findings and diffs of real programs on the real kernel.
 
 mod healthy;
+mod incidents;
+mod postgres;
 mod raised;
 mod sqlite;
 #[path = "../support/mod.rs"]
@@ -12,8 +14,11 @@ use serde_json::Value;
 
 use support::{Recording, Scratch};
 
+/// Without `cpu-starved`: tests run side by side, so it can be true of any of them.
 fn findings(recording: &Recording) -> Vec<Value> {
-    recording.report()["findings"].as_array().expect("a list of findings").clone()
+    let mut all = recording.report()["findings"].as_array().expect("a list of findings").clone();
+    all.retain(|finding| finding["id"] != "cpu-starved");
+    all
 }
 
 /// The one finding of a recording, which must have this id and be about this file of `dir`.
@@ -35,5 +40,6 @@ fn assert_quiet(dir: &Scratch, command: &Command, calls: u64) {
     let recording = dir.record(&[], command);
     let report = recording.report();
     assert!(report["totals"]["count"].as_u64() >= Some(calls), "{}", report["totals"]);
-    assert!(report["findings"] == Value::Array(Vec::new()), "{}", recording.ask(&["report"]));
+    recording.assert_explained();
+    assert!(findings(&recording).is_empty(), "{}", recording.ask(&["report"]));
 }

@@ -100,7 +100,14 @@ fn scattered_reads_of_a_cold_file_raise_cache_miss() {
 #[test]
 fn a_lock_that_is_sometimes_held_for_long_raises_slow_tail() {
     needs!(Root);
-    assert!(habit(&Scratch::new(), "contend", "slow-tail", "lock").contains("lock calls"));
+    let dir = Scratch::new();
+    assert_quiet(&dir, &workload("habit-contend good"), 100);
+    let recording = dir.record(&[], &workload("habit-contend bad"));
+    assert_eq!(recording.finding_ids(), ["lock-wait", "slow-tail"]);
+    assert_eq!(
+        recording.finding("slow-tail", &["lock calls"])["path"].as_str(),
+        dir.join("lock").to_str()
+    );
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn direct_io_is_all_disk_and_counted_once() {
 }
 
 #[test]
-fn faults_on_a_mapped_file_are_disk_reads_with_no_time() {
+fn faults_on_a_mapped_file_are_calls_that_read_from_disk() {
     needs!(Root);
     isolated(|dir| {
         dir.dir("merged.lower");
@@ -81,8 +81,9 @@ fn faults_on_a_mapped_file_are_disk_reads_with_no_time() {
         for name in ["plain", "merged/f"] {
             assert_near(rows.on(dir.join(name)).disk_read(), 16 * MIB, name);
         }
-        assert_eq!((faults.count(), faults.sum(|row| row.time_ns), faults.read()), (0, 0, 0));
-        assert!(faults.iter().all(|row| row.p50_ns.is_none()));
+        // Each fault reads ahead.
+        assert!((2..=32 * MIB / 4096).contains(&faults.count()) && faults.read() == 0);
+        assert!(faults.iter().all(|row| row.time_ns > Some(0) && row.p50_ns > Some(0)));
     });
 }
 
@@ -111,4 +112,14 @@ fn a_file_in_memory_has_no_disk_bytes() {
         assert_eq!(summary(&rows, dir, |row| row.write_bytes), format!("t/f={}", 2 * MIB));
         assert_eq!((rows.below(dir).disk_read(), rows.below(dir).disk_written()), (0, 0));
     });
+}
+
+#[test]
+fn a_program_that_is_loaded_from_disk_has_its_own_command_line() {
+    needs!(Root);
+    let dir = Scratch::new();
+    prepare(&dir, "cp $W cold; $W evict cold");
+    let rows = dir.record(&[], &shell("./cold write f 3 1; true")).by("path,cmdline");
+    assert!(rows.on(dir.join("cold")).disk_read() > 0);
+    assert_eq!(rows.on(dir.join("f")).values("cmdline"), ["./cold write f 3 1"]);
 }

@@ -62,6 +62,16 @@ pub fn mount_btrfs(dir: &Scratch, devices: &[&Loop], data: &str, options: &str) 
     prepare(dir, &format!("{make}; mkdir m; mount -t btrfs -o {named}{options} {} m", paths[0]));
 }
 
+#[test]
+fn syncs_on_btrfs_wait_for_its_log() {
+    needs!(Root, Program("mkfs.btrfs"), Filesystem("btrfs"));
+    isolated(|dir| {
+        let device = Loop::empty(dir, "image");
+        mount_btrfs(dir, &[&device], "single", "noatime");
+        crate::causes::assert_some_syncs_wait_for_the_journal(&Scratch::under(dir.join("m")));
+    });
+}
+
 fn compressed_btrfs(storage: &str, options: &str, set_up: &str) {
     isolated(|dir| {
         let device = Loop::empty(dir, "image");

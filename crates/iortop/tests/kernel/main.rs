@@ -7,6 +7,7 @@ mod support;
 
 mod asynchronous;
 mod buffers;
+mod causes;
 mod cgroup;
 mod common;
 mod compat;
@@ -21,8 +22,10 @@ mod fio;
 mod guest;
 mod hostile;
 mod ledger;
+mod limits;
 mod load;
 mod lockdown;
+mod locks;
 mod many_cpus;
 mod mounts;
 mod namespaces;

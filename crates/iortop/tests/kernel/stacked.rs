@@ -1,9 +1,10 @@
 //! Storage with layers below its filesystem. `cargo xtask vm --full` brings the programs for these.
 
+use crate::causes::stuck;
 use crate::common::{MIB, prepare};
 use crate::device::{Loop, Volume, assert_unknown};
 use crate::filesystems::MAKE_EXT4;
-use crate::support::{Scratch, isolated, needs};
+use crate::support::{FrozenDisk, Process, Recorder, Scratch, isolated, needs, steps};
 
 /// Puts an ext4 on `device`, and compares each way of moving data with the counters of `disks`.
 fn assert_counts_once(dir: &Scratch, storage: &str, device: &str, disks: &[&str]) {
@@ -98,8 +99,10 @@ fn nfs_has_exact_bytes_and_unknown_disk_bytes() {
             "$W fill m/f 4; $W evict m/f; $W evict served/f; $W read-through m/f
              $W fill local 1; $W evict local; $W read-through local",
         );
+        assert_a_stopped_server_is_remote(dir);
         prepare(dir, "umount m; echo 0 >/proc/fs/nfsd/threads; exportfs -ua");
-        let file = recording.by("path").on(dir.join("m/f"));
+        let file = recording.by("path,device").on(dir.join("m/f"));
+        assert_eq!(file.only().text("device"), "127.0.0.1:/");
         assert_eq!((file.read(), file.written()), (4 * MIB, 4 * MIB));
         assert!(read.min(written) >= 4 * MIB, "the server's disk moved {read} and {written}");
         assert_unknown("NFS", "writes", file.only().disk_write_bytes, written);
@@ -107,4 +110,19 @@ fn nfs_has_exact_bytes_and_unknown_disk_bytes() {
         let report = recording.ask(&["report"]);
         assert!(report.contains("at least 1.0M to disk"), "{report}");
     });
+}
+
+/// The server's threads stop at its frozen filesystem, and answer again once that is thawed.
+fn assert_a_stopped_server_is_remote(dir: &Scratch) {
+    let mut writer =
+        Process::paused(steps("name writer; open m/g; write 1; pause; fsync").current_dir(dir));
+    let scope = ["--pid", &writer.pid().to_string()];
+    let (early, whole) = (Recorder::start(&scope), Recorder::start(&scope));
+    let frozen = FrozenDisk::of(&dir.join("served"));
+    writer.resume();
+    let (recording, _) = stuck(early, "remote", &writer);
+    recording.assert_first_screen(&["writer waits", "remote server of 127.0.0.1:/", "1 in flight"]);
+    drop(frozen);
+    writer.finish().succeeded();
+    whole.finish().assert_cause(dir.join("m/g"), "remote");
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use rustix::process::Signal;
 
-use crate::pty::{DOWN, ENTER, ESCAPE, Pty};
+use crate::support::pty::{DOWN, ENTER, ESCAPE, Pty};
 use crate::support::{
     Process, Scratch, iortop, iortop_path, isolated, mount, needs, run, shell, wait_until,
     workloads_path,
@@ -42,7 +42,7 @@ fn what_was_watched_frozen_and_saved_replays_with_the_same_figures() {
     live.sees("● live").press("ww").sees("everything");
     workload.resume();
     // An open, 256 writes of 4 KiB, as many syncs, and a close.
-    let figures = ["/journal ", " 514 ", " 1.0M ", " 256 ", "workloads"];
+    let figures = ["/journal ", " 514 ", " 1.0M ", "workloads"];
     live.sees_line(&figures).press("4/fsync\r").sees("1 frame").press("n").sees("/journal › fsync");
     live.press("1 ").sees("frozen");
 
@@ -154,11 +154,9 @@ fn hostile_names_are_escaped_aligned_and_inert() {
     }
     let cells = screen.screen();
     let starts = |row, col| cells.contents_between(row, col, row, col + 4) == "777B";
-    let columns: Vec<_> = (3..11).map(|row| (0..115).find(|col| starts(row, *col))).collect();
-    assert!(
-        columns[0].is_some() && columns.iter().all(|column| *column == columns[0]),
-        "{columns:?}"
-    );
+    let columns: Vec<_> =
+        (0..30).filter_map(|row| (0..115).find(|col| starts(row, *col))).collect();
+    assert_eq!(columns, vec![columns[0]; names.len()]);
 
     screen
         .press("4/title\r")

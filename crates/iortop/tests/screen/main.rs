@@ -2,7 +2,6 @@
 
 mod live;
 mod manners;
-mod pty;
 mod stalled;
 #[path = "../support/mod.rs"]
 mod support;

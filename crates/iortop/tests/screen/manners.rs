@@ -12,7 +12,7 @@ use iortop_profile::model::generate::Generator;
 use rustix::process::Signal;
 use vt100::Color;
 
-use crate::pty::{ENTER, Pty, RIGHT};
+use crate::support::pty::{ENTER, Pty, RIGHT};
 use crate::support::{Process, Scratch, iortop, iortop_path, needs, run, shell};
 
 fn snapshot() -> Scratch {

@@ -7,7 +7,7 @@ use std::process::{Child, Command, ExitStatus};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::pty::Pty;
+use crate::support::pty::Pty;
 use crate::support::{
     FrozenDisk, Process, Rows, Scratch, iortop, iortop_path, isolated, needs, run, shell,
     wait_until, workloads_path,
@@ -147,7 +147,7 @@ fn on_a_frozen_filesystem_every_command_ends_and_a_recording_is_saved_elsewhere(
             assert!(told.iter().all(|words| ended.stderr.contains(words)), "{ended:?}");
         }
         keys.sees("has not answered").sees_line(&["save to:", dir.to_str().unwrap()]);
-        keys.press(crate::pty::ENTER).sees("iortop --replay").quit();
+        keys.press(crate::support::pty::ENTER).sees("iortop --replay").quit();
         assert_eq!(quit.sees("elsewhere it was saved").exit_code(), 1);
         ["record", "logged", "quit", "keys"].iter().for_each(|name| assert_saved(dir, name));
         assert_ended(dir, "trace");

@@ -96,9 +96,13 @@ impl FrozenDisk {
         // This one makes the mount point, and checks that the namespace is the test's own.
         mount("tmpfs", &path, "");
         run(tool("mount").args(["-o", "loop"]).args([&image, &path]));
-        let started = before();
-        run(&mut fsfreeze("--freeze", &path));
-        (started, Self(path))
+        (before(), Self::of(&path))
+    }
+
+    /// Freezes the filesystem of `dir`, which must be the test's own.
+    pub fn of(dir: &Path) -> Self {
+        run(&mut fsfreeze("--freeze", dir));
+        Self(dir.into())
     }
 }
 

@@ -9,11 +9,13 @@
 
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part of this")]
 
+mod causes;
 mod hung;
 mod isolation;
 mod needs;
 mod process;
 mod programs;
+pub mod pty;
 mod recording;
 mod rows;
 mod scratch;
@@ -24,8 +26,11 @@ pub use isolation::{isolated, isolated_beside, mount};
 pub(crate) use needs::needs;
 pub use needs::{Need, emulated, lacks};
 pub use process::{Finished, Process, run, wait_until};
-pub use programs::{find_program, iortop, iortop_path, shell, steps, workload, workloads_path};
+pub use programs::{
+    find_program, find_python_with_perf, iortop, iortop_path, shell, steps, workload,
+    workloads_path,
+};
 pub use recording::{Recorder, Recording};
 pub use rows::{Row, Rows};
 pub use scratch::Scratch;
-pub use slow_disk::on_slow_disk;
+pub use slow_disk::{device_of, on_slow_disk, on_slow_disk_with};

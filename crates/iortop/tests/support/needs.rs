@@ -3,7 +3,7 @@
 use std::env;
 use std::io::Write;
 
-use super::find_program;
+use super::{find_program, find_python_with_perf};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Need {
@@ -11,6 +11,8 @@ pub enum Need {
     Root,
     /// A program in `PATH`.
     Program(&'static str),
+    /// A Python that has `-X perf`.
+    PythonWithPerf,
     /// A type of filesystem that the kernel has, or can load.
     Filesystem(&'static str),
     /// A throwaway machine of `cargo xtask vm`, where a test may change the whole system.
@@ -39,10 +41,17 @@ pub fn lacks(needs: &[Need]) -> bool {
 }
 
 impl Need {
+    pub fn is_met(self) -> bool {
+        self.missing().is_none()
+    }
+
     fn missing(self) -> Option<String> {
         match self {
             Self::Root => (!rustix::process::geteuid().is_root()).then(|| "root".into()),
             Self::Program(name) => find_program(name).is_none().then(|| format!("`{name}`")),
+            Self::PythonWithPerf => {
+                find_python_with_perf().is_none().then(|| "Python 3.12 or newer".into())
+            }
             Self::Filesystem(name) => {
                 let opened =
                     rustix::mount::fsopen(name, rustix::mount::FsOpenFlags::FSOPEN_CLOEXEC);

@@ -13,6 +13,8 @@ pub fn iortop_path() -> PathBuf {
 /// A command for iortop that behaves the same whether or not the tests were started by `sudo`.
 pub fn iortop() -> Command {
     let mut command = Command::new(iortop_path());
+    // Cargo's adds hundreds of failed searches to every program that is traced.
+    command.env_remove("LD_LIBRARY_PATH");
     for name in ["SUDO_UID", "SUDO_GID", "SUDO_USER", "DOAS_USER", "PKEXEC_UID"] {
         command.env_remove(name);
     }
@@ -67,4 +69,16 @@ pub fn find_program(name: &str) -> Option<PathBuf> {
         .chain(["/usr/sbin", "/sbin"].map(PathBuf::from))
         .map(|dir| dir.join(name))
         .find(|file| file.is_file())
+}
+
+/// The oldest Python in `PATH` that has `-X perf`. Each is run, as pyenv has shims that only fail.
+pub fn find_python_with_perf() -> Option<&'static Path> {
+    static FOUND: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+        let script = "import sys; sys.activate_stack_trampoline; print(sys.executable, end='')";
+        ["python3.12", "python3.13", "python3.14", "python3"].into_iter().find_map(|name| {
+            let output = Command::new(name).args(["-c", script]).output().ok()?;
+            output.status.success().then(|| String::from_utf8_lossy(&output.stdout).as_ref().into())
+        })
+    });
+    FOUND.as_deref()
 }

@@ -1,23 +1,41 @@
-//! A disk of known speed, for the tests of findings that depend on how long storage takes.
+//! A disk of known speed, for the tests that depend on how long storage takes.
 
-use std::path::PathBuf;
-use std::process::Command;
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use rustix::mount::UnmountFlags;
 use rustix::thread::UnshareFlags;
 
 use super::{Need, Process, Scratch, isolated, lacks, run, shell, wait_until};
 
-/// Serves `image` from memory, and makes each request wait for a millisecond.
+/// Serves `image` from memory, and takes a millisecond for each request, one at a time.
 const SERVER: &str = "exec nbdfuse --pidfile ready image --command \
-    nbdkit --single --exit-with-parent --filter=delay memory 1G rdelay=1ms wdelay=1ms";
+    nbdkit --single --threads 1 --exit-with-parent --filter=delay memory 1G rdelay=1ms wdelay=1ms";
+/// QEMU slows this one down.
+const OF_A_GUEST: &str = "/mnt/slow";
 
-/// Runs `body` as [`isolated`] does, in an ext4 that is as slow on any machine.
+/// Runs `body` as [`isolated`] does, in an ext4 of its own that is as slow on any machine.
 pub fn on_slow_disk(body: impl FnOnce(&Scratch)) {
-    if lacks(&["nbdfuse", "nbdkit", "mkfs.ext4"].map(Need::Program)) {
+    if !Need::Guest.is_met() {
+        return on_slow_disk_with("mkfs.ext4", "-E lazy_itable_init=0", body);
+    }
+    isolated(|_| {
+        take_precedence();
+        let turn = File::open(OF_A_GUEST).unwrap();
+        turn.lock().unwrap();
+        rustix::fs::syncfs(&turn).unwrap();
+        body(&Scratch::under(OF_A_GUEST));
+    });
+}
+
+/// As [`on_slow_disk`], in what `mkfs` makes. The disk's image, on FUSE, is `../image`.
+pub fn on_slow_disk_with(mkfs: &'static str, options: &str, body: impl FnOnce(&Scratch)) {
+    if lacks(&["nbdfuse", "nbdkit", mkfs].map(Need::Program)) {
         return;
     }
     isolated(|dir| {
+        take_precedence();
         dir.file("image", "");
         let _server = Process::spawn(shell(SERVER).current_dir(dir));
         wait_until("the disk is served", || dir.join("ready").exists().then_some(()));
@@ -25,11 +43,26 @@ pub fn on_slow_disk(body: impl FnOnce(&Scratch)) {
         // SAFETY: only the mounts stop being shared, and not the descriptors.
         unsafe { rustix::thread::unshare_unsafe(UnshareFlags::NEWNS) }.unwrap();
         let disk = Mounted(dir.dir("disk"));
-        let make = "PATH=$PATH:/usr/sbin mkfs.ext4 -q -E lazy_itable_init=0 image";
-        run(shell(make).current_dir(dir));
-        run(Command::new("mount").args(["-o", "loop", "image", "disk"]).current_dir(dir));
+        run(shell(&format!("PATH=$PATH:/usr/sbin {mkfs} -q {options} image")).current_dir(dir));
+        // The image is not to be cached. A device that is detached while mounted goes with its mount.
+        let mount = "PATH=$PATH:/usr/sbin; device=$(losetup --find --show --direct-io=on image)
+            mount $device disk; mounted=$?; losetup --detach $device; exit $mounted";
+        run(shell(mount).current_dir(dir));
         body(&Scratch::borrowed(disk.0.clone()));
     });
+}
+
+/// So that what this thread starts waits for the disk, and not for a CPU that other tests have.
+fn take_precedence() {
+    rustix::process::setpriority_process(None, -10).unwrap();
+}
+
+/// The name and the numbers, as `8:0`, of the block device that `dir` is on.
+pub fn device_of(dir: &Path) -> (String, String) {
+    let device = dir.metadata().unwrap().dev();
+    let numbers = format!("{}:{}", rustix::fs::major(device), rustix::fs::minor(device));
+    let place = fs::read_link(format!("/sys/dev/block/{numbers}")).unwrap();
+    (place.file_name().unwrap().to_str().unwrap().into(), numbers)
 }
 
 struct Mounted(PathBuf);

@@ -85,7 +85,7 @@ pub fn all(results: &Results, rounds: u16) -> String {
         it.table(
             "Nanoseconds added, without and with the optional probes",
             |w| w.is_beyond_syscalls() || results.contains_key(&(w, Tracer::Core)),
-            [bare(), added(Tracer::Core), added(Tracer::Iortop)],
+            [bare(), added(Tracer::Floor), added(Tracer::Core), added(Tracer::Iortop)],
         ),
         it.table(
             "Nanoseconds added, by other hooks and builds",

@@ -122,10 +122,13 @@ fn bpftrace_script(has_children: bool) -> String {
 }
 
 /// The floor is attached for as long as this lives.
-pub fn attach_floor() -> Result<Ebpf> {
+pub fn attach_floor(with_switches: bool) -> Result<Ebpf> {
     let mut floor = Ebpf::load_file(shell::root().join("crates/xtask/floor.bpf.o"))?;
     let btf = Btf::from_sys_fs()?;
-    for (name, tracepoint) in [("floor_enter", "sys_enter"), ("floor_exit", "sys_exit")] {
+    let switches = with_switches.then_some(("floor_switch", "sched_switch"));
+    for (name, tracepoint) in
+        [("floor_enter", "sys_enter"), ("floor_exit", "sys_exit")].into_iter().chain(switches)
+    {
         let program =
             floor.program_mut(name).with_context(|| format!("the floor has no {name}"))?;
         let program: &mut BtfTracePoint = program.try_into()?;

@@ -31,7 +31,9 @@ pub struct Own {
 impl Trial {
     pub fn run(rig: &Rig, workload: Workload, tracer: Tracer, length: Duration) -> Result<Self> {
         rig.reset()?;
-        let _floor = (tracer == Tracer::Floor).then(tracer::attach_floor).transpose()?;
+        let _floor = (tracer == Tracer::Floor)
+            .then(|| tracer::attach_floor(workload == Workload::OutsideSwitch))
+            .transpose()?;
         let words = workload.words(length);
         let idle = ["pause-then".into(), "/bin/true".into()];
         let watched = if workload.is_outside() { &idle[..] } else { &words };

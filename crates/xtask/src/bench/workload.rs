@@ -26,6 +26,7 @@ pub enum Workload {
     OutsideFault,
     Spawn,
     OutsideSpawn,
+    OutsideSwitch,
     Sqlite,
     Tar,
     Compile,
@@ -54,6 +55,7 @@ impl Workload {
             Self::OutsideFault => "page fault outside the scope",
             Self::Spawn => "starting a process",
             Self::OutsideSpawn => "starting a process outside the scope",
+            Self::OutsideSwitch => "context switch outside the scope",
             Self::Sqlite => "`sqlite3`, 5,000 commits without syncs",
             Self::Tar => "`tar` of 10,000 small files",
             Self::Compile => "`gcc` on 10 files",
@@ -67,7 +69,10 @@ impl Workload {
 
     /// Whether it runs while the tracer watches another process.
     pub fn is_outside(self) -> bool {
-        matches!(self, Self::Outside | Self::OutsideFault | Self::OutsideSpawn)
+        matches!(
+            self,
+            Self::Outside | Self::OutsideFault | Self::OutsideSpawn | Self::OutsideSwitch
+        )
     }
 
     pub fn has_children(self) -> bool {
@@ -76,7 +81,7 @@ impl Workload {
 
     /// Whether it is there to show the cost of an optional probe.
     pub fn is_beyond_syscalls(self) -> bool {
-        (Self::Pwrite..=Self::OutsideSpawn).contains(&self)
+        (Self::Pwrite..=Self::OutsideSwitch).contains(&self)
     }
 
     pub fn usually_runs_under(self, tracer: Tracer) -> bool {
@@ -87,6 +92,7 @@ impl Workload {
                 matches!(self, Self::Pread | Self::Stat | Self::Outside | Self::Uring)
             }
             Tracer::Baseline => false,
+            Tracer::Floor if self == Self::OutsideSwitch => true,
             Tracer::Stacks => matches!(self, Self::Pread | Self::Spawn) || self.is_program(),
             Tracer::Floor | Tracer::Bpftrace | Tracer::Perf | Tracer::Strace => {
                 !self.is_beyond_syscalls()
@@ -116,6 +122,7 @@ impl Workload {
             Self::Direct => ("direct", &[]),
             Self::Fault | Self::OutsideFault => ("fault", &[]),
             Self::Spawn | Self::OutsideSpawn => ("spawn", &[]),
+            Self::OutsideSwitch => ("switch", &[]),
             Self::Sqlite => ("command", &["sqlite3", "-init", "../inserts.sql", "db"]),
             Self::Tar => ("command", &["tar", "-cf", "tree.tar", "-C", "..", "tree"]),
             Self::Compile => ("command", &["sh", "../compile.sh"]),

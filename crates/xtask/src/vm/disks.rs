@@ -1,4 +1,4 @@
-//! A guest's three disks: its root, and an empty ext4 and XFS whose counters a test has to itself.
+//! The images of a guest's disks: its root, and an empty ext4 and XFS whose counters a test has to itself.
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -27,6 +27,7 @@ const DIRECTORIES: &[&str] = &[
     "etc",
     "jobs",
     "mnt/ext4",
+    "mnt/slow",
     "mnt/xfs",
     "proc",
     "root",

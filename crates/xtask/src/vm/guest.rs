@@ -20,20 +20,22 @@ pub enum Suite {
     GeneralWithoutFloods,
     /// Those that make filesystems and block devices, and compare with the devices' counters.
     Storage,
-    /// Enough to run each of the probe's programs, for a kernel that differs from one that is
-    /// tested in full only in what its verifier accepts.
+    /// Enough to run each of the probe's programs on each of its hooks, busy CPUs and every cause
+    /// included. Another guest runs all general tests on the same release.
     EachProgram,
     ManyCpus,
 }
 
 const STORAGE: &str = "filesystems|stacked|throttled";
+const EACH_PROGRAM: &str =
+    "asynchronous|causes|disk|fields|limits|locks|preemption|processes|stacks|strace|timing";
 const MANY_CPUS: &str = "many_cpus";
 
 impl Guest {
-    /// Those of `cargo xtask vm`, and so of CI. The first takes about as long as the other two.
+    /// Those of `cargo xtask vm`, and so of CI. The slowest comes first.
     pub const USUAL: &[Self] = &[
-        Self { series: Series::Newest, suite: Suite::General },
         Self { series: Series::V6_12, suite: Suite::GeneralWithoutFloods },
+        Self { series: Series::Newest, suite: Suite::EachProgram },
         Self { series: Series::V6_1, suite: Suite::GeneralWithoutFloods },
     ];
 
@@ -71,7 +73,7 @@ impl Suite {
             Self::General => format!("-v '^({STORAGE}|{MANY_CPUS})::'"),
             Self::GeneralWithoutFloods => format!("-v '^({STORAGE}|{MANY_CPUS}|overload)::'"),
             Self::Storage => format!("'^({STORAGE})::'"),
-            Self::EachProgram => "'^(asynchronous|disk|fields|processes|stacks|timing)::'".into(),
+            Self::EachProgram => format!("'^({EACH_PROGRAM})::'"),
             Self::ManyCpus => format!("'^{MANY_CPUS}::'"),
         };
         let chosen = format!("chosen() {{ grep -E {grep} | grep -F -e {}; }}", quoted(filter));

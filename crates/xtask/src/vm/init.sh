@@ -19,6 +19,7 @@ hostname guest
 echo /busybox/modprobe >/proc/sys/kernel/modprobe
 mount -t ext4 -o noinit_itable /dev/vda /mnt/ext4
 mount -t xfs /dev/vdb /mnt/xfs
+mount -t ext4 -o noinit_itable,noatime /dev/vdc /mnt/slow
 
 stty -F /dev/ttyS1 raw
 cd /var/tmp

@@ -96,10 +96,17 @@ pub fn boot(
         qemu.args(["-device", &format!("{port},chardev=port{id}")]);
     }
     // Several NVMe disks would get their names in any order.
-    let devices = ["nvme,serial=root", "virtio-blk-pci", "virtio-blk-pci"];
-    for (id, (image, device)) in disks.images.iter().zip(devices).enumerate() {
+    let [root, ext4, xfs] = &disks.images;
+    let drives = [
+        (root, "nvme,serial=root", ""),
+        (ext4, "virtio-blk-pci", ""),
+        (xfs, "virtio-blk-pci", ""),
+        // Slow enough that a call waits for it longer than it takes to emulate.
+        (ext4, "virtio-blk-pci", ",throttling.iops-total=200,throttling.iops-size=65536"),
+    ];
+    for (id, (image, device, limits)) in drives.into_iter().enumerate() {
         let image = image.to_string_lossy().replace(',', ",,");
-        let drive = format!("file={image},id=disk{id},if=none,format=raw,snapshot=on");
+        let drive = format!("file={image},id=disk{id},if=none,format=raw,snapshot=on{limits}");
         qemu.args(["-drive", &drive, "-device", &format!("{device},drive=disk{id}")]);
     }
     // Without `tsc=reliable`, an emulated guest reads a slow timer device twice for each traced call.

@@ -21,7 +21,17 @@ run "$(grep ^stacks:: /tmp/all)"
 # Only stacks depend on addresses.
 echo 0 >/proc/sys/kernel/randomize_va_space
 # fio is slow to emulate, and the tests of the whole machine run the same jobs and checks.
-run "$(grep -v -e ^stacks:: -e ^fio:: /tmp/all)"
+grep -v -e ^stacks:: -e ^fio:: -e ^causes:: /tmp/all >/tmp/usual
+# Beside another test, the true cause would be the lack of a CPU.
+run "$(grep ^causes:: /tmp/all)" --test-threads 1
+# Emulating the verifier is most of a test's time, so those that look only at syscalls start iortop
+# without the programs for disks, faults and io_uring.
+syscalls_only='^(compat|containers|counting|edges|fields|ledger|load|locks|mounts|namespaces|naming|processes|scope|timing)::'
+grep -E "$syscalls_only" /tmp/usual | grep -v uring >/tmp/light
+run "$(grep -v -x -F -f /tmp/light -e none /tmp/usual)"
+export IORTOP_WITHOUT=bio_queued,folio_added,folio_dirtied,page_faulted,uring_completed,uring_submitted
+run "$(cat /tmp/light)"
+unset IORTOP_WITHOUT
 # The tests marked as ignored need a whole machine, so they take turns.
 run "$(grep -v ^lockdown:: /tmp/ignored)" --ignored --test-threads 1
 # Only a reboot undoes lockdown.

@@ -1,0 +1,72 @@
+//! The causes that come of a limit, and the findings that name it.
+
+use std::fs;
+
+use crate::cgroup::Cgroups;
+use crate::common::{MIB, prepare};
+use crate::support::{Recording, Scratch, device_of, needs, on_slow_disk, shell};
+
+fn record(dir: &Scratch, cgroup: &Cgroups, command: &str) -> Recording {
+    dir.record(&[], &shell(&cgroup.around(&format!("exec {command}"))))
+}
+
+#[test]
+#[ignore = "turns the I/O controller on: `cargo xtask vm` runs it"]
+fn a_reader_under_an_io_limit_is_throttled_and_not_told_to_get_memory() {
+    needs!(Guest);
+    let dir = Scratch::under("/mnt/ext4");
+    prepare(&dir, "$W fill f 8; $W evict f");
+    let cgroup = Cgroups::of(&dir);
+    cgroup.limit("io.max", &format!("{} riops=50", device_of(&dir).1));
+    let recording = record(&dir, &cgroup, "$W random-reads f 3 16");
+    recording.assert_cause(dir.join("f"), "throttle");
+    recording.finding("throttled", &[&cgroup.name, "riops=50"]);
+    assert_eq!(recording.finding_ids(), ["throttled"]);
+    recording.assert_first_screen(&["for the I/O limit of", "throttle"]);
+}
+
+#[test]
+#[ignore = "turns the memory controller on: `cargo xtask vm` runs it"]
+fn a_reader_under_a_memory_limit_is_told_of_that_limit() {
+    needs!(Guest);
+    on_slow_disk(|dir| {
+        prepare(dir, "$W fill f 8; $W evict f");
+        let cgroup = Cgroups::of(dir);
+        cgroup.limit("memory.max", &(4 * MIB).to_string());
+        let recording = record(dir, &cgroup, "$W random-reads f 4 64");
+        recording.assert_explained();
+        assert!(recording.by("cause").with("cause", "memory").only().time_ns > Some(0));
+        recording.finding("memory-pressure", &[&cgroup.name, "4.0M"]);
+        assert!(!recording.finding_ids().contains(&"cache-miss".into()));
+        recording.assert_first_screen(&["memory limit of"]);
+    });
+}
+
+#[test]
+#[ignore = "turns the CPU controller on: `cargo xtask vm` runs it"]
+fn a_committer_under_a_cpu_quota_is_told_of_that_quota() {
+    needs!(Guest);
+    let dir = Scratch::under("/mnt/ext4");
+    let cgroup = Cgroups::of(&dir);
+    cgroup.limit("cpu.max", "10000 100000");
+    let script = "while :; do :; done & trap \"kill $!\" EXIT; $W commits f 3 0";
+    let recording = dir.record(&[], &shell(&cgroup.around(script)));
+    recording.assert_cause(dir.join("f"), "runqueue");
+    recording.finding("cpu-starved", &["quota", &cgroup.name]);
+    recording.assert_first_screen(&["for a CPU, under the CPU quota of", "runqueue"]);
+}
+
+#[test]
+#[ignore = "changes the machine's dirty limit: `cargo xtask vm` runs it"]
+fn a_writer_over_the_dirty_limit_is_paused() {
+    needs!(Guest);
+    on_slow_disk(|dir| {
+        let ratio = fs::read("/proc/sys/vm/dirty_ratio").unwrap();
+        fs::write("/proc/sys/vm/dirty_bytes", MIB.to_string()).unwrap();
+        let recording = dir.record(&[], &shell("exec $W fill f 32"));
+        fs::write("/proc/sys/vm/dirty_ratio", ratio).unwrap();
+        recording.assert_cause(dir.join("f"), "dirty");
+        recording.finding("dirty-throttled", &["dirtied by workloads"]);
+        recording.assert_first_screen(&["for dirty pages to be written"]);
+    });
+}
