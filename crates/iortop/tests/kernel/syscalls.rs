@@ -38,7 +38,9 @@ fn each_call_has_its_row(abi: &str) {
             }
         }
         assert!(expected.len() > 60);
-        let rows = recording.by("path,syscall,op,errno");
+        // The kernel may have dropped pages of the workload itself.
+        let rows =
+            recording.by("path,syscall,op,errno").filter(|row| row.text("syscall") != "fault");
         assert_same(&table(&rows, &dir), &expected);
         assert_eq!(rows.count(), recording.stdout.lines().count() as u64);
         assert_eq!(rows.sum(|row| row.syncs), rows.with("op", "sync").count());

@@ -112,7 +112,7 @@ mod tests {
         let failing = "test result: FAILED. 1 passed; 1 failed; 0 ignored\n\
                        measured|btrfs|writes|0|100";
         let outcomes = [
-            outcome(Guest::USUAL[1], Ok(()), passing),
+            outcome(Guest::USUAL[0], Ok(()), passing),
             outcome(Guest::USUAL[2], Err(anyhow::anyhow!("status 1")), failing),
         ];
         let expected = "\

@@ -52,8 +52,9 @@ fn calls_and_bytes_for_each_path_and_syscall_equal_those_of_strace() {
     let recording = dir.record(&["--all"], &strace);
 
     let compared = |path: &str, syscall: &str| {
-        // The first `execve` begins as strace and ends as the shell.
+        // The first `execve` begins as strace and ends as the shell. strace sees no faults.
         path.starts_with('/')
+            && syscall != "fault"
             && !LEFT_OUT.contains(&syscall)
             && (path, syscall) != ("/bin/sh", "execve")
     };
