@@ -54,6 +54,12 @@ impl<'s> ProcessActivity<'s> {
         self.resources()?.limits_of(self.cgroup?).into_iter().find(|limits| bites(limits))
     }
 
+    /// The CPU quota that has stopped its cgroup for longer than `least`, in words.
+    pub fn spent_quota(&self, least: Nanos) -> Option<String> {
+        let limits = self.limit(|it| it.cpu.is_some() && it.throttled > least)?;
+        Some(format!("the CPU quota of {} ({} CPUs)", limits.cgroup, limits.cpus()?))
+    }
+
     /// The limit of memory that makes it fetch again what it had in the page cache.
     pub fn thrashing_limit(&self) -> Option<&'s Limits> {
         let fetched = Some(self.overall.disk_read.0).filter(|&bytes| bytes >= 1 << 20)?;
@@ -114,15 +120,7 @@ impl<'s> ProcessActivity<'s> {
         let (what, because) = match cause {
             Cause::Cpu => ("its own work in the kernel".into(), None),
             Cause::Runqueue => {
-                let limit = self.limit(|it| it.cpu.is_some() && it.throttled.0 > 0);
-                let quota = |it: &Limits| {
-                    format!(
-                        ", under the CPU quota of {} ({} CPUs)",
-                        it.cgroup,
-                        it.cpus().unwrap_or_default()
-                    )
-                };
-                ("a CPU".into(), limit.map(quota))
+                ("a CPU".into(), self.spent_quota(Nanos(0)).map(|it| format!(", under {it}")))
             }
             Cause::Disk => (named("the disk", "the disk"), thrashing().or_else(busy)),
             Cause::Async => (named("its requests to", "its requests"), busy()),

@@ -92,7 +92,14 @@ impl<'s> Jury<'s> {
         };
         let (comm, program) = self.0.iter().max_by_key(|(comm, program)| (rank(program), *comm))?;
         let (share, (_, waits, is_busy, time)) = (Percent(program.share()), rank(program));
-        let verdict = |sentence, is_waiting| Some(Verdict { sentence, is_waiting });
+        // Newer kernels stop a thread for its quota only once it has left the call.
+        let quota = program.worst.spent_quota(Nanos(elapsed.0 / 4));
+        let verdict = |mut sentence: String, is_waiting| {
+            if let Some(quota) = quota.as_ref().filter(|quota| !sentence.contains(*quota)) {
+                sentence += &format!("; it is held back by {quota}");
+            }
+            Some(Verdict { sentence, is_waiting })
+        };
         if !is_busy {
             let time = Nanos(time);
             return verdict(
