@@ -47,9 +47,10 @@ fn a_committer_without_a_cpu_is_not_taken_for_a_slow_disk() {
     needs!(Root);
     on_slow_disk(|dir| {
         let cpu = rustix::thread::sched_getcpu();
-        let script =
-            "for n in 1 2 3 4 5 6; do while :; do :; done & spinners=\"$spinners $!\"; done
-            nice -n 19 $W commits f 3 0; kill $spinners";
+        // The crowd comes once it has started, which would otherwise take long in an emulated guest.
+        let script = "nice $W commits f 4 0 & committer=$!; until [ -s f ]; do sleep 0.1; done
+            for n in 1 2 3 4 5 6; do while :; do :; done & spinners=\"$spinners $!\"; done
+            wait $committer; kill $spinners";
         dir.file("crowd", script);
         let recording = dir.record(&[], &shell(&format!("exec nice taskset -c {cpu} sh crowd")));
         recording.assert_cause(dir.join("f"), "runqueue");
