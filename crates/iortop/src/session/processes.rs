@@ -31,7 +31,9 @@ impl Watched {
             Some(pidfd) => {
                 poll(&mut [PollFd::new(pidfd, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
             }
-            None => self.pid.is_none() || process::getpgid(self.pid) == Err(Errno::SRCH),
+            None => {
+                self.pid.is_none() || process::getpriority_process(self.pid) == Err(Errno::SRCH)
+            }
         }
     }
 }
