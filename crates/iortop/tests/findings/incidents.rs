@@ -58,8 +58,11 @@ fn sqlite_waits_for_the_journal(mkfs: &'static str, options: &str) {
         );
         let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
         let recording = dir.record(&[], &shell("exec sqlite3 db <script.sql"));
-        recording.assert_cause(dir.join("db-journal"), "journal");
-        recording.assert_first_screen(&["sqlite3 waits", "for the journal of loop"]);
+        recording.assert_explained();
+        // A sync writes its data first, which is the disk's part, and on XFS about as long.
+        let times = recording.by("op,cause").with("op", "sync").tally("cause", |row| row.time_ns);
+        assert!(times["journal"] > times.values().sum::<u64>() / 4, "{times:?}");
+        recording.assert_first_screen(&["sqlite3 waits", " journal "]);
     });
 }
 
