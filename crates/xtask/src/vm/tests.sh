@@ -26,7 +26,7 @@ grep -v -e ^stacks:: -e ^fio:: -e ^causes:: /tmp/all >/tmp/usual
 run "$(grep ^causes:: /tmp/all)" --test-threads 1
 # Emulating the verifier is most of a test's time, so those that look only at syscalls start iortop
 # without the programs for disks, faults and io_uring.
-syscalls_only='^(compat|containers|counting|edges|fields|ledger|load|locks|mounts|namespaces|naming|processes|scope|timing)::'
+syscalls_only='^(compat|containers|counting|edges|fields|ledger|load|mounts|namespaces|naming|processes|scope|timing)::'
 grep -E "$syscalls_only" /tmp/usual | grep -v uring >/tmp/light
 run "$(grep -v -x -F -f /tmp/light -e none /tmp/usual)"
 export IORTOP_WITHOUT=bio_queued,folio_added,folio_dirtied,page_faulted,uring_completed,uring_submitted
