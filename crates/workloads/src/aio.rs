@@ -8,7 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use crate::disk::Page;
 use crate::frame::{Args, Workload, checked, moved};
 
-pub const WORKLOADS: &[Workload] = &[("aio", transfer)];
+pub const WORKLOADS: &[Workload] = &[("aio", transfer), ("aio-batch", batch)];
 
 // The `IOCB_CMD_` numbers of linux/aio_abi.h.
 const READ: u16 = 0;
@@ -55,6 +55,23 @@ fn transfer(_: &Args) -> io::Result<()> {
         complete(context, &mut [request(FSYNC, &target, 0)], 0)?;
     }
     complete(context, &mut [request(READ, &File::open("short")?, 0)], 10)
+}
+
+/// `COUNT`: with one `io_submit`, reads a page of each of that many files `N.in`, and writes one to
+/// each `N.out`. Then syncs those.
+fn batch(args: &Args) -> io::Result<()> {
+    let (count, mut page) = (args.number::<usize>(0), Page([6; 4096]));
+    let pair = |n| Ok([File::open(format!("{n}.in"))?, File::create_new(format!("{n}.out"))?]);
+    let files = (0..count).map(pair).collect::<io::Result<Vec<_>>>()?;
+    let buffer = page.0.as_mut_ptr() as u64;
+    let request = |opcode, file| {
+        let mut request = write_of_a_byte(file);
+        (request.aio_lio_opcode, request.aio_buf, request.aio_nbytes) = (opcode, buffer, 4096);
+        request
+    };
+    let requests = files.iter().flat_map(|[from, to]| [request(READ, from), request(WRITE, to)]);
+    complete(setup(2 * count)?, &mut Vec::from_iter(requests), 4096)?;
+    files.iter().try_for_each(|[_, written]| written.sync_data())
 }
 
 /// A context for so many requests at once.

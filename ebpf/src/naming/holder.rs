@@ -27,13 +27,18 @@ global!(
     }
 );
 
+/// Whether the kernel has PREEMPT_RT. In any other, a mutex begins with its owner.
+#[inline(always)]
+pub fn is_realtime() -> bool {
+    setting!(layout.mutex_owner) != 0
+}
+
 /// The task that has an `rw_semaphore` for writing, or null.
 #[inline(always)]
 pub fn writer_of(semaphore: Address) -> Address {
     let owner: u64 = semaphore.get(at!(semaphore_owner));
     // Under PREEMPT_RT that bit says that there are waiters, and only a writer is ever the owner.
-    let is_realtime = setting!(layout.mutex_owner) != 0;
-    if owner & READER == 0 || is_realtime { Address(owner & !7) } else { Address::NULL }
+    if owner & READER == 0 || is_realtime() { Address(owner & !7) } else { Address::NULL }
 }
 
 #[inline(always)]

@@ -9,6 +9,7 @@ use crate::plumbing::kernel::{Pointer, Step, Typed, User, repeat};
 use crate::programs::request::{self, Transfer, count_unseen, set_file, set_transfer};
 use crate::programs::syscall::is_32_bit;
 use crate::state::emit::emit_call;
+use crate::state::maps::{self, REQUESTS};
 use crate::state::scratch::Lane;
 use crate::state::thread::Thread;
 
@@ -36,7 +37,8 @@ fn iocb_at(thread: &Thread, index: u64) -> Option<u64> {
 #[inline(always)]
 pub fn submit(thread: &mut Thread) {
     thread.call.actor = current_actor(thread, Lane::ENTER);
-    repeat(thread.args[1].min(BATCH_MAX) as u32, Submit(thread));
+    thread.batch = 0..thread.args[1].min(BATCH_MAX) as u32;
+    repeat(thread.batch.end, Submit(thread));
 }
 
 struct Submit<'a>(&'a mut Thread);
@@ -96,9 +98,34 @@ global!(
 );
 
 global!(
+    /// One `io_submit` can be for more files than a thread has claims. If the thread is in one, this
+    /// claims `mapping` for the next request that has it.
+    pub fn claim_in_batch(thread: &mut Thread, mapping: u64) {
+        repeat(thread.batch.len() as u32, FindRequest(thread, mapping));
+    }
+);
+
+struct FindRequest<'a>(&'a mut Thread, u64);
+
+impl Step for FindRequest<'_> {
+    #[inline(always)]
+    fn step(&mut self, round: u32) -> bool {
+        let index = self.0.batch.start + round;
+        let (Some(iocb), Some(control)) = (iocb_at(self.0, index.into()), maps::control()) else {
+            return false;
+        };
+        let request = maps::value(REQUESTS.get_ptr_mut(key(self.0, iocb)));
+        let Some(request) = request.filter(|it| it.mapping == self.1) else { return true };
+        self.0.add_claim(request, control.generation as u32);
+        self.0.batch.start = index;
+        false
+    }
+}
+
+global!(
     /// `io_submit` or `io_getevents` has returned `ret`.
     pub fn finish(thread: &mut Thread, shape: Shape, ret: i64) {
-        thread.call.ret = ret;
+        (thread.call.ret, thread.batch) = (ret, 0..0);
         let done = thread.call.moved();
         if shape == Shape::AIO_REAP {
             repeat(done.min(BATCH_MAX) as u32, Reap(thread));

@@ -9,10 +9,10 @@ use iortop_abi::{Cause, Marks, Traits};
 pub use self::sleep::{cause_of_sleep, is_in_iowait, note_release, released_at};
 pub use self::switch::switched;
 use crate::naming::blocker::{name_blocker, name_function};
-use crate::naming::holder::{find_lock_holder, owner_of_mutex, set_holder, writer_of};
+use crate::naming::holder::{find_lock_holder, is_realtime, owner_of_mutex, set_holder, writer_of};
 use crate::naming::walk::{HASHED, REMOTE};
 use crate::plumbing::compiler::mask_index;
-use crate::plumbing::kernel::{Address, Step, Typed, now, repeat};
+use crate::plumbing::kernel::{Address, Pointer, Step, Typed, now, repeat};
 use crate::programs::syscall::is_32_bit;
 use crate::state::scope;
 use crate::state::thread::Thread;
@@ -24,8 +24,12 @@ const EACCES: i64 = -13;
 // The flags of `contention_begin`.
 const SPINS: u32 = 1;
 const READS_OR_WRITES: u32 = 2 | 4;
+const REALTIME: u32 = 8;
 const PER_CPU: u32 = 16;
 const MUTEX: u32 = 32;
+
+/// The state of a task that waits for what, without PREEMPT_RT, would be a spinlock.
+const TASK_RTLOCK_WAIT: u32 = 0x1000;
 
 /// The current thread, if it is in a call or a fault.
 #[inline(always)]
@@ -43,7 +47,11 @@ pub fn contended(lock: Address, flags: u32) -> Option<()> {
     }
     let waits = timed_thread()?.waits.open();
     waits.is_contended = true;
-    if flags & MUTEX != 0 {
+    // Under PREEMPT_RT, the writers of a semaphore queue on a mutex within it.
+    let is_realtime_mutex = flags == REALTIME
+        && is_realtime()
+        && Typed::current_task().get::<u32>(at!(task_state)) != TASK_RTLOCK_WAIT;
+    if flags & MUTEX != 0 || is_realtime_mutex {
         set_holder(&mut waits.holder, owner_of_mutex(lock));
     } else if flags & READS_OR_WRITES != 0 && flags & PER_CPU == 0 {
         set_holder(&mut waits.holder, writer_of(lock));

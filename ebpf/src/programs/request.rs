@@ -9,7 +9,7 @@ use crate::state::emit::emit_call;
 use crate::state::maps::{self, REQUESTS};
 use crate::state::scratch::{Lane, Scratch};
 use crate::state::share::{Share, hold_request, release_request};
-use crate::state::thread::{Claim, Thread};
+use crate::state::thread::Thread;
 use crate::state::waiter::Waiter;
 
 const IOV_MAX: u64 = 1024;
@@ -67,8 +67,7 @@ global!(
             call.marks = call.marks.union(Marks::SEQUENTIAL);
         }
         thread.positions.note(call.path, offset.wrapping_add(scratch.result), writes);
-        let (mapping, generation) = (request.mapping, control.generation as u32);
-        *thread.claim(mapping) = Claim { mapping, path: call.path, generation, index: call.index };
+        thread.add_claim(request, control.generation as u32);
     }
 );
 

@@ -1,12 +1,13 @@
 //! What the probe keeps for each thread in scope.
 
+use core::ops::Range;
 use core::ptr::null;
 
 use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
 use aya_ebpf::bindings::bpf_map_type::BPF_MAP_TYPE_TASK_STORAGE;
 use aya_ebpf::helpers::generated as helper;
 use aya_ebpf::macros::btf_map;
-use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId, Traits};
+use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId, Request, Traits};
 
 use crate::plumbing::compiler::mask_index;
 use crate::plumbing::kernel::{Address, Typed};
@@ -87,6 +88,10 @@ pub struct Thread {
     pub positions: Positions,
     /// The files of its latest asynchronous requests.
     claims: [Claim; CLAIMS],
+    /// The one of those that is replaced next.
+    oldest_claim: u64,
+    /// The `iocb`s of its `io_submit` that the kernel may not have come to yet.
+    pub batch: Range<u32>,
     pub fill: Fill,
     /// The call in which the probe found it asleep. Only the task iterator uses this.
     pub earlier: Call,
@@ -135,10 +140,20 @@ impl Thread {
         self.args[mask_index::<8>(position.into())]
     }
 
-    /// The place for a claim on `mapping`, which may hold another's.
+    /// The claim on `mapping` if there is one, and else that on some other.
     #[inline(always)]
-    pub fn claim(&mut self, mapping: u64) -> &mut Claim {
-        &mut self.claims[mask_index::<CLAIMS>(mapping.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 60)]
+    pub fn claim(&mut self, mapping: u64) -> &Claim {
+        &self.claims[mask_index::<CLAIMS>(place_of_claim(self, mapping))]
+    }
+
+    #[inline(always)]
+    pub fn add_claim(&mut self, request: &Request, generation: u32) {
+        let place = mask_index::<CLAIMS>(place_of_claim(self, request.mapping));
+        if self.claims[place].mapping != request.mapping {
+            self.oldest_claim += 1;
+        }
+        let Request { mapping, call: Call { path, index, .. }, .. } = *request;
+        self.claims[place] = Claim { mapping, path, generation, index };
     }
 
     /// Emits an interrupted call: as failed with EINTR, or else as restarted.
@@ -169,3 +184,10 @@ impl Thread {
         self.phase == Phase::CALLING || self.phase == Phase::FAULTING
     }
 }
+
+global!(
+    fn place_of_claim(thread: &Thread, mapping: u64) -> u64 {
+        let place = thread.claims.iter().position(|claim| claim.mapping == mapping);
+        place.map_or(thread.oldest_claim, |place| place as u64)
+    }
+);

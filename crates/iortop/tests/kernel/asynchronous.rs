@@ -1,5 +1,9 @@
 //! io_uring and Linux AIO.
 
+use std::fs::File;
+
+use rustix::fs::{Advice, fadvise};
+
 use crate::common::{MIB, assert_near, assert_within, prepare, waits};
 use crate::support::{Rows, Scratch, needs, workload};
 
@@ -80,4 +84,20 @@ fn linux_aio_requests_are_counted() {
     assert_mebibyte_each_way(&rows, &dir, "aio", ways);
     assert_eq!(rows.with("syscall", "aio:fsync").sum(|row| row.syncs), 3);
     assert_eq!(rows.on(short).read(), 10);
+}
+
+#[test]
+fn each_of_many_files_in_one_aio_batch_has_its_disk_bytes() {
+    needs!(Root);
+    let dir = Scratch::new();
+    for n in 0..40 {
+        let file = File::open(dir.file(format!("{n}.in"), [1; 4096])).unwrap();
+        file.sync_all().unwrap();
+        fadvise(file, 0, None, Advice::DontNeed).unwrap();
+    }
+    let rows = dir.record(&[], &workload("aio-batch 40")).by("path");
+    for n in 0..40 {
+        let [source, target] = ["in", "out"].map(|end| rows.on(dir.join(format!("{n}.{end}"))));
+        assert_eq!((source.disk_read(), target.disk_written()), (4096, 4096), "file {n}");
+    }
 }

@@ -8,7 +8,7 @@ use crate::naming::inode::{S_IFREG, file_type};
 use crate::naming::mapped::mapped_file;
 use crate::naming::walk::Purpose;
 use crate::plumbing::kernel::{Address, PF_IO_WORKER, Pointer, Typed, now};
-use crate::programs::{request, syscall};
+use crate::programs::{aio, request, syscall};
 use crate::state::emit::emit_call;
 use crate::state::maps::{self, REQUESTS};
 use crate::state::owner::{Owner, identity};
@@ -89,6 +89,9 @@ global!(
         let (generation, index) = (control.generation as u32, stored!(fault));
         let is_fresh =
             |claim: &Claim, mapping| claim.mapping == mapping && claim.generation == generation;
+        if !is_fresh(thread.claim(mapping.0), mapping.0) && covers(ANY_MAPPING, mapping) {
+            aio::claim_in_batch(thread, mapping.0);
+        }
         let mut claim = *thread.claim(mapping.0);
         if !is_fresh(&claim, mapping.0) {
             let path = file::path_of_mapped(mapped_file(mapping, lane), Purpose::File, lane);
