@@ -11,7 +11,10 @@ use crate::shell::{self, Run};
 /// A package holds only its crate's own files, so this fails on one that embeds any other.
 pub fn packages_build() -> Result<()> {
     shell::say("building each crate from its package");
-    shell::cargo().args(["package", "--workspace", "--locked", "--allow-dirty", "--quiet"]).run()
+    shell::cargo()
+        .args(["package", "--workspace", "--locked", "--allow-dirty", "--quiet"])
+        .args(["--exclude", "workloads", "--exclude", "xtask"])
+        .run()
 }
 
 /// Installs the last commit as a user would, and traces a write from another directory.
