@@ -44,11 +44,11 @@ fn commits(args: &Args) -> io::Result<()> {
     })
 }
 
-/// `FILE SECONDS`: appends pages with `O_DIRECT`, which holds the inode's lock until each is on the disk.
+/// `FILE SECONDS`: appends pages, and holds the inode's lock until each is on the disk and synced.
 fn extend_direct(args: &Args) -> io::Result<()> {
-    let mut options = File::options();
+    let flags = libc::O_DIRECT | libc::O_DSYNC;
     let mut file =
-        options.append(true).create(true).custom_flags(libc::O_DIRECT).open(args.path(0))?;
+        File::options().append(true).create(true).custom_flags(flags).open(args.path(0))?;
     repeat(args, |_| file.write_all(&Page([1; PAGE]).0))
 }
 

@@ -47,12 +47,13 @@ fn a_committer_without_a_cpu_is_not_taken_for_a_slow_disk() {
     needs!(Root);
     on_slow_disk(|dir| {
         let cpu = rustix::thread::sched_getcpu();
-        // The crowd comes once it has started, which would otherwise take long in an emulated guest.
-        let script = "nice $W commits f 4 0 & committer=$!; until [ -s f ]; do sleep 0.1; done
-            for n in 1 2 3 4 5 6; do while :; do :; done & spinners=\"$spinners $!\"; done
-            wait $committer; kill $spinners";
+        // The crowd yields to the disk's threads, or the true cause would be the journal. It comes once
+        // the committer has started, which would otherwise take long.
+        let script = "chrt -i 0 $W commits f 600 0 & committer=$!; until [ -s f ]; do sleep 0.1; done
+            for n in 1 2 3 4 5 6; do nice -n 19 sh -c 'while :; do :; done' & crowd=\"$crowd $!\"; done
+            sleep 4; kill $crowd $committer; wait";
         dir.file("crowd", script);
-        let recording = dir.record(&[], &shell(&format!("exec nice taskset -c {cpu} sh crowd")));
+        let recording = dir.record(&[], &shell(&format!("exec taskset -c {cpu} sh crowd")));
         recording.assert_cause(dir.join("f"), "runqueue");
         recording.finding("cpu-starved", &["a CPU"]);
         recording.assert_first_screen(&["for a CPU", "runqueue"]);

@@ -15,7 +15,7 @@ use crate::shell::{self, Run};
 
 /// The host's programs that tests start. BusyBox stands in for all others.
 const HOST_PROGRAMS: &[&str] = &[
-    "as", "env", "fio", "gcc", "git", "losetup", "nice", "rm", "setarch", "setpriv", "sh",
+    "as", "chrt", "env", "fio", "gcc", "git", "losetup", "nice", "rm", "setarch", "setpriv", "sh",
     "sqlite3", "strace", "tar", "unshare",
 ];
 
