@@ -39,12 +39,6 @@ impl Filesystem {
         let (reads, writes) = (Disk::Unknown, Disk::Unknown);
         Rc::new(Self { mount: self.mount.clone(), reads, writes, ..*self })
     }
-
-    /// The same, for a file of it that is itself a block device.
-    pub fn for_device(&self, number: DeviceNumber) -> Rc<Self> {
-        let mount = build!(Mount { device: Some(number.name()), ..self.mount.clone() });
-        Rc::new(Self { mount, ..*self })
-    }
 }
 
 /// The mounts by their points: iortop's own, and those on which the probe has met open files.
@@ -157,7 +151,7 @@ impl Mounts {
         // A container's `/dev` is a tmpfs.
         let has_devices = fstype == b"devtmpfs" || *point == *b"/dev" || point.ends_with(b"]/dev");
         let device = match number.is_block_device() {
-            true => Some(self.devices.entry(number).or_insert_with(|| number.name()).clone()),
+            true => Some(self.name_of(number)),
             false if reads == Disk::Absent || shows_state || has_devices || point.is_empty() => {
                 Some(Name::default())
             }
@@ -171,6 +165,17 @@ impl Mounts {
             writes,
             is_storage: !shows_state && !has_devices,
         })
+    }
+
+    /// `filesystem`, for a file of it that is itself the block device `number`.
+    pub fn for_device(&mut self, filesystem: &Filesystem, number: DeviceNumber) -> Rc<Filesystem> {
+        let mount =
+            build!(Mount { device: Some(self.name_of(number)), ..filesystem.mount.clone() });
+        Rc::new(Filesystem { mount, ..*filesystem })
+    }
+
+    fn name_of(&mut self, block_device: DeviceNumber) -> Name {
+        self.devices.entry(block_device).or_insert_with(|| block_device.name()).clone()
     }
 
     /// The deepest mount at or above `path`.

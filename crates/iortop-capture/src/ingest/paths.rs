@@ -193,7 +193,7 @@ impl Paths {
         let mut filesystem =
             self.mounts.learn(path, until_zero(&note.fstype), (!is_device).then_some(number));
         if is_device {
-            filesystem = filesystem.for_device(number);
+            filesystem = self.mounts.for_device(&filesystem, number);
         }
         if note.mode & PathNote::UNMEASURABLE != 0 {
             filesystem = filesystem.unmeasured();
