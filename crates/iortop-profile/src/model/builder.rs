@@ -8,7 +8,7 @@ use crate::model::packed::{Packed, PackedAt};
 use crate::model::row::Shape;
 use crate::model::segment::{Names, StoredRow};
 use crate::model::{
-    Blocker, BlockerId, Figures, KeptCalls, Mount, Resources, RowKey, Sample, Segment, Source,
+    Blocker, BlockerId, Call, Figures, KeptCalls, Mount, Resources, RowKey, Sample, Segment, Source,
 };
 use crate::store::{Interner, Map, Pairs, Trie, heap, narrow};
 use crate::{
@@ -128,6 +128,23 @@ impl Builder {
         let row = self.rows.intern(within(key.path.0, self.paths.len()), shape);
         self.slots.resize(self.rows.len(), Slot::Empty);
         RowId(row)
+    }
+
+    /// The row of a call that has not returned, and so has no result and no stack.
+    pub fn row_in_flight(&mut self, call: &Call) -> RowId {
+        let key = RowKey {
+            path: self.path(&call.path),
+            mount: call.mount.as_ref().map(|mount| self.mount(mount)),
+            deleted: call.deleted,
+            syscall: self.syscall(&call.syscall),
+            op: call.op,
+            actor: self.actor(&call.actor),
+            flags: call.flags,
+            cause: call.cause,
+            blocker: call.blocker.as_ref().map(|blocker| self.blocker(blocker)),
+            ..RowKey::default()
+        };
+        self.row(key)
     }
 
     /// An id that was never handed out, as in a default key, stands for the empty name.

@@ -2,35 +2,44 @@
 
 use std::cmp::Reverse;
 
-use super::Query;
-use crate::model::{Call, InFlight, KeptCalls, Profile};
+use super::{Filter, Query};
+use crate::model::{Call, InFlight, KeptCalls, Profile, Segment};
 use crate::store::Set;
-use crate::{Cancel, Cancelled};
+use crate::{Cancel, Cancelled, Span};
 
 impl Profile {
     /// The latest and the slowest of the kept calls that the query keeps, and those that were in
     /// flight at the end of its span.
     pub fn calls(&self, query: &Query, cancel: &Cancel) -> Result<KeptCalls, Cancelled> {
         let (mut latest, mut slowest) = (Vec::<&Call>::new(), Vec::<&Call>::new());
-        let (mut in_flight, mut sources) = (Vec::new(), Set::default());
         for segment in self.within(query.span).rev() {
             cancel.check()?;
             let keeps = |call: &&Call| query.filter.keeps(call, segment.source());
             let calls = segment.calls();
-            if sources.insert(segment.source().id) {
-                // Such a call has no latency yet, but `latency>1s` should find it by its age.
-                let aged = |it: &InFlight| Call { latency: Some(it.age), ..it.call.clone() };
-                in_flight.extend(calls.in_flight.iter().filter(|it| keeps(&&aged(it))).cloned());
-            }
             keep_first(&mut latest, calls.latest.iter().rev(), keeps, |call| Reverse(call.ended()));
             keep_first(&mut slowest, calls.slowest.iter(), keeps, |call| Reverse(call.latency));
         }
-        in_flight.sort_by_key(|stuck| Reverse(stuck.age));
+        let in_flight = self.in_flight(query.span, &query.filter).into_iter();
         Ok(KeptCalls {
             latest: latest.into_iter().rev().cloned().collect(),
             slowest: slowest.into_iter().cloned().collect(),
-            in_flight,
+            in_flight: in_flight.map(|(stuck, _)| stuck.clone()).collect(),
         })
+    }
+
+    /// The calls that `filter` keeps and that were in flight at the end of `span`, the oldest first.
+    /// Each comes with the segment that has it, which is the last of its source.
+    pub fn in_flight(&self, span: Option<Span>, filter: &Filter) -> Vec<(&InFlight, &Segment)> {
+        let mut sources = Set::default();
+        let last = self.within(span).rev().filter(|segment| sources.insert(segment.source().id));
+        let mut calls = Vec::from_iter(
+            last.flat_map(|segment| segment.calls().in_flight.iter().map(|it| (it, &**segment))),
+        );
+        // Such a call has no latency yet, but `latency>1s` should find it by its age.
+        let aged = |it: &InFlight| Call { latency: Some(it.age), ..it.call.clone() };
+        calls.retain(|(it, segment)| filter.keeps(&aged(it), segment.source()));
+        calls.sort_by_key(|(it, _)| Reverse(it.age));
+        calls
     }
 }
 

@@ -44,8 +44,9 @@ impl App {
         let value = |column: Column| column.value(figures, summary.scale);
         let text = |column: Column| column.text(figures, summary.scale);
         let some = |column: Column| column.is_nonzero(figures, summary.scale);
+        let noun = if text(Column::CALLS) == "1" { "call" } else { "calls" };
         let mut phrases =
-            vec![Phrase::new(1, text(Column::CALLS), BOLD).and(format!(" calls{per}"), faint)];
+            vec![Phrase::new(1, text(Column::CALLS), BOLD).and(format!(" {noun}{per}"), faint)];
         for (word, moved, disk) in [
             ("read ", Column::READ, Column::DISK_READ),
             ("write ", Column::WRITE, Column::DISK_WRITE),

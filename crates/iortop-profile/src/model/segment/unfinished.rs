@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Segment;
-use crate::model::{Builder, Cause, Causes, Figures, InFlight, Profile, RowKey};
+use crate::model::{Builder, Cause, Causes, Figures, InFlight, Profile};
 use crate::query::Filter;
 use crate::store::Map;
 use crate::{Nanos, Span, Timestamp};
@@ -36,19 +36,8 @@ impl Segment {
     fn unfinished(&self, start: Timestamp) -> Self {
         let mut builder = Builder::default();
         for InFlight { call, age } in &self.calls().in_flight {
-            let key = RowKey {
-                path: builder.path(&call.path),
-                mount: call.mount.as_ref().map(|mount| builder.mount(mount)),
-                deleted: call.deleted,
-                syscall: builder.syscall(&call.syscall),
-                op: call.op,
-                actor: builder.actor(&call.actor),
-                flags: call.flags,
-                cause: call.cause,
-                blocker: call.blocker.as_ref().map(|blocker| builder.blocker(blocker)),
-                ..RowKey::default()
-            };
-            let (row, time) = (builder.row(key), Some(self.span.end.since(start).min(*age)));
+            let row = builder.row_in_flight(call);
+            let time = Some(self.span.end.since(start).min(*age));
             let blocked =
                 time.filter(|_| !matches!(call.cause, None | Some(Cause::Cpu | Cause::Async)));
             builder.add(row, &Figures { time, blocked, ..Figures::default() });

@@ -1,10 +1,8 @@
 //! Puts calls in flight on their rows.
 
-use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use iortop_profile::model::{Builder, Call, Figures, Profile, RowKey, Segment, Totals};
+use iortop_profile::model::{Builder, Call, Figures, Profile, Segment, Totals};
 use iortop_profile::{Value, build};
 
 use super::{Pinned, TableBody};
@@ -16,33 +14,14 @@ const MOST_PINNED: usize = 32;
 /// A profile of this call alone, so that a query finds the row that it will have once it returns.
 fn alone(call: &Call, segment: &Segment) -> Profile {
     let mut builder = Builder::default();
-    let key = build!(RowKey {
-        path: builder.path(&call.path),
-        mount: call.mount.as_ref().map(|mount| builder.mount(mount)),
-        deleted: call.deleted,
-        syscall: builder.syscall(&call.syscall),
-        op: call.op,
-        actor: builder.actor(&call.actor),
-        cause: call.cause,
-        blocker: call.blocker.as_ref().map(|blocker| builder.blocker(blocker)),
-    });
-    let row = builder.row(key);
+    let row = builder.row_in_flight(call);
     builder.add(row, &build!(Figures { count: 1 }));
     [Arc::new(builder.seal(segment.source().clone(), segment.span()))].into_iter().collect()
 }
 
 impl TableBody {
     pub(super) fn pin_in_flight(&mut self, context: &Context) -> Cancellable<()> {
-        let mut sources = HashSet::new();
-        // Only the last segment of each source says what is still in flight.
-        let newest_first = context.profile.within(context.span).rev();
-        let last = newest_first.filter(|segment| sources.insert(segment.source().id));
-        let mut calls: Vec<_> = last
-            .flat_map(|segment| segment.calls().in_flight.iter().map(move |call| (call, segment)))
-            .collect();
-        calls.retain(|(waiting, segment)| context.filter.keeps(&waiting.call, segment.source()));
-        calls.sort_by_key(|(waiting, _)| Reverse(waiting.age));
-        for (waiting, segment) in calls {
+        for (waiting, segment) in context.profile.in_flight(context.span, &context.filter) {
             context.check()?;
             let Some((mut row, topic)) = self.rows.row_of_call(&alone(&waiting.call, segment))
             else {
