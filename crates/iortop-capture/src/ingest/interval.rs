@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use iortop_abi::{self as abi, Marks, Total, TotalKey};
@@ -9,7 +10,7 @@ use iortop_profile::model::{
     Builder, Call, InFlight, KeptCalls, NOT_SAMPLED, Resources, RowKey, Segment,
 };
 use iortop_profile::{
-    ActorId, Errno, Histogram, Name, Nanos, Op, RowId, Span, StackId, SyscallId, build,
+    Actor, ActorId, Errno, Histogram, Name, Nanos, Op, RowId, Span, StackId, SyscallId, build,
 };
 
 use super::losses::LossCause;
@@ -159,14 +160,11 @@ impl Interval {
         *self.blocked.entry(actor).or_default() += time;
     }
 
-    /// The cgroups of its actors, those that were blocked longest first.
-    pub fn cgroups(&self, names: &mut Names) -> Vec<Name> {
+    /// Its actors, those that were blocked longest first.
+    pub fn callers(&self, names: &mut Names) -> Vec<Arc<Actor>> {
         let mut actors = Vec::from_iter(self.actors.keys());
         actors.sort_by_key(|actor| std::cmp::Reverse(self.blocked.get(actor)));
-        let cgroups =
-            actors.into_iter().filter_map(|id| names.actors.get(*id)?.actor.cgroup.clone());
-        let mut seen = HashSet::default();
-        cgroups.filter(|cgroup| seen.insert(cgroup.clone())).collect()
+        actors.into_iter().filter_map(|id| Some(names.actors.get(*id)?.actor.clone())).collect()
     }
 
     /// Remembers that the bytes which this call read from the disk are unknown, or were compressed.

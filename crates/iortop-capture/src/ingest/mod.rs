@@ -294,7 +294,7 @@ impl Ingest {
         let clock = names.settings.clock;
         let span = Span { start: clock.timestamp(self.since), end: clock.timestamp(end) };
         self.since = end;
-        let resources = self.resources.take(&self.interval.cgroups(names));
+        let resources = self.resources.take(&self.interval.callers(names));
         self.interval.seal(span, in_flight, resources, names)
     }
 

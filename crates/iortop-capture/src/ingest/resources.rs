@@ -1,11 +1,12 @@
 //! What goes into a segment beside its calls: the load of devices, their users, and cgroups' limits.
 
+use std::sync::Arc;
+
 use iortop_abi::{self as abi, DeviceUse};
 use iortop_profile::model::{DeviceUser, Resources};
-use iortop_profile::{Bytes, Name, Nanos, Pid, build};
+use iortop_profile::{Actor, Bytes, Name, Nanos, Pid, build};
 
 use super::decode::until_zero;
-use crate::machine::cgroup::Hierarchy;
 use crate::machine::disks::{DeviceNumber, Disks};
 use crate::machine::limits::LimitWatcher;
 
@@ -23,7 +24,7 @@ pub(super) struct ResourceSampler {
 
 impl ResourceSampler {
     pub fn new() -> Self {
-        let limits = LimitWatcher::new(Hierarchy::mounted().ok());
+        let limits = LimitWatcher::of_this_machine();
         Self { disks: Disks::default(), limits, read_at: None, pending: Resources::default() }
     }
 
@@ -65,11 +66,11 @@ impl ResourceSampler {
         self.pending = build!(Resources { elapsed, devices, users });
     }
 
-    /// Those of the segment that is being sealed, whose callers are in `cgroups`.
-    pub fn take(&mut self, cgroups: &[Name]) -> Resources {
+    /// Those of the segment that is being sealed, which has these `callers`.
+    pub fn take(&mut self, callers: &[Arc<Actor>]) -> Resources {
         let pending = std::mem::take(&mut self.pending);
         let is_sampled = pending.elapsed > Nanos(0);
-        let limits = if is_sampled { self.limits.sample(cgroups.iter()) } else { Vec::new() };
+        let limits = if is_sampled { self.limits.sample(callers) } else { Vec::new() };
         build!(Resources { limits, ..pending })
     }
 }

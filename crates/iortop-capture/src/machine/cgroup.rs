@@ -1,4 +1,4 @@
-//! The cgroup2 hierarchy: where it is mounted, and the directory of a cgroup.
+//! The hierarchies of cgroups: where they are mounted, and the directory of a cgroup.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,6 +21,7 @@ pub(crate) struct Hierarchy {
 }
 
 impl Hierarchy {
+    /// That of version 2, in which scopes are.
     pub fn mounted() -> Result<Self, Failure> {
         let mounts = fs::read(mountinfo::OWN).unwrap_or_default();
         Self::from_mountinfo(&mounts).ok_or_else(|| {
@@ -31,9 +32,19 @@ impl Hierarchy {
         })
     }
 
-    fn from_mountinfo(mounts: &[u8]) -> Option<Self> {
-        let cgroup2 = mountinfo::entries(mounts).filter(|entry| entry.fstype == b"cgroup2");
-        let all = cgroup2.map(|entry| Self { mount: entry.point, root: entry.root });
+    /// That of version 2.
+    pub fn from_mountinfo(mounts: &[u8]) -> Option<Self> {
+        Self::widest(mounts, |entry| entry.fstype == b"cgroup2")
+    }
+
+    /// That of a controller of version 1.
+    pub fn of_controller(mounts: &[u8], name: &str) -> Option<Self> {
+        Self::widest(mounts, |entry| entry.fstype == b"cgroup" && entry.has_option(name.as_bytes()))
+    }
+
+    fn widest(mounts: &[u8], is_it: impl Fn(&mountinfo::Entry) -> bool) -> Option<Self> {
+        let all = mountinfo::entries(mounts).filter(is_it);
+        let all = all.map(|entry| Self { mount: entry.point, root: entry.root });
         all.min_by_key(|hierarchy| hierarchy.root.as_os_str().len())
     }
 

@@ -21,6 +21,10 @@ pub(crate) struct Entry<'a> {
 }
 
 impl Entry<'_> {
+    pub fn has_option(&self, name: &[u8]) -> bool {
+        self.options.split(|&byte| byte == b',').any(|option| option == name)
+    }
+
     /// The value of `NAME=`.
     pub fn option(&self, name: &[u8]) -> Option<PathBuf> {
         let value = |option: &'_ [u8]| option.strip_prefix(name)?.strip_prefix(b"=").map(unescape);

@@ -243,6 +243,7 @@ impl Item for Limits {
         each.column("cpu", &mut self.cpu);
         each.column("refaulted", &mut self.refaulted);
         each.column("throttled", &mut self.throttled);
+        each.column("members", &mut self.members);
     }
 }
 

@@ -86,18 +86,18 @@ fn resources() -> BoxedStrategy<Resources> {
             })
         },
     );
-    let limits = (name(), name(), bytes(), nanos(), number(), number()).prop_map(
-        |(cgroup, io, memory, cpu, refaulted, throttled)| {
+    let limits = (name(), name(), bytes(), nanos(), number(), number(), vec(process_key(), 0..3))
+        .prop_map(|(cgroup, io, memory, cpu, refaulted, throttled, members)| {
             build!(Limits {
                 cgroup,
+                members,
                 io,
                 memory,
                 cpu,
                 refaulted: Bytes(refaulted),
                 throttled: Nanos(throttled)
             })
-        },
-    );
+        });
     (number(), vec(device, 0..3), vec(user, 0..3), vec(limits, 0..2))
         .prop_map(|(elapsed, devices, users, limits)| {
             build!(Resources { elapsed: Nanos(elapsed), devices, users, limits })

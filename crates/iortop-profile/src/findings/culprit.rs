@@ -51,7 +51,8 @@ impl<'s> ProcessActivity<'s> {
 
     /// The nearest limits of its cgroup for which `bites` holds.
     fn limit(&self, bites: impl Fn(&Limits) -> bool) -> Option<&'s Limits> {
-        self.resources()?.limits_of(self.cgroup?).into_iter().find(|limits| bites(limits))
+        let limits = self.resources()?.limits_of(self.id.map(|id| id.key), self.cgroup);
+        limits.into_iter().find(|limits| bites(limits))
     }
 
     /// The CPU quota that has stopped its cgroup for longer than `least`, in words.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::hash::Hash;
 
 use crate::store::{Map, heap};
-use crate::{Bytes, Name, Nanos, Pid};
+use crate::{Bytes, Name, Nanos, Pid, ProcessKey};
 
 /// The kernel's counters of one block device, over some time.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,8 +59,11 @@ pub struct DeviceUser {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Its path.
+    /// Its path. In cgroup v1 its controller comes first, as in `memory:/app`.
     pub cgroup: Name,
+    /// In cgroup v1, the processes for which it was seen to hold. In v2 the
+    /// `cgroup` of an actor tells that.
+    pub members: Vec<ProcessKey>,
     /// Those of `io.max`, such as `riops=100 on vda`; empty for none.
     pub io: Name,
     /// The lower of `memory.high` and `memory.max`.
@@ -133,10 +136,15 @@ impl Device {
 }
 
 impl Limits {
+    /// Of too many members the oldest stay, since they account for the most time.
     fn merge(&mut self, later: Self) {
         let (refaulted, throttled) =
             (self.refaulted + later.refaulted, self.throttled + later.throttled);
-        *self = Self { refaulted, throttled, ..later };
+        let mut members = [&self.members[..], &later.members].concat();
+        members.sort_by_key(|process| (process.born, process.pid));
+        members.dedup();
+        members.truncate(Resources::LIMIT);
+        *self = Self { members, refaulted, throttled, ..later };
     }
 
     /// `I/O riops=100 on vda`, `memory 64M` and `CPU 0.5`, for those that it has.
@@ -217,11 +225,17 @@ impl Resources {
         self.limits.shrink_to_fit();
     }
 
-    /// The limits that hold for `cgroup`, the nearest first.
-    pub(crate) fn limits_of(&self, cgroup: &[u8]) -> Vec<&Limits> {
+    /// The limits that hold for `process`, which is in `cgroup`, the nearest first.
+    pub(crate) fn limits_of(
+        &self,
+        process: Option<ProcessKey>,
+        cgroup: Option<&Name>,
+    ) -> Vec<&Limits> {
         let holds = |limits: &&Limits| {
             let above = limits.cgroup.strip_suffix(b"/").unwrap_or(&limits.cgroup);
-            cgroup.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest[0] == b'/')
+            let below = cgroup.and_then(|cgroup| cgroup.strip_prefix(above));
+            below.is_some_and(|rest| rest.is_empty() || rest[0] == b'/')
+                || process.is_some_and(|process| limits.members.contains(&process))
         };
         let mut found: Vec<_> = self.limits.iter().filter(holds).collect();
         found.sort_by_key(|limits| Reverse(limits.cgroup.len()));
@@ -260,6 +274,7 @@ impl Resources {
         let users = self.users.iter().map(|it| &it.comm);
         let limits = self.limits.iter().flat_map(|it| [&it.cgroup, &it.io]);
         let names: usize = devices.chain(users).chain(limits).map(Name::memory).sum();
-        names + heap(&self.devices) + heap(&self.users) + heap(&self.limits)
+        let members: usize = self.limits.iter().map(|it| heap(&it.members)).sum();
+        names + members + heap(&self.devices) + heap(&self.users) + heap(&self.limits)
     }
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Group, Query};
+use super::{Group, ProcessRow, Query};
 use crate::model::{
     Device, DeviceUser, Field, Limits, Metric, Profile, Resources, Segment, Totals,
 };
@@ -144,10 +144,10 @@ impl Profile {
         Ok(rows)
     }
 
-    /// The limits that held for a cgroup of `host` within `span`, the nearest first.
-    pub fn limits(&self, host: Option<&Name>, cgroup: &Name, span: Option<Span>) -> Vec<Limits> {
-        let own = self.within(span).filter(|segment| segment.source().host.as_ref() == host);
+    /// The limits that held for `process` within `span`, the nearest first.
+    pub fn limits(&self, process: &ProcessRow, span: Option<Span>) -> Vec<Limits> {
+        let own = self.within(span).filter(|segment| segment.source().host == process.host);
         let resources = Resources::sum(own.map(|segment| segment.resources()));
-        resources.limits_of(cgroup).into_iter().cloned().collect()
+        resources.limits_of(process.key, process.cgroup.as_ref()).into_iter().cloned().collect()
     }
 }

@@ -2,37 +2,39 @@
 
 use std::fs;
 
-use crate::cgroup::Cgroups;
+use crate::cgroup::{Cgroups, Limit};
 use crate::common::{MIB, prepare};
-use crate::support::{Recording, Scratch, device_of, needs, on_slow_disk, shell};
+use crate::support::{Need, Recording, Scratch, needs, on_slow_disk, shell};
 
 fn record(dir: &Scratch, cgroup: &Cgroups, command: &str) -> Recording {
     dir.record(&[], &shell(&cgroup.around(&format!("exec {command}"))))
 }
 
-#[test]
-#[ignore = "turns the I/O controller on: `cargo xtask vm` runs it"]
-fn a_reader_under_an_io_limit_is_throttled_and_not_told_to_get_memory() {
-    needs!(Guest);
-    let dir = Scratch::under("/mnt/ext4");
-    prepare(&dir, "$W fill f 8; $W evict f");
-    let cgroup = Cgroups::of(&dir);
-    cgroup.limit("io.max", &format!("{} riops=50", device_of(&dir).1));
-    let recording = record(&dir, &cgroup, "$W random-reads f 3 16");
-    recording.assert_cause(dir.join("f"), "throttle");
-    recording.finding("throttled", &[&cgroup.name, "riops=50"]);
-    assert_eq!(recording.finding_ids(), ["throttled"]);
-    recording.assert_first_screen(&["for the I/O limit of", "throttle"]);
+/// Runs `body` on a block device that may be limited. A guest's slow one takes one test at a time.
+fn on_a_disk(body: impl FnOnce(&Scratch)) {
+    if Need::Guest.is_met() { body(&Scratch::under("/mnt/ext4")) } else { on_slow_disk(body) }
 }
 
 #[test]
-#[ignore = "turns the memory controller on: `cargo xtask vm` runs it"]
+fn a_reader_under_an_io_limit_is_throttled_and_not_told_to_get_memory() {
+    needs!(Root, Controller(["blkio", "io"]));
+    on_a_disk(|dir| {
+        prepare(dir, "$W fill f 8; $W evict f");
+        let cgroup = Cgroups::under(&Limit::Reads(dir, 50));
+        let recording = record(dir, &cgroup, "$W random-reads f 3 16");
+        recording.assert_cause(dir.join("f"), "throttle");
+        recording.finding("throttled", &[&cgroup.name, "riops=50"]);
+        assert_eq!(recording.finding_ids(), ["throttled"]);
+        recording.assert_first_screen(&["for the I/O limit of", "throttle"]);
+    });
+}
+
+#[test]
 fn a_reader_under_a_memory_limit_is_told_of_that_limit() {
-    needs!(Guest);
+    needs!(Root, Controller(["memory", "memory"]));
     on_slow_disk(|dir| {
         prepare(dir, "$W fill f 8; $W evict f");
-        let cgroup = Cgroups::of(dir);
-        cgroup.limit("memory.max", &(4 * MIB).to_string());
+        let cgroup = Cgroups::under(&Limit::Memory(4 * MIB));
         let recording = record(dir, &cgroup, "$W random-reads f 4 64");
         recording.assert_explained();
         assert!(recording.by("cause").with("cause", "memory").only().time_ns > Some(0));
@@ -43,22 +45,23 @@ fn a_reader_under_a_memory_limit_is_told_of_that_limit() {
 }
 
 #[test]
-#[ignore = "turns the CPU controller on: `cargo xtask vm` runs it"]
 fn a_committer_under_a_cpu_quota_is_told_of_that_quota() {
-    needs!(Guest);
-    let dir = Scratch::under("/mnt/ext4");
-    let cgroup = Cgroups::of(&dir);
-    cgroup.limit("cpu.max", "10000 100000");
-    let script = "while :; do :; done & trap \"kill $!\" EXIT; $W commits f 3 0";
-    let recording = dir.record(&[], &shell(&cgroup.around(script)));
-    recording.assert_explained();
-    recording.assert_first_screen(&[&format!("the CPU quota of {} (0.1 CPUs)", cgroup.name)]);
-    // It has no time to idle, so what is not in its calls is a kernel that stops it outside them.
-    let report = recording.report();
-    if report["processes"][0]["wait"].as_f64() > Some(0.6) {
-        recording.assert_cause(dir.join("f"), "runqueue");
-        recording.finding("cpu-starved", &["quota", &cgroup.name]);
-    }
+    needs!(Root, Controller(["cpu", "cpu"]));
+    on_a_disk(|dir| {
+        let cgroup = Cgroups::under(&Limit::Cpu(10));
+        let script = "while :; do :; done & trap \"kill $!\" EXIT; $W commits f 3 0";
+        let recording = dir.record(&[], &shell(&cgroup.around(script)));
+        recording.assert_explained();
+        recording.assert_first_screen(&["the CPU quota of"]);
+        let report = recording.report();
+        let verdict = report["verdict"].as_str().unwrap();
+        assert!(verdict.contains(&format!("{} (0.1 CPUs)", cgroup.name)), "{verdict}");
+        // It has no time to idle, so what is not in its calls is a kernel that stops it outside them.
+        if report["processes"][0]["wait"].as_f64() > Some(0.6) {
+            recording.assert_cause(dir.join("f"), "runqueue");
+            recording.finding("cpu-starved", &["quota", &cgroup.name]);
+        }
+    });
 }
 
 #[test]

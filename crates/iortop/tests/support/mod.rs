@@ -24,7 +24,7 @@ mod slow_disk;
 pub use hung::{FrozenDisk, HungMount};
 pub use isolation::{isolated, isolated_beside, mount};
 pub(crate) use needs::needs;
-pub use needs::{Need, emulated, lacks};
+pub use needs::{Need, cgroup_of_v1, emulated, lacks};
 pub use process::{Finished, Process, run, wait_until};
 pub use programs::{
     find_program, find_python_with_perf, iortop, iortop_path, shell, steps, workload,

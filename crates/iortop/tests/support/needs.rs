@@ -1,7 +1,8 @@
 //! What a test needs of the machine, and the loud skip when that is missing.
 
-use std::env;
 use std::io::Write;
+use std::path::PathBuf;
+use std::{env, fs};
 
 use super::{find_program, find_python_with_perf};
 
@@ -15,6 +16,8 @@ pub enum Need {
     PythonWithPerf,
     /// A type of filesystem that the kernel has, or can load.
     Filesystem(&'static str),
+    /// A controller of cgroups that is on, by its names in versions 1 and 2. A guest may turn it on.
+    Controller([&'static str; 2]),
     /// A throwaway machine of `cargo xtask vm`, where a test may change the whole system.
     Guest,
 }
@@ -57,9 +60,23 @@ impl Need {
                     rustix::mount::fsopen(name, rustix::mount::FsOpenFlags::FSOPEN_CLOEXEC);
                 opened.is_err().then(|| format!("a kernel with {name}"))
             }
+            Self::Controller([v1, v2]) => {
+                let on = fs::read_to_string("/sys/fs/cgroup/cgroup.subtree_control");
+                let is_on = on.is_ok_and(|on| on.split_whitespace().any(|name| name == v2));
+                let is_met = is_on || cgroup_of_v1(v1).is_some() || Self::Guest.is_met();
+                (!is_met).then(|| format!("the `{v2}` controller of cgroups"))
+            }
             Self::Guest => env::var_os("IORTOP_TEST_GUEST").is_none().then(|| "a guest".into()),
         }
     }
+}
+
+/// This process's cgroup under `controller`, if that is in version 1.
+pub fn cgroup_of_v1(controller: &str) -> Option<PathBuf> {
+    fs::read_to_string("/proc/self/cgroup").unwrap().lines().find_map(|line| {
+        let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
+        controllers.split(',').any(|name| name == controller).then(|| path.into())
+    })
 }
 
 /// Whether this is a guest without hardware virtualisation, some twenty times slower than its host.

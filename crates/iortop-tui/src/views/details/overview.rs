@@ -66,10 +66,7 @@ pub fn process(sheet: &mut Sheet, context: &Context, list: &ProcessList) {
         process.exited.map(|moment| format!("exited {}", clock(moment))),
     ];
     line(sheet, context, "process", &parts);
-    let cgroup = process.cgroup.as_ref();
-    for limits in
-        cgroup.iter().flat_map(|it| context.profile.limits(process.host.as_ref(), it, context.span))
-    {
+    for limits in context.profile.limits(process, context.span) {
         let text = format!("{}: {}", text::show(&limits.cgroup), limits.phrases().join(", "));
         line(sheet, context, "limits", &[Some(text)]);
     }
