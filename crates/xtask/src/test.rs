@@ -108,11 +108,15 @@ fn beside<A, B: Send>(
             rustix::process::setpriority_process(None, 19)?;
             background()
         });
-        match (foreground(), shell::join(background)) {
-            (Err(first), Err(second)) => bail!("{first:#}\n{second:#}"),
-            (foreground, background) => Ok((foreground?, background?)),
-        }
+        both(foreground(), shell::join(background))
     })
+}
+
+fn both<A, B>(first: Result<A>, second: Result<B>) -> Result<(A, B)> {
+    match (first, second) {
+        (Err(first), Err(second)) => bail!("{first:#}\n{second:#}"),
+        (first, second) => Ok((first?, second?)),
+    }
 }
 
 /// The steps that were asked for, and how those went that have ended.
@@ -151,14 +155,15 @@ impl Plan<'_> {
         let guests = self.has(Step::Vm).then(|| vm::Guests::prepare(&vm)).transpose()?;
         let tests = || {
             // Packaging and installing replace the binary that these run, and so come after them.
-            self.run(Step::Host, on_this_kernel)?;
-            beside(
+            let host = self.run(Step::Host, on_this_kernel);
+            let rest = beside(
                 || guests.map_or(Ok(()), |guests| self.run(Step::Vm, || guests.run())),
                 || {
                     self.run(Step::Package, shipping::packages_build)?;
                     self.run(Step::Install, shipping::installed_binary_traces)
                 },
-            )
+            );
+            both(host, rest)
         };
         let checks = || {
             self.run(Step::Licences, licences::check)?;

@@ -14,10 +14,11 @@ use serde_json::Value;
 
 use support::{Recording, Scratch};
 
-/// Without `cpu-starved`: tests run side by side, so it can be true of any of them.
+/// Without `cpu-starved` and `slow-tail`. Tests run side by side, and can starve each other and the
+/// threads of a disk, so those can be true of any of them.
 fn findings(recording: &Recording) -> Vec<Value> {
     let mut all = recording.report()["findings"].as_array().expect("a list of findings").clone();
-    all.retain(|finding| finding["id"] != "cpu-starved");
+    all.retain(|finding| finding["id"] != "cpu-starved" && finding["id"] != "slow-tail");
     all
 }
 

@@ -49,11 +49,20 @@ fn a_committer_without_a_cpu_is_not_taken_for_a_slow_disk() {
         let cpu = rustix::thread::sched_getcpu();
         // The crowd yields to the disk's threads, or the true cause would be the journal. It comes once
         // the committer has started, which would otherwise take long.
-        let script = "chrt -i 0 $W commits f 600 0 & committer=$!; until [ -s f ]; do sleep 0.1; done
+        let script = "rm -f f; chrt -i 0 $W commits f 600 0 & committer=$!
+            until [ -s f ]; do sleep 0.1; done
             for n in 1 2 3 4 5 6; do nice -n 19 sh -c 'while :; do :; done' & crowd=\"$crowd $!\"; done
-            sleep 4; kill $crowd $committer; wait";
+            sleep 4; cat /proc/$committer/schedstat; kill $crowd $committer; wait";
         dir.file("crowd", script);
-        let recording = dir.record(&[], &shell(&format!("exec taskset -c {cpu} sh crowd")));
+        let stage = || dir.record(&[], &shell(&format!("exec taskset -c {cpu} sh crowd")));
+        // Other work on the machine can starve the disk's threads as well. The scheduler's own count
+        // says whether the committer's wait for a CPU was most of its time.
+        let is_starved = |recording: &Recording| {
+            let waited: u64 = recording.stdout.split(' ').nth(1).unwrap().parse().unwrap();
+            waited > recording.by("path").on(dir.join("f")).sum(|row| row.time_ns) / 10 * 6
+        };
+        let recording = std::iter::repeat_with(stage).take(20).find(is_starved);
+        let recording = recording.expect("the machine is too busy to starve one process alone");
         recording.assert_cause(dir.join("f"), "runqueue");
         recording.finding("cpu-starved", &["a CPU"]);
         recording.assert_first_screen(&["for a CPU", "runqueue"]);
