@@ -20,7 +20,8 @@ pub const WORKLOADS: &[Workload] = &[
     ("rewrite", rewrite),
     ("overwrite-sync", overwrite_sync),
     ("direct", direct),
-    ("map-read", map_read),
+    ("map-read", |args| map_read(args, mm::Advice::Normal)),
+    ("map-read-by-page", |args| map_read(args, mm::Advice::Random)),
     ("map-write", map_write),
     ("write-from-map", write_from_map),
     ("read-into-map", read_into_map),
@@ -93,9 +94,11 @@ fn direct(args: &Args) -> io::Result<()> {
     (0..128).try_for_each(|n| file.read_exact_at(&mut page.0, n * PAGE as u64))
 }
 
-/// `FILE`: maps it and reads a byte of every page.
-fn map_read(args: &Args) -> io::Result<()> {
+/// `FILE`: maps it and reads a byte of every page. With `Random`, each page is a fault of its own.
+fn map_read(args: &Args, advice: mm::Advice) -> io::Result<()> {
     let (start, length) = map(&File::open(args.path(0))?, ProtFlags::READ)?;
+    // SAFETY: this is the whole mapping, and neither advice changes its contents.
+    unsafe { mm::madvise(start.cast(), length, advice) }?;
     for offset in (0..length).step_by(PAGE) {
         // SAFETY: the offset is inside the mapping.
         unsafe { start.add(offset).read_volatile() };

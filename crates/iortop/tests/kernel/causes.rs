@@ -28,15 +28,17 @@ fn reading_the_cache_is_cpu_and_blocks_nothing() {
 fn cold_reads_and_faults_wait_for_the_disk_which_is_named() {
     needs!(Root);
     on_slow_disk(|dir| {
-        prepare(dir, "$W fill f 16; $W fill mapped 8; $W evict f; $W evict mapped");
+        prepare(dir, "$W fill f 16; $W fill mapped 1; $W evict f; $W evict mapped");
         let (device, _) = device_of(dir);
-        let recording = dir.record(&[], &shell("$W random-reads f 2 4; $W map-read mapped"));
+        // With readahead there can be a single fault, which the disk may answer before it sleeps.
+        let script = "$W random-reads f 2 4; $W map-read-by-page mapped";
+        let recording = dir.record(&[], &shell(script));
         recording.assert_cause(dir.join("f"), "disk");
         let rows = recording.by("path,syscall,cause,device").below(dir);
         assert_eq!(rows.values("device"), [device.as_str()]);
         let faults = rows.on(dir.join("mapped")).with("syscall", "fault");
         assert!(faults.count() > 0 && faults.with("cause", "disk").only().time_ns > Some(0));
-        assert_eq!(faults.disk_read(), 8 * MIB);
+        assert_eq!(faults.disk_read(), MIB);
         recording.finding("cache-miss", &[]);
         recording.assert_first_screen(&["workloads waits", &format!("for the disk {device}")]);
     });

@@ -35,7 +35,9 @@ fn a_reader_under_a_memory_limit_is_told_of_that_limit() {
     on_slow_disk(|dir| {
         prepare(dir, "$W fill f 8; $W evict f");
         let cgroup = Cgroups::under(&Limit::Memory(4 * MIB));
-        let recording = record(dir, &cgroup, "$W random-reads f 4 64");
+        // After this, whatever it fetches is something that it has had before.
+        prepare(dir, &cgroup.around("$W read-through f"));
+        let recording = record(dir, &cgroup, "$W random-reads f 4 16");
         recording.assert_explained();
         assert!(recording.by("cause").with("cause", "memory").only().time_ns > Some(0));
         recording.finding("memory-pressure", &[&cgroup.name, "4.0M"]);

@@ -21,9 +21,10 @@ run "$(grep ^stacks:: /tmp/all)"
 # Only stacks depend on addresses.
 echo 0 >/proc/sys/kernel/randomize_va_space
 # fio is slow to emulate, and the tests of the whole machine run the same jobs and checks.
-grep -v -e ^stacks:: -e ^fio:: -e ^causes:: /tmp/all >/tmp/usual
+of_causes='^(causes|limits|locks)::'
+grep -v -E "^(stacks|fio)::|$of_causes" /tmp/all >/tmp/usual
 # Beside another test, the true cause would be the lack of a CPU.
-run "$(grep ^causes:: /tmp/all)" --test-threads 1
+run "$(grep -E "$of_causes" /tmp/all)" --test-threads 1
 # Emulating the verifier is most of a test's time, so those that look only at syscalls start iortop
 # without the programs for disks, faults and io_uring.
 syscalls_only='^(compat|containers|counting|edges|fields|ledger|load|mounts|namespaces|naming|processes|scope|timing)::'
