@@ -58,6 +58,8 @@ crate::bits! {
         TURNED_AWAY = 1 << 9,
         /// No call of its own: the time that a call spent on a cause other than its main one.
         PART = 1 << 10,
+        /// Its disk bytes are those of a direct write.
+        SENT = 1 << 11,
         /// What it fetched may have been compressed, and so stand for more of the file.
         COMPRESSED = 1 << 14,
         /// What it fetched cannot be told.

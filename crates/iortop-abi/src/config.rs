@@ -64,6 +64,9 @@ pub struct Config {
     /// Whether this kernel may skip a run of a program.
     pub may_skip: u32,
 
+    /// Whether nothing is attached to syscalls, and each sleep is a record.
+    pub waits_only: u32,
+    pub padding: u32,
     pub all: u32,
     pub stacks: u32,
     pub cmdline: u32,

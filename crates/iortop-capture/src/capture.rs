@@ -51,6 +51,10 @@ impl Capture {
         sink: impl FnMut(Event) + Send + 'static,
     ) -> Result<Self, Failure> {
         let began = Instant::now();
+        if options.waits_only && options.stacks {
+            let cause = "stacks need the hooks on syscalls that --waits-only leaves out";
+            return Err(Failure::new(cause, "one of --stacks and --waits-only"));
+        }
         preflight::check()?;
         let scope = ResolvedScope::new(&options.scope)?;
         let clock = Clock::new();
@@ -73,6 +77,7 @@ impl Capture {
                 btrfs: loaded.knows_btrfs,
                 cpu: loaded.counts_cpu,
                 causes: loaded.has(TASK_SWITCHED),
+                calls: !options.waits_only,
             },
             path: scope.path,
             all: scope.all,
@@ -144,12 +149,14 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
         (Field::Cause, has_causes),
         (Field::Holder, has_causes),
         (Field::Wchan, has_causes),
+        (Field::Errno, !options.waits_only),
     ];
     let lacks_metrics = [
         (Metric::DiskRead, loaded.counts_disk_reads),
         (Metric::DiskWrite, loaded.has(FOLIO_DIRTIED)),
         (Metric::Blocked, has_causes),
     ];
+    let of_calls = Metric::OF_CALLS.iter().map(|&metric| (metric, !options.waits_only));
     let notes = loaded.programs.iter().filter_map(|Installed { program, outcome, .. }| {
         let why = outcome.as_ref().err()?;
         Some(format!("cannot see {}: {} did not load: {why}", program.sees, program.name))
@@ -166,7 +173,7 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
         kernel: Some(machine.release().to_bytes().into()),
         scope: options.scope_text.clone(),
         lacks_fields: lacking(lacks_fields),
-        lacks_metrics: lacking(lacks_metrics),
+        lacks_metrics: lacking(of_calls.chain(lacks_metrics)),
         notes: notes.map(|note| Name::from(&*note)).collect(),
     })
 }

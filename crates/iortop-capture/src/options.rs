@@ -41,6 +41,8 @@ pub struct Options {
     pub scope_text: Name,
     /// Unwind the stack of each call.
     pub stacks: bool,
+    /// Attach nothing to syscalls, and record only the sleeps within calls. It rules out `stacks`.
+    pub waits_only: bool,
     /// Read no command lines, which may hold secrets.
     pub no_cmdline: bool,
     /// Yield [`Event::Calls`](crate::capture::Event::Calls) as well as segments.

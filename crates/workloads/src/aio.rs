@@ -1,14 +1,16 @@
 //! I/O through Linux AIO: `io_submit` and `io_getevents`.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::OpenOptionsExt;
+use std::time::Instant;
 
 use crate::disk::Page;
 use crate::frame::{Args, Workload, checked, moved};
 
-pub const WORKLOADS: &[Workload] = &[("aio", transfer), ("aio-batch", batch)];
+pub const WORKLOADS: &[Workload] =
+    &[("aio", transfer), ("aio-batch", batch), ("aio-then-idle", then_idle)];
 
 // The `IOCB_CMD_` numbers of linux/aio_abi.h.
 const READ: u16 = 0;
@@ -72,6 +74,32 @@ fn batch(args: &Args) -> io::Result<()> {
     let requests = files.iter().flat_map(|[from, to]| [request(READ, from), request(WRITE, to)]);
     complete(setup(2 * count)?, &mut Vec::from_iter(requests), 4096)?;
     files.iter().try_for_each(|[_, written]| written.sync_data())
+}
+
+/// `FILE`: reads its first page directly 20 times, and prints the nanoseconds that took. Then it waits
+/// for a second with nothing under way, as a server's loop does.
+fn then_idle(args: &Args) -> io::Result<()> {
+    let file = File::options().read(true).custom_flags(libc::O_DIRECT).open(args.path(0))?;
+    let (context, mut page, mut read) = (setup(1)?, Page([0; 4096]), write_of_a_byte(&file));
+    (read.aio_lio_opcode, read.aio_buf, read.aio_nbytes) = (READ, page.0.as_mut_ptr() as u64, 4096);
+    let began = Instant::now();
+    (0..20).try_for_each(|_| complete(context, &mut [read], 4096))?;
+    writeln!(io::stdout(), "{}", began.elapsed().as_nanos())?;
+    let (mut event, timeout) = ([0_usize; 4], libc::timespec { tv_sec: 0, tv_nsec: 250_000_000 });
+    (0..4).try_for_each(|_| {
+        // SAFETY: there is room for one event.
+        let ended = unsafe {
+            libc::syscall(
+                libc::SYS_io_getevents,
+                context,
+                1_usize,
+                1_usize,
+                &raw mut event,
+                &raw const timeout,
+            )
+        };
+        checked(ended).map(drop)
+    })
 }
 
 /// A context for so many requests at once.

@@ -5,7 +5,7 @@
 
 use std::ffi::CString;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::process::{Command, Stdio};
@@ -36,7 +36,9 @@ pub const WORKLOADS: &[Workload] = &[
     ("timed-fault", |args| timed(args, fault)),
     ("timed-spawn", |args| timed(args, spawn)),
     ("timed-switch", |args| timed(args, switch)),
+    ("timed-pipe", |args| timed(args, ping_pong)),
     ("timed-command", command),
+    ("timed-server", server),
     ("churn", churn),
     ("long-names", long_names),
 ];
@@ -206,9 +208,7 @@ fn fault(length: Duration) -> io::Result<Timing> {
 
 /// Two threads on one CPU yield to each other. A step is one `sched_yield` and one switch.
 fn switch(length: Duration) -> io::Result<Timing> {
-    let mut cpu = CpuSet::new();
-    cpu.set(rustix::thread::sched_getcpu());
-    rustix::thread::sched_setaffinity(None, &cpu)?;
+    stay_on_this_cpu()?;
     // Under the fair scheduler, a yield often comes back with no switch.
     let lowest = libc::sched_param { sched_priority: 1 };
     // SAFETY: the kernel only reads it.
@@ -230,6 +230,22 @@ fn switch(length: Duration) -> io::Result<Timing> {
     })
 }
 
+/// Two threads on one CPU pass a byte back and forth through pipes. A step is a round trip.
+fn ping_pong(length: Duration) -> io::Result<Timing> {
+    stay_on_this_cpu()?;
+    let ((mut from_near, mut to_far), (mut from_far, mut to_near)) = (io::pipe()?, io::pipe()?);
+    thread::spawn(move || {
+        while from_near.read_exact(&mut [0]).and_then(|()| to_near.write_all(b"b")).is_ok() {}
+    });
+    repeat(length, 200, |_| to_far.write_all(b"a").and_then(|()| from_far.read_exact(&mut [0])))
+}
+
+fn stay_on_this_cpu() -> io::Result<()> {
+    let mut cpu = CpuSet::new();
+    cpu.set(rustix::thread::sched_getcpu());
+    Ok(rustix::thread::sched_setaffinity(None, &cpu)?)
+}
+
 fn spawn(length: Duration) -> io::Result<Timing> {
     repeat(length, 5, |_| run(&mut Command::new("/bin/true")))
 }
@@ -239,6 +255,17 @@ fn command(args: &Args) -> io::Result<()> {
     let mut command = Command::new(args.path(1));
     command.args(args.rest(2)).current_dir("counted").stdin(Stdio::null()).stdout(Stdio::null());
     between_pauses(|| repeat(Duration::ZERO, 1, |_| run(&mut command)))
+}
+
+/// `MILLISECONDS SCRIPT`: runs it with `start`, `work` and `stop`. Only the work is timed.
+fn server(args: &Args) -> io::Result<()> {
+    let stage = |name| {
+        let mut script = Command::new("sh");
+        run(script.arg(args.path(1)).arg(name).stdin(Stdio::null()).stdout(Stdio::null()))
+    };
+    stage("start")?;
+    let worked = between_pauses(|| repeat(Duration::ZERO, 1, |_| stage("work")));
+    worked.and(stage("stop"))
 }
 
 fn run(command: &mut Command) -> io::Result<()> {

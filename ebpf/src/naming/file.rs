@@ -88,6 +88,10 @@ fn cache_entry(key: u64) -> &'static mut [u64; 2] {
 
 #[inline(always)]
 fn cached(key: u64) -> Option<PathId> {
+    // Only a syscall's exit advances the epoch.
+    if on!(waits_only) {
+        return None;
+    }
     let entry = cache_entry(key);
     let id = read_once(&entry[1]);
     (read_once(&entry[0]) ^ id == key).then_some(PathId(id))

@@ -5,7 +5,7 @@
 //! only integers and pointers that may be null, and must return an integer. Linux 6.1 allows 8
 //! frames with 512 bytes of stack between them, each rounded up to 32, so chains must stay short.
 
-use iortop_abi::{ActorId, BlockerId, Cause, PathId, Shape, TaskEvent, Traits, Verdict};
+use iortop_abi::{ActorId, BlockerId, Cause, Marks, PathId, Shape, TaskEvent, Traits, Verdict};
 
 use crate::plumbing::kernel::Address;
 
@@ -87,6 +87,7 @@ words! {
     Address: |address| address.0, |word| Self(word);
     BlockerId: |id| id.0.into(), |word| Self(word as u32);
     Cause: |cause| cause.0.into(), |word| Self(word as u32);
+    Marks: |marks| marks.0.into(), |word| Self(word as u16);
     PathId: |id| id.0, |word| Self(word);
     Shape: |shape| shape.0.into(), |word| Self(word as u8);
     TaskEvent: |event| event.0.into(), |word| Self(word as u32);

@@ -20,6 +20,7 @@ pub const ASLEEP: u32 = 3;
 pub const PF_EXITING: u32 = 0x4;
 pub const PF_IO_WORKER: u32 = 0x10;
 pub const PF_WQ_WORKER: u32 = 0x20;
+pub const PF_SIGNALED: u32 = 0x400;
 pub const PF_KTHREAD: u32 = 0x20_0000;
 
 /// A kernel pointer whose type the verifier knows, so that its members are plain loads.

@@ -24,7 +24,7 @@ fn key(thread: &Thread, iocb: u64) -> RequestKey {
 
 /// The address of one of the `iocb`s of `io_submit(context, count, iocbs)`.
 #[inline(always)]
-fn iocb_at(thread: &Thread, index: u64) -> Option<u64> {
+pub fn iocb_at(thread: &Thread, index: u64) -> Option<u64> {
     let list = User(thread.args[2]);
     if is_32_bit(Typed::current_task()) {
         list.get::<u32>(index * 4).map(u64::from)
@@ -63,7 +63,7 @@ impl Step for Submit<'_> {
 
 /// The row of an `iocb`, its fd, and what it transfers.
 #[inline(always)]
-fn read_iocb(iocb: u64) -> Option<(&'static Row, i32, Transfer)> {
+pub fn read_iocb(iocb: u64) -> Option<(&'static Row, i32, Transfer)> {
     let [head, buffer, length, offset] = User(iocb).get::<[u64; 4]>(16)?;
     let opcode = head & 0xffff;
     let row = config::row(&CONFIG.aio, opcode);

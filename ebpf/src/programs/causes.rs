@@ -14,6 +14,7 @@ use crate::naming::walk::{HASHED, REMOTE};
 use crate::plumbing::compiler::mask_index;
 use crate::plumbing::kernel::{Address, Pointer, Step, Typed, now, repeat};
 use crate::programs::syscall::is_32_bit;
+use crate::programs::waits_only;
 use crate::state::scope;
 use crate::state::thread::Thread;
 use crate::state::waits::Waits;
@@ -45,16 +46,21 @@ pub fn contended(lock: Address, flags: u32) -> Option<()> {
     if flags & SPINS != 0 {
         return None;
     }
-    let waits = timed_thread()?.waits.open();
-    waits.is_contended = true;
+    let task = Typed::current_task();
+    let thread = scope::is_in(scope::known_verdict(task)).then(|| Thread::find(task))??;
+    let holder = if thread.is_timed() {
+        thread.waits.open().is_contended = true;
+        &mut thread.waits.holder
+    } else {
+        on!(waits_only).then(|| waits_only::holder_for_next_sleep(task, thread))?
+    };
     // Under PREEMPT_RT, the writers of a semaphore queue on a mutex within it.
-    let is_realtime_mutex = flags == REALTIME
-        && is_realtime()
-        && Typed::current_task().get::<u32>(at!(task_state)) != TASK_RTLOCK_WAIT;
+    let is_realtime_mutex =
+        flags == REALTIME && is_realtime() && task.get::<u32>(at!(task_state)) != TASK_RTLOCK_WAIT;
     if flags & MUTEX != 0 || is_realtime_mutex {
-        set_holder(&mut waits.holder, owner_of_mutex(lock));
+        set_holder(holder, owner_of_mutex(lock));
     } else if flags & READS_OR_WRITES != 0 && flags & PER_CPU == 0 {
-        set_holder(&mut waits.holder, writer_of(lock));
+        set_holder(holder, writer_of(lock));
     }
     Some(())
 }
@@ -97,9 +103,12 @@ global!(
             waits.split.other = name_function(waits.other_function);
         }
 
+        let waited = waits.split.times.iter().fold(0, |sum: u64, time| sum.wrapping_add(*time));
+        if on!(waits_only) {
+            call.began = call.ended.wrapping_sub(waited);
+        }
         let (latency, running) =
             (call.latency(), if is_refused { Cause::REFUSED } else { Cause::CPU });
-        let waited = waits.split.times.iter().fold(0, |sum: u64, time| sum.wrapping_add(*time));
         let Some(ran) = latency.checked_sub(waited) else { return };
         *waits.time(running) = ran;
         waits.cause = running;

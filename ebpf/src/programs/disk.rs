@@ -8,10 +8,11 @@ mod users;
 mod writes;
 
 use self::bio::Bio;
+pub use self::owner::charge;
 pub use self::reads::{added, mark_if_throttled};
 pub use self::writes::dirtied;
 use crate::plumbing::kernel::{Address, PF_WQ_WORKER, Pointer, Typed};
-use crate::programs::causes;
+use crate::programs::{causes, waits_only};
 
 const REQ_OP_READ: u8 = 0;
 const REQ_OP_WRITE: u8 = 1;
@@ -42,7 +43,11 @@ pub fn queued(bio: Address) -> Option<()> {
         users::count(bio, pages, is_write, operation & REQ_META != 0);
     }
     match operation as u8 {
+        _ if is_write && is_direct_write && on!(waits_only) => {
+            (operation & REQ_META == 0).then(|| waits_only::disk::sent(size))?
+        }
         _ if is_write => writes::sent(pages, size),
+        REQ_OP_READ if on!(waits_only) && reads::is_charged_to_call(Bio(bio)) => None,
         REQ_OP_READ if operation & REQ_META == 0 => reads::fetched(Bio(bio), size),
         _ => None,
     }

@@ -16,16 +16,10 @@ use crate::state::scratch::Lane;
 use crate::state::thread::Thread;
 use crate::state::{maps, scope};
 
-/// The row of the syscall that another task has made last.
-#[inline(always)]
-pub fn last_row(task: Typed) -> Option<&'static Row> {
-    syscall::latest_row(task).filter(|row| row.shape != Shape::NONE)
-}
-
 /// The row of the syscall in which another task sleeps.
 #[inline(always)]
 fn sleeps_in(task: Typed) -> Option<&'static Row> {
-    last_row(task).filter(|_| task.get::<u32>(at!(task_state)) & ASLEEP != 0)
+    syscall::counted_row(task).filter(|_| task.get::<u32>(at!(task_state)) & ASLEEP != 0)
 }
 
 /// Whether the task is still in the call that [`adopt`] found.

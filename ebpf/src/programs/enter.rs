@@ -58,7 +58,7 @@ pub fn enter(registers: Typed, number: u64) -> Option<()> {
             aio::submit(thread);
         }
         return None;
-    } else if !begin_otherwise(thread, &config::copy(row)) {
+    } else if !begin_otherwise(thread, &config::copy(row), Lane::ENTER) {
         return None;
     }
     if has!(task_disk_read) {
@@ -151,12 +151,12 @@ fn offset_argument(task: Typed, thread: &Thread, row: &Row) -> i64 {
 
 global!(
     /// Begins a call of any other shape. Returns whether it counts.
-    fn begin_otherwise(thread: &mut Thread, row: &Row) -> bool {
+    pub fn begin_otherwise(thread: &mut Thread, row: &Row, lane: Lane) -> bool {
         let task = Typed::current_task();
         thread.file = Address::NULL;
-        thread.call.actor = actor::current_actor(thread, Lane::ENTER);
+        thread.call.actor = actor::current_actor(thread, lane);
         match row.shape {
-            Shape::NAME => read_names(thread, row, Lane::ENTER),
+            Shape::NAME => read_names(thread, row, lane),
             Shape::OPEN => {
                 let extra = thread.arg(row.extra);
                 let flags = if row.traits.has(Traits::OPEN_HOW) {
@@ -177,8 +177,8 @@ global!(
             Shape::COPY => {
                 let (to, from) = (thread.arg(row.fd) as i32, thread.arg(row.fd2) as i32);
                 let (target, source) = (file::of_fd(task, to), file::of_fd(task, from));
-                thread.call.path = file::path_of(target, Purpose::File, Lane::ENTER);
-                thread.call.other = file::path_of(source, Purpose::File, Lane::ENTER);
+                thread.call.path = file::path_of(target, Purpose::File, lane);
+                thread.call.other = file::path_of(source, Purpose::File, lane);
                 let (fd, file) =
                     if thread.call.path == PathId::NONE { (from, source) } else { (to, target) };
                 thread.file = file;
@@ -189,7 +189,7 @@ global!(
             }
             Shape::ADDRESS => {
                 let file = find_vma(thread.args[0]).follow(at!(vma_file));
-                thread.call.path = file::path_of_mapped(file, Purpose::File, Lane::ENTER);
+                thread.call.path = file::path_of_mapped(file, Purpose::File, lane);
                 thread.call.path != PathId::NONE
             }
             _ => {

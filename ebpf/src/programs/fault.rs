@@ -71,6 +71,9 @@ pub fn ended(address: u64) -> Option<()> {
         return None;
     }
     (thread.call.ended, thread.phase) = (now(), Phase::IDLE);
+    if on!(waits_only) && !thread.waits.is_used {
+        return None;
+    }
     // The lookup fails while another thread changes the mappings.
     let mapping = find_vma(address);
     if !mapping.is_null() {

@@ -9,7 +9,7 @@
 use core::ffi::c_void;
 
 use crate::plumbing::kernel::{Address, Pointer, Typed};
-use crate::programs::{causes, disk, enter, exit, fault, lifecycle, stack, uring};
+use crate::programs::{causes, disk, enter, exit, fault, lifecycle, stack, uring, waits_only};
 
 /// The first three arguments of a tracepoint.
 trait Arguments: Copy {
@@ -149,6 +149,9 @@ program!("tp_btf", "task_switched", 0, |arguments| {
 program!("tp_btf", "lock_contended", 0, |arguments| {
     causes::contended(Address(arguments.get(0)), arguments.get::<u64>(8) as u32)
 });
+
+// Only here does the verifier know that the child is a task.
+program!("tp_btf", "task_prepared", 0, |arguments| waits_only::born(arguments.follow(0)));
 
 // With 0, perf writes no sample.
 program!("perf_event", "page_faulted", 0, |sample| fault::ended(sample.get(at!(fault_address))));

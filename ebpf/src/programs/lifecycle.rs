@@ -5,6 +5,7 @@ use iortop_abi::{CMDLINE_MAX, Lost, NoteKind, TaskEvent, TaskNote, Verdict};
 
 use crate::naming::actor::{send_task, thread_key};
 use crate::plumbing::kernel::{Address, Pointer, Typed};
+use crate::programs::waits_only;
 use crate::state::scratch::Lane;
 use crate::state::share::{self, Room};
 use crate::state::thread::{Phase, Thread};
@@ -61,6 +62,9 @@ pub fn execed(old_tid: u32) {
     *scope::verdict_slot(task.get(at!(task_tid))) = verdict;
     if scope::is_in(verdict) {
         announce(task.address(), TaskEvent::EXECED, Lane::EXEC);
+        if on!(waits_only) {
+            waits_only::prepare(task);
+        }
     }
 }
 

@@ -18,3 +18,4 @@ pub mod syscall;
 pub mod table_access;
 pub mod task_iter;
 pub mod uring;
+pub mod waits_only;

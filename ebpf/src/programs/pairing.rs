@@ -10,7 +10,7 @@ use crate::naming::argument::{Memory, copy_argument};
 use crate::naming::file;
 use crate::plumbing::config;
 use crate::plumbing::kernel::{Pointer, Typed};
-use crate::programs::syscall;
+use crate::programs::syscall::{self, transfers};
 use crate::state::emit;
 use crate::state::scratch::Lane;
 use crate::state::thread::{Entry, Thread};
@@ -18,12 +18,6 @@ use crate::state::thread::{Entry, Thread};
 #[inline(always)]
 fn switches(task: Typed) -> u64 {
     task.get::<u64>(at!(task_sleeps)).wrapping_add(task.get(at!(task_preemptions)))
-}
-
-/// The kernel's own count of the task's reads and writes.
-#[inline(always)]
-fn transfers(task: Typed) -> u64 {
-    task.get::<u64>(at!(task_reads)).wrapping_add(task.get(at!(task_writes)))
 }
 
 #[inline(always)]

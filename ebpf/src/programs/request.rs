@@ -138,6 +138,12 @@ pub fn stop_clock(request: &mut Request, result: i64) {
     request.call.ret = result;
     request.call.apart = Waiter::share_of(request).min(request.call.latency());
     request.call.marks.0 &= !Marks::UNTIMED.0;
+    if on!(waits_only) {
+        request.call.began = request.call.ended - request.call.apart;
+        if request.call.apart == 0 {
+            request.call.marks = request.call.marks.union(Marks::DISK_ONLY);
+        }
+    }
 }
 
 /// The key of an io_uring request, which is its address in the kernel.

@@ -1,6 +1,6 @@
 //! What a syscall is and which arguments it has, whatever its ABI.
 
-use iortop_abi::{NO_ARG, PathId, Row, SYSCALLS, Traits};
+use iortop_abi::{NO_ARG, PathId, Row, SYSCALLS, Shape, Traits};
 
 use crate::naming::argument::{Memory, name_argument};
 use crate::naming::file::{self, ANY_MAPPING, AT_FDCWD};
@@ -26,6 +26,18 @@ pub fn row_of(task: Typed, number: u32) -> Option<&'static Row> {
 #[inline(always)]
 pub fn latest_row(task: Typed) -> Option<&'static Row> {
     row_of(task, task.saved_registers().get(register!(number)))
+}
+
+/// The same, if it is of a kind that counts.
+#[inline(always)]
+pub fn counted_row(task: Typed) -> Option<&'static Row> {
+    latest_row(task).filter(|row| row.shape != Shape::NONE)
+}
+
+/// The kernel's own count of the task's reads and writes.
+#[inline(always)]
+pub fn transfers(task: Typed) -> u64 {
+    task.get::<u64>(at!(task_reads)).wrapping_add(task.get(at!(task_writes)))
 }
 
 #[inline(always)]

@@ -8,7 +8,7 @@ use iortop_abi::{PathId, TaskSample};
 
 use crate::naming::actor::thread_key;
 use crate::plumbing::kernel::{PF_EXITING, Pointer, Typed};
-use crate::programs::{earlier, in_flight};
+use crate::programs::{earlier, in_flight, syscall, waits_only};
 use crate::state::maps;
 use crate::state::scope::{self, pid_of};
 use crate::state::scratch::Lane;
@@ -31,6 +31,9 @@ pub extern "C" fn sample_tasks(context: *const c_void) -> u32 {
     if maps::control().is_some_and(|control| control.generation == 0) {
         earlier::adopt(task);
     }
+    if on!(waits_only) {
+        waits_only::prepare(task);
+    }
     let leader = task.follow(at!(task_leader));
     let parent = leader.address().follow(at!(task_parent)).follow(at!(task_leader));
     let sample = &mut scratch.sample;
@@ -46,7 +49,8 @@ pub extern "C" fn sample_tasks(context: *const c_void) -> u32 {
     leader.address().plus(at!(task_comm)).copy_string(&mut sample.comm);
     if let Some(thread) = Thread::find(task) {
         // If the exit of its call was skipped, it may have moved on to another.
-        let is_there = || earlier::last_row(task).is_some_and(|row| row.index == thread.call.index);
+        let is_there =
+            || syscall::counted_row(task).is_some_and(|row| row.index == thread.call.index);
         let is_calling = thread.phase == Phase::CALLING && (!on!(may_skip) || is_there());
         let is_faulting = thread.phase == Phase::FAULTING && thread.waits.off_since != 0;
         if is_calling || is_faulting || thread.phase == Phase::INTERRUPTED {

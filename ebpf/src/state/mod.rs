@@ -8,5 +8,6 @@ pub mod scope;
 pub mod scratch;
 pub mod share;
 pub mod thread;
+pub mod unseen;
 pub mod waiter;
 pub mod waits;

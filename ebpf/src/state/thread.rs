@@ -15,6 +15,7 @@ use crate::state::emit::emit_call;
 use crate::state::maps;
 use crate::state::owner::Fill;
 use crate::state::positions::Positions;
+use crate::state::unseen::Unseen;
 use crate::state::waits::{Waits, emit_parts};
 
 const CLAIMS: usize = 16;
@@ -95,6 +96,7 @@ pub struct Thread {
     pub fill: Fill,
     /// The call in which the probe found it asleep. Only the task iterator uses this.
     pub earlier: Call,
+    pub unseen: Unseen,
 }
 
 /// Task-local storage, for which `aya-ebpf` has no type. The loader reads the members' types.

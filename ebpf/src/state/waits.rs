@@ -58,7 +58,13 @@ impl Waits {
     /// so it is moved at the task's next event.
     #[inline(always)]
     pub fn settle_delay(&mut self, task: Typed) {
-        let delay = task.get::<u64>(at!(task_run_delay)).wrapping_sub(self.delay_before);
+        self.settle_delay_at(task.get(at!(task_run_delay)));
+    }
+
+    /// The same, for a task that has been in run queues for `total` in all its life.
+    #[inline(always)]
+    pub fn settle_delay_at(&mut self, total: u64) {
+        let delay = total.wrapping_sub(self.delay_before);
         let (delay, cause) = (delay.min(core::mem::take(&mut self.unsettled)), self.cause);
         *self.time(cause) -= delay;
         *self.time(Cause::RUNQUEUE) += delay;

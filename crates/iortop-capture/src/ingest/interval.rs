@@ -10,7 +10,8 @@ use iortop_profile::model::{
     Builder, Call, InFlight, KeptCalls, NOT_SAMPLED, Resources, RowKey, Segment,
 };
 use iortop_profile::{
-    Actor, ActorId, Errno, Histogram, Name, Nanos, Op, RowId, Span, StackId, SyscallId, build,
+    Actor, ActorId, Errno, Histogram, Name, Nanos, Op, OpenFlags, RowId, Span, StackId, SyscallId,
+    build,
 };
 
 use super::losses::LossCause;
@@ -40,6 +41,7 @@ impl CallKey {
         .union(Marks::UNTIMED)
         .union(Marks::TURNED_AWAY)
         .union(Marks::DISK_ONLY)
+        .union(Marks::SENT)
         .union(Marks::PART);
 
     #[inline]
@@ -184,6 +186,7 @@ impl Interval {
         let is_fault = names.settings.kinds.get(call.index).channel == Channel::Fault;
         let is_read = matches!(names.op(call.index, call.marks), Op::Read | Op::Copy);
         if call.marks.has(Marks::COMPRESSED)
+            && names.settings.abilities.calls
             && is_read
             && !is_fault
             && let Some(filesystem) = &names.paths.get(path).filesystem
@@ -263,6 +266,14 @@ impl Interval {
             return Targets::default();
         }
 
+        let architecture = names.settings.architecture;
+        let flags = key.marks.has(Marks::HAS_FLAGS).then(|| architecture.open_flags(key.flags));
+        // A request that nobody waited for tells of disk bytes only if it is direct.
+        let is_buffered = flags.is_some_and(|flags| !flags.contains(OpenFlags::DIRECT));
+        if key.marks.has(Marks::DISK_ONLY) && is_buffered {
+            return Targets::default();
+        }
+
         let actor = self.add_actor(key.actor, names);
         let has_thread = names.actors.get(key.actor).is_some_and(|known| known.actor.tid.is_some());
         let settings = &names.settings;
@@ -277,8 +288,6 @@ impl Interval {
                 StackId(0)
             }
         });
-        let flags =
-            key.marks.has(Marks::HAS_FLAGS).then(|| settings.architecture.open_flags(key.flags));
         let row = build!(RowKey {
             syscall: *self
                 .syscalls
@@ -296,13 +305,13 @@ impl Interval {
             Target::new(&mut self.builder, file, row, kind.channel, settings.abilities)
         };
 
-        let is_writeback = kind.channel == Channel::Writeback;
+        let is_sent = kind.channel == Channel::Writeback || key.marks.has(Marks::SENT);
         let has_source = op == Op::Copy && other.counts;
         let own = own.counts.then(|| Target {
             reads: op == Op::Read || copies_out,
             writes: op == Op::Write || op == Op::Copy && !copies_out,
-            takes_disk_read: !is_writeback && !has_source,
-            takes_disk_write: is_writeback,
+            takes_disk_read: !is_sent && !has_source,
+            takes_disk_write: is_sent,
             ..target(&own, row)
         });
         let op = if has_source { Op::Copy } else { Op::Create };

@@ -48,7 +48,8 @@ impl Names {
         }
         let settings = &self.settings;
         let channel = settings.kinds.get(call.index).channel;
-        let has_result = !call.marks.has(Marks::UNTIMED.union(Marks::RESTARTED));
+        let has_result =
+            settings.abilities.calls && !call.marks.has(Marks::UNTIMED.union(Marks::RESTARTED));
         Some(build!(Call {
             began: settings.clock.timestamp(call.began),
             latency: (!call.marks.has(Marks::UNTIMED))

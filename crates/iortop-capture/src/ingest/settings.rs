@@ -21,6 +21,8 @@ pub(crate) struct Abilities {
     pub cpu: bool,
     /// Whether the probe sees threads leave the CPU.
     pub causes: bool,
+    /// Whether it sees calls begin and end. If not, each record is a sleep within one.
+    pub calls: bool,
 }
 
 pub(crate) struct Settings {

@@ -1,8 +1,8 @@
 //! What a call's bytes mean on a row: read or written, and how many of them reached the disk.
 
 use iortop_abi::{Marks, Total};
-use iortop_profile::model::{Builder, Figures, RowKey, Sample};
-use iortop_profile::{Bytes, FileKind, Nanos, OpenFlags, RowId, build};
+use iortop_profile::model::{Builder, Cause, Figures, RowKey, Sample};
+use iortop_profile::{Bytes, FileKind, Nanos, Op, OpenFlags, RowId, build};
 
 use super::mounts::Disk;
 use super::paths::ResolvedPath;
@@ -44,6 +44,11 @@ impl Target {
         };
         let if_able = |able: bool, disk| if able { disk } else { Disk::Unknown };
         let is_asynchronous = channel != Channel::Syscall;
+        let is_direct = row.flags.is_some_and(|flags| flags.contains(OpenFlags::DIRECT));
+        // With no result to go by, a direct write counts by its bios, and those were held back.
+        let misses_writes = !abilities.calls
+            && is_direct
+            && (row.op, row.cause) == (Op::Write, Some(Cause::Throttle));
         let row = build!(RowKey {
             path: builder.path(&file.text),
             mount: file.filesystem.as_ref().map(|filesystem| builder.mount(&filesystem.mount)),
@@ -55,7 +60,7 @@ impl Target {
             row: builder.row(row),
             reads: false,
             writes: false,
-            is_direct: row.flags.is_some_and(|flags| flags.contains(OpenFlags::DIRECT)),
+            is_direct,
             takes_disk_read: false,
             takes_disk_write: false,
             is_asynchronous,
@@ -64,7 +69,7 @@ impl Target {
                 if is_asynchronous { abilities.bios } else { abilities.disk_reads },
                 reads,
             ),
-            disk_writes: if_able(abilities.disk_writes, writes),
+            disk_writes: if_able(abilities.disk_writes && !misses_writes, writes),
         }
     }
 

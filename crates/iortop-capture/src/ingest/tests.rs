@@ -50,6 +50,7 @@ impl Bench {
                 btrfs: true,
                 cpu: true,
                 causes: true,
+                calls: true,
             },
             path: None,
             all: false,

@@ -17,7 +17,7 @@ use super::hash_keys::HashKeys;
 use super::hooks::Hooks;
 use super::install::{Installed, has_loaded, is_withheld, load_all, require_partner};
 use super::link::{CAST, link};
-use super::programs::{CODE_MAPPED, PROGRAMS, TASK_ITER};
+use super::programs::{PROGRAMS, Program, TASK_ITER};
 use super::{Probe, Rings, Sizes};
 use crate::machine::btf::KernelTypes;
 use crate::machine::preflight;
@@ -33,6 +33,7 @@ pub(crate) struct Loaded {
     ebpf: Ebpf,
     btf: Btf,
     may_skip: bool,
+    waits_only: bool,
     pub architecture: &'static Architecture,
     pub sizes: Sizes,
     pub kinds: Kinds,
@@ -66,11 +67,19 @@ fn failed(error: impl std::error::Error + 'static) -> Failure {
 /// Loads every program, and attaches none.
 pub(crate) fn survey() -> Result<Loaded, Failure> {
     let options = Options { stacks: true, ..Options::default() };
-    Loaded::new(&options, &ResolvedScope::new(&options.scope)?)
+    Loaded::with(&options, &ResolvedScope::new(&options.scope)?, |_| true)
 }
 
 impl Loaded {
     pub fn new(options: &Options, scope: &ResolvedScope) -> Result<Self, Failure> {
+        Self::with(options, scope, |program| program.is_wanted(options))
+    }
+
+    fn with(
+        options: &Options,
+        scope: &ResolvedScope,
+        is_wanted: impl Fn(&Program) -> bool,
+    ) -> Result<Self, Failure> {
         let began = Instant::now();
         let architecture = Architecture::native().ok_or_else(|| {
             Failure::new(
@@ -127,8 +136,7 @@ impl Loaded {
                 .join()
                 .map_err(|_| failure("the kernel's BTF cannot be read"))?
                 .map_err(failed)?;
-            let wanted =
-                PROGRAMS.iter().filter(|program| options.stacks || program.name != CODE_MAPPED);
+            let wanted = PROGRAMS.iter().filter(|program| is_wanted(program));
             let plan = |program| Installed::plan(program, &hooks, &missing, &types);
             let mut programs: Vec<_> = wanted.map(plan).collect();
             load_all(&mut programs, &mut ebpf, &btf);
@@ -147,6 +155,7 @@ impl Loaded {
                 ebpf,
                 btf,
                 may_skip,
+                waits_only: options.waits_only,
                 architecture,
                 sizes,
                 kinds,
@@ -162,7 +171,9 @@ impl Loaded {
 
     /// Fails unless the programs that every capture needs are there.
     pub fn check(&self) -> Result<(), Failure> {
-        let mut required = self.programs.iter().filter(|it| it.program.is_required());
+        let is_required =
+            |it: &Program| it.is_required() || self.waits_only && it.is_required_for_waits();
+        let mut required = self.programs.iter().filter(|it| is_required(it.program));
         required.try_for_each(|Installed { program, outcome, .. }| {
             outcome.as_ref().map(drop).map_err(|why| refusal(format!("{}: {why}", program.name)))
         })
@@ -181,7 +192,7 @@ impl Loaded {
 
     /// Returns once the probe counts. `start` is when the first second began, on its clock.
     pub fn into_probe(self, start: u64) -> Result<Probe, Failure> {
-        let Self { mut ebpf, sizes, programs, may_skip, .. } = self;
+        let Self { mut ebpf, sizes, programs, may_skip, waits_only, .. } = self;
         let notes = RingBuf::try_from(take(&mut ebpf, "NOTES")?).map_err(failed)?;
         let mut fd = |name| -> Result<OwnedFd, Failure> {
             let (Map::Array(map) | Map::HashMap(map)) = take(&mut ebpf, name)? else {
@@ -201,15 +212,21 @@ impl Loaded {
         };
 
         rings.begin(start);
-        // The probe learns which namespace is iortop's from any syscall that iortop makes.
+        let mut probe =
+            Probe { ebpf, programs, may_skip, rings, notes, requests, totals, device_users };
+        // The probe learns which namespace is iortop's from any syscall that iortop makes, or else
+        // from meeting it among the tasks.
+        if waits_only {
+            probe.sample_tasks();
+        }
         let deadline = Instant::now() + Duration::from_secs(2);
-        while !rings.is_ready() {
+        while !probe.rings.is_ready() {
             if Instant::now() > deadline {
                 return Err(failure("it is attached, but does not see iortop's own calls"));
             }
             std::thread::yield_now();
         }
-        Ok(Probe { ebpf, programs, may_skip, rings, notes, requests, totals, device_users })
+        Ok(probe)
     }
 }
 
@@ -263,6 +280,7 @@ fn describe_capture(config: &mut Config, options: &Options, sizes: &Sizes) -> Re
     config.note_bytes = sizes.note_bytes;
     config.totals_capacity = sizes.totals;
     config.requests_capacity = sizes.requests;
+    config.waits_only = options.waits_only.into();
     config.stacks = options.stacks.into();
     config.cmdline = (!options.no_cmdline).into();
     Ok(())

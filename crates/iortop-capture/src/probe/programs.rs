@@ -4,6 +4,7 @@ use iortop_abi::Need;
 
 use super::hooks::Tracepoint;
 use super::preemption::Preemption::{Ordinary, Realtime};
+use crate::options::Options;
 
 #[derive(Debug)]
 pub(crate) struct Program {
@@ -14,6 +15,16 @@ pub(crate) struct Program {
     pub(super) need: Need,
     /// A program that must be loaded too, or this one's figures would be misleading.
     pub(super) partner: Option<&'static str>,
+    purpose: Purpose,
+}
+
+/// Which captures load a program.
+#[derive(Clone, Copy, Debug)]
+enum Purpose {
+    Any,
+    EachCall,
+    Stacks,
+    WaitsOnly,
 }
 
 #[derive(Debug)]
@@ -25,7 +36,7 @@ pub(super) enum Trigger {
 }
 
 const fn program(name: &'static str, trigger: Trigger, sees: &'static str) -> Program {
-    Program { name, trigger, sees, need: Need::Core, partner: None }
+    Program { name, trigger, sees, need: Need::Core, partner: None, purpose: Purpose::Any }
 }
 
 impl Program {
@@ -39,8 +50,27 @@ impl Program {
         self
     }
 
+    const fn only_for(mut self, purpose: Purpose) -> Self {
+        self.purpose = purpose;
+        self
+    }
+
+    pub(super) fn is_wanted(&self, options: &Options) -> bool {
+        match self.purpose {
+            Purpose::Any => true,
+            Purpose::EachCall => !options.waits_only,
+            Purpose::Stacks => options.stacks,
+            Purpose::WaitsOnly => options.waits_only,
+        }
+    }
+
+    /// Whether no capture can do without it that would load it.
     pub fn is_required(&self) -> bool {
         matches!(self.name, CALL_ENTERED | CALL_RETURNED | TABLE_ACCESS)
+    }
+
+    pub(super) fn is_required_for_waits(&self) -> bool {
+        matches!(self.name, TASK_SWITCHED | TASK_PREPARED | TASK_ITER)
     }
 
     /// Whether its event can come while it runs, which the kernel counts as a skipped run. Those are of
@@ -69,11 +99,11 @@ const fn never_preempted(names: &'static [&'static str]) -> Trigger {
 
 pub const TASK_ITER: &str = "sample_tasks";
 pub const TABLE_ACCESS: &str = "table_access";
-pub const CODE_MAPPED: &str = "code_mapped";
 pub const BIO_QUEUED: &str = "bio_queued";
 pub const FOLIO_DIRTIED: &str = "folio_dirtied";
 pub const TASK_SWITCHED: &str = "task_switched";
 const LOCK_CONTENDED: &str = "lock_contended";
+const TASK_PREPARED: &str = "task_prepared";
 const CALL_ENTERED: &str = "call_entered";
 const CALL_RETURNED: &str = "call_returned";
 const URING_COMPLETED: &str = "uring_completed";
@@ -108,7 +138,14 @@ pub static PROGRAMS: &[Program] = &[
         under_a_spinlock(Some("signal"), &["signal_deliver"]),
         "which interrupted calls fail with EINTR",
     )
-    .needs(Need::Signals),
+    .needs(Need::Signals)
+    .only_for(Purpose::EachCall),
+    program(
+        TASK_PREPARED,
+        never_preempted(&["task_newtask"]),
+        "the waits of new threads, under --waits-only",
+    )
+    .only_for(Purpose::WaitsOnly),
     program(TASK_ITER, Trigger::EachTask, "calls in flight and CPU time"),
     program(TABLE_ACCESS, Trigger::Request, "calls that found their ring full"),
     program(
@@ -129,6 +166,7 @@ pub static PROGRAMS: &[Program] = &[
         at(RECLAIM, &["mm_vmscan_direct_reclaim_end"]),
         "the end of reclaiming memory",
     )
+    .only_for(Purpose::EachCall)
     .needs(Need::Causes)
     .with(TASK_SWITCHED),
     program(
@@ -136,6 +174,7 @@ pub static PROGRAMS: &[Program] = &[
         at(RECLAIM, &["mm_vmscan_direct_reclaim_begin"]),
         "time spent reclaiming memory",
     )
+    .only_for(Purpose::EachCall)
     .needs(Need::Causes)
     .with("reclaim_ended"),
     program(
@@ -143,6 +182,7 @@ pub static PROGRAMS: &[Program] = &[
         at(RECLAIM, &["mm_vmscan_memcg_reclaim_end"]),
         "the end of reclaiming a cgroup's memory",
     )
+    .only_for(Purpose::EachCall)
     .needs(Need::Causes)
     .with(TASK_SWITCHED),
     program(
@@ -150,13 +190,15 @@ pub static PROGRAMS: &[Program] = &[
         at(RECLAIM, &["mm_vmscan_memcg_reclaim_begin"]),
         "time spent reclaiming a cgroup's memory",
     )
+    .only_for(Purpose::EachCall)
     .needs(Need::Causes)
     .with("cgroup_reclaim_ended"),
     program("page_faulted", Trigger::MajorFault, "the count and the time of page faults")
         .needs(Need::Faults)
         .with(TASK_SWITCHED),
-    program(CALL_RETURNED, at(SYSCALLS, &["sys_exit"]), "the results of calls"),
-    program(CALL_ENTERED, at(SYSCALLS, &["sys_enter"]), "calls"),
+    program(CALL_RETURNED, at(SYSCALLS, &["sys_exit"]), "the results of calls")
+        .only_for(Purpose::EachCall),
+    program(CALL_ENTERED, at(SYSCALLS, &["sys_enter"]), "calls").only_for(Purpose::EachCall),
     program(
         BIO_QUEUED,
         at(None, &["block_bio_queue"]),
@@ -186,6 +228,7 @@ pub static PROGRAMS: &[Program] = &[
     )
     .needs(Need::Uring)
     .with(URING_COMPLETED),
-    program(CODE_MAPPED, at(SYSCALLS, &["sys_exit"]), "the stacks of processes that end quickly")
-        .needs(Need::Mappings),
+    program("code_mapped", at(SYSCALLS, &["sys_exit"]), "the stacks of processes that end quickly")
+        .needs(Need::Mappings)
+        .only_for(Purpose::Stacks),
 ];

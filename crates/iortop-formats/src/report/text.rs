@@ -37,12 +37,13 @@ fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
     report.notes.iter().try_for_each(|note| line("Note", vec![Some(note.clone())]))?;
 
     tables::write(out, report, ink)?;
-    if report.totals.get(Metric::Count) == Some(0)
+    let is_waits_only = report.overview.is_waits_only();
+    if (report.totals.get(Metric::Count) == Some(0) || is_waits_only)
         && report.tables.iter().all(|it| it.groups.of == 0)
         && report.in_flight.of == 0
     {
         let why = if report.filter.is_empty() { "was counted" } else { "matches the filter" };
-        return writeln!(out, "\nNo call {why}.");
+        return writeln!(out, "\nNo {} {why}.", if is_waits_only { "wait" } else { "call" });
     }
     if report.findings().is_empty() {
         // Findings need what only iortop's probe records, so an import must not read as healthy.
@@ -128,11 +129,14 @@ fn totals(Report { overview, totals, diagnosis, .. }: &Report) -> [Line; 6] {
     let about = if_partial(Metric::DiskRead, "about ");
     let latency = |metric: Metric| figure(metric).map(|text| format!("{metric} {text}"));
     let calls = totals.get(Metric::Count).map(grouped);
+    let has_only_waits = calls.is_none() && overview.is_waits_only();
+    let calls = if has_only_waits { "not counted with --waits-only".into() } else { known(calls) };
+    let asleep = if has_only_waits { "asleep " } else { "" };
     [
         (
             "Calls",
             vec![
-                Some(with_rate(Metric::Count, known(calls))),
+                Some(with_rate(Metric::Count, calls)),
                 totals.syncs.map(|syncs| counted(syncs, "sync")),
                 totals.failures().map(|errors| counted(errors, "error")),
                 totals.misses.map(|misses| counted(misses, "miss")),
@@ -142,7 +146,7 @@ fn totals(Report { overview, totals, diagnosis, .. }: &Report) -> [Line; 6] {
         (
             "Time",
             vec![
-                figure(Metric::Time).map(|time| format!("{time} in calls")),
+                figure(Metric::Time).map(|time| format!("{time} {asleep}in calls")),
                 latency(Metric::P50),
                 latency(Metric::P99),
                 latency(Metric::Max),

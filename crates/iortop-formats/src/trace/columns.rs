@@ -52,6 +52,9 @@ impl Content {
             }
             Self::Field(Field::Stack) if call.stack.is_empty() => Cell::Unknown,
             Self::Field(field) => (&call.value(field, source)).into(),
+            Self::Metric(metric) if call.is_sleep() && !source.records_metric(metric) => {
+                Cell::Unknown
+            }
             Self::Metric(metric) => Cell::number(call.figure(metric)),
             Self::Own(cell) => cell(call),
         }

@@ -62,9 +62,9 @@ impl<W: Write> TraceWriter<W> {
                 Lines::Text(TimeZone::system())
             }
         };
-        // What `source` lacks must hide nothing: the calls of a merged profile come from several
-        // sources, and each call says itself what it does not know.
-        let source = build!(Source { host: source.host.clone(), notes: source.notes.clone() });
+        // The fields that `source` lacks must hide nothing: the calls of a merged profile come from
+        // several sources, and each call says itself which it does not know.
+        let source = build!(Source { lacks_fields: Vec::new(), ..source.clone() });
         Ok(Self { out, lines, source })
     }
 

@@ -134,6 +134,7 @@ impl<'r, 'a> Activity<'r, 'a> {
                 life: None,
                 cgroup: None,
                 is_shown: false,
+                is_waits_only: false,
                 all: self.uses_of_caller.of(caller),
                 notable: Vec::new(),
                 overall: Overall::default(),
@@ -186,6 +187,8 @@ pub(super) struct ProcessActivity<'s> {
     pub cgroup: Option<&'s Name>,
     /// The filter keeps some of its files.
     pub is_shown: bool,
+    /// Some of its rows count sleeps, and not calls.
+    pub is_waits_only: bool,
     pub overall: Overall,
     all: &'s [u32],
     /// The named files with enough going on to pass a floor for one file.
@@ -215,6 +218,7 @@ impl<'s> ProcessActivity<'s> {
                 add(&mut overall.writes, kind.did(Op::Write) || kind.did(Op::Copy));
                 add(&mut overall.syncs, kind.syncs());
                 is_deleted |= kind.key.deleted;
+                self.is_waits_only |= segment.source().is_waits_only();
                 let (actor, time) = (segment.actor(kind.key), sums.time_of_thread(kind.meaning));
                 *threads.entry(actor.tid).or_default() += time;
                 overall.time += time;

@@ -40,8 +40,10 @@ pub struct Finding {
     pub advice: String,
     /// The time that the calls behind it took.
     pub cost: Option<Nanos>,
-    /// How many calls are behind it.
+    /// How many calls are behind it, unless it is `uncounted`.
     pub calls: u64,
+    /// Only the waits were recorded, so `calls` is the number of those.
+    pub uncounted: bool,
     /// The costliest paths, `path` first; at most [`Finding::LISTED`].
     pub paths: Vec<Name>,
     /// The costliest processes; at most [`Finding::LISTED`].
@@ -97,6 +99,7 @@ impl Finding {
             advice: (rule.advice)(&evidence).into(),
             cost: suspicion.figures.time,
             calls: suspicion.figures.count,
+            uncounted: suspicion.is_waits_only,
             pids: heaviest(&suspicion.pids),
             stack: heaviest(&suspicion.stacks).into_iter().next().unwrap_or_default(),
             filter: terms.join(" "),
@@ -133,8 +136,11 @@ impl Profile {
             process.life = process.id.and_then(|id| process_tree.life(id));
             let mut judge = Judge::new(&process);
             // The shares of many processes that were folded together say nothing about any of them.
-            for id in rules.clone().filter(|&id| process.id.is_some() || id == FindingId::IoErrors)
-            {
+            let applies = |&id: &FindingId| {
+                (process.id.is_some() || id == FindingId::IoErrors)
+                    && (!process.is_waits_only || id.needs_only_waits())
+            };
+            for id in rules.clone().filter(applies) {
                 cancel.check()?;
                 let suspicions = (id.rule().judge)(&mut judge, cancel)?;
                 let matters = |it: &Suspicion| {

@@ -49,6 +49,7 @@ pub(super) struct Suspicion {
     pub culprit: String,
     /// The filter keeps some of its files.
     pub is_shown: bool,
+    pub is_waits_only: bool,
     pid: Option<Pid>,
 }
 
@@ -71,6 +72,7 @@ impl Suspicion {
             stacks: Map::default(),
             culprit: String::new(),
             is_shown: false,
+            is_waits_only: process.is_waits_only,
             pid: process.id.map(|id| id.key.pid),
         }
     }
@@ -132,6 +134,7 @@ impl Suspicion {
         }
         self.figures.merge_sums(&other.figures);
         self.size += other.size;
+        self.is_waits_only |= other.is_waits_only;
         self.part = self.part.saturating_add(other.part);
         self.whole = self.whole.saturating_add(other.whole);
         other.paths.into_iter().for_each(|(path, weight)| self.list(path, weight));

@@ -84,6 +84,12 @@ impl Call {
         }
     }
 
+    /// Whether it is a stretch of a call that has ended without a result: one of its sleeps, or the
+    /// part before a signal had it start again.
+    pub fn is_sleep(&self) -> bool {
+        self.latency.is_some() && self.ret.is_none()
+    }
+
     /// Its cause, and its blocker if it has one: `lock held by pg 912`.
     pub fn why(&self) -> Option<String> {
         let cause = self.cause?;

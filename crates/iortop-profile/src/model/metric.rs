@@ -83,6 +83,10 @@ impl Metric {
     /// Every one, in the order of the manual.
     pub const ALL: &[Self] = &Self::LIST;
 
+    /// Those that take seeing each call return. A capture of only the waits lacks them.
+    pub const OF_CALLS: &[Self] =
+        &[Self::Count, Self::Errors, Self::Syncs, Self::Gap, Self::Read, Self::Write, Self::Bytes];
+
     /// Its name in a sentence. `errors` is `failed calls` there, since it includes the misses.
     pub fn label(self) -> &'static str {
         if self == Self::Errors { self.caption() } else { self.name() }

@@ -34,10 +34,13 @@ impl Partial {
         let maps = shape.op == Op::Map && shape.errno.is_none();
         // The disk bytes of asynchronous reads come on a row with no calls.
         let is_disk_only = shape.op == Op::Read && sums.count == 0 && sums.time.is_none();
-        // A fault has no bytes.
-        let reads = has(sums.read) || maps || role == Role::Fault || is_disk_only;
-        let writes =
-            has(sums.write) || maps && shape.flags.is_some_and(|it| it.contains(OpenFlags::RDWR));
+        // Neither a fault nor a sleep has any bytes.
+        let sleeps_in = |op| shape.op == op && source.is_waits_only();
+        let reads =
+            has(sums.read) || maps || role == Role::Fault || is_disk_only || sleeps_in(Op::Read);
+        let writes = has(sums.write)
+            || sleeps_in(Op::Write)
+            || maps && shape.flags.is_some_and(|it| it.contains(OpenFlags::RDWR));
         let is_compressed = has(sums.disk_read)
             && shape
                 .mount

@@ -65,6 +65,12 @@ impl Source {
         !self.lacks_metrics.contains(&metric)
     }
 
+    /// Whether it recorded only the sleeps within calls. Its rows count those, its time is the time
+    /// asleep, and a latency is that of one sleep.
+    pub fn is_waits_only(&self) -> bool {
+        self.origin == Origin::Capture && !self.records_metric(Metric::Count)
+    }
+
     pub(crate) fn metrics(&self) -> MetricSet {
         self.lacks_metrics.iter().copied().fold(MetricSet::ALL, MetricSet::without)
     }

@@ -79,6 +79,11 @@ impl Totals {
         })
     }
 
+    /// Whether there was any call or, where calls were not counted, any time in one.
+    pub fn has_calls(&self) -> bool {
+        self.figures.count > 0 || self.uncounted && self.figures.time > Some(Nanos(0))
+    }
+
     /// ERR: the failed calls that are not routine.
     pub fn failures(&self) -> Option<u64> {
         Some(self.errors?.saturating_sub(self.misses.unwrap_or(0)))
@@ -137,7 +142,8 @@ impl Totals {
         let mut figures = Figures::default();
         figures.replace_sums(|metric, _| zero(metric));
         let (errors, syncs) = (zero(Metric::Errors), zero(Metric::Syncs));
-        Self { figures, errors, misses: errors, syncs, ..Self::default() }
+        let uncounted = recorded.has(Metric::Time) && !recorded.has(Metric::Count);
+        Self { figures, errors, misses: errors, syncs, uncounted, ..Self::default() }
     }
 }
 

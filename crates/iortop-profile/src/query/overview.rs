@@ -9,6 +9,8 @@ use crate::query::Filter;
 use crate::store::{Map, Set};
 use crate::{Cancel, Cancelled, Detail, Nanos, Origin, Span, Timestamp};
 
+const MIXED: &str = "some of this was recorded with --waits-only: that part has only its time asleep, and is in no count of calls or of bytes moved";
+
 /// What a header says of the segments within a span.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -25,6 +27,13 @@ pub struct Overview {
     pub notes: Vec<String>,
     /// Each source once, in the order of its first segment.
     pub sources: Vec<Arc<Source>>,
+}
+
+impl Overview {
+    /// Whether any of its sources [recorded only the waits](Source::is_waits_only).
+    pub fn is_waits_only(&self) -> bool {
+        self.sources.iter().any(|source| source.is_waits_only())
+    }
 }
 
 impl Segment {
@@ -62,6 +71,9 @@ impl Profile {
             }
         }
         overview.notes.splice(0..0, self.losses(span).sentence());
+        if overview.is_waits_only() && !overview.sources.iter().all(|it| it.is_waits_only()) {
+            overview.notes.push(MIXED.into());
+        }
         if twice > Nanos(0) {
             overview.notes.push(format!(
                 "snapshots of one capture overlap in spans that cannot be split: {twice} counts twice"

@@ -16,16 +16,17 @@ impl App {
                 None => ("Capturing. The first figures come within a second.".into(), ""),
             };
         }
-        let has_calls = summary.totals.now.figures.count > 0;
+        let has_calls = summary.totals.now.has_calls();
         if let Some(text) = self.navigation.view().empty_text().filter(|_| has_calls) {
             return text;
         }
         let filter = &self.navigation.filter;
+        let calls = if summary.is_waits_only { "waits" } else { "calls" };
         match summary.last_active {
             Some(moment) => {
                 let matching = if filter.is_empty() { "" } else { "matching " };
                 let time = time_of_day(moment, &self.appearance.zone);
-                let what = format!("No {matching}calls in this window. The last were at {time}.");
+                let what = format!("No {matching}{calls} in this window. The last were at {time}.");
                 (what, "w widens the window; [ and ] step through time.")
             }
             None if !filter.is_empty() => {
@@ -33,6 +34,10 @@ impl App {
             }
             None => {
                 let yet = if self.playback.is_capturing() { " yet" } else { "" };
+                if summary.is_waits_only {
+                    let what = format!("No waits for files{yet} from {}.", summary.scope);
+                    return (what, "Calls that do not sleep count only without --waits-only.");
+                }
                 let what = format!("No file I/O{yet} from {}.", summary.scope);
                 (what, "Pipes, sockets, terminals, /proc and /sys count only with --all.")
             }

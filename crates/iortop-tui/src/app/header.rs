@@ -45,8 +45,14 @@ impl App {
         let text = |column: Column| column.text(figures, summary.scale);
         let some = |column: Column| column.is_nonzero(figures, summary.scale);
         let noun = if text(Column::CALLS) == "1" { "call" } else { "calls" };
-        let mut phrases =
-            vec![Phrase::new(1, text(Column::CALLS), BOLD).and(format!(" {noun}{per}"), faint)];
+        let mut phrases = Vec::new();
+        if summary.is_waits_only {
+            phrases.push(Phrase::new(0, "waits only", palette.key().patch(BOLD)));
+        }
+        if !summary.is_waits_only || value(Column::CALLS).is_some() {
+            let calls = Phrase::new(1, text(Column::CALLS), BOLD);
+            phrases.push(calls.and(format!(" {noun}{per}"), faint));
+        }
         for (word, moved, disk) in [
             ("read ", Column::READ, Column::DISK_READ),
             ("write ", Column::WRITE, Column::DISK_WRITE),
@@ -54,7 +60,10 @@ impl App {
             if value(moved).is_some() {
                 phrases.push(Phrase::new(2, word, faint).and(text(moved), BOLD).and(per, faint));
             }
-            if some(disk) {
+            if some(disk) && value(moved).is_none() {
+                let phrase = Phrase::new(2, format!("disk {word}"), faint).and(text(disk), BOLD);
+                phrases.push(phrase.and(per, faint));
+            } else if some(disk) {
                 let phrase = Phrase::new(6, "(disk ", faint).and(text(disk), PLAIN);
                 phrases.push(phrase.and(format!("{per})"), faint));
             }

@@ -19,6 +19,7 @@ pub struct Summary {
     /// When the last call that matches the filter was made.
     pub last_active: Option<Timestamp>,
     pub in_flight: usize,
+    pub is_waits_only: bool,
     pub lost: u64,
     pub losses: Losses,
     pub host: Option<String>,
@@ -65,9 +66,8 @@ impl Summary {
             all.sources.iter().filter_map(|source| source.host.as_ref()).collect();
         hosts.sort();
         hosts.dedup();
-        let active = intervals
-            .iter()
-            .filter(|(span, totals)| totals.figures.count > 0 && span.length().0 > 0);
+        let active =
+            intervals.iter().filter(|(span, totals)| totals.has_calls() && span.length().0 > 0);
         Ok(Self {
             totals,
             scale: context.scale,
@@ -76,6 +76,7 @@ impl Summary {
             timeline,
             last_active: active.map(|(span, _)| span.end).max(),
             in_flight: profile.calls(&context.user_query(), context.cancel)?.in_flight.len(),
+            is_waits_only: all.is_waits_only(),
             lost: all.lost,
             losses: profile.losses(None),
             host: match hosts[..] {

@@ -62,6 +62,7 @@ pub fn draw_heading(canvas: &mut Canvas, has_causes: bool) {
 pub fn result(call: &Call) -> String {
     match (call.errno, call.ret) {
         (Some(errno), _) => errno.to_string(),
+        (None, None) if call.is_sleep() => "-".to_owned(),
         (None, None) => "waiting".to_owned(),
         _ if matches!(call.op, Op::Read | Op::Write | Op::Copy) => {
             call.read.max(call.write).to_string()

@@ -59,6 +59,10 @@ pub struct Scope {
     #[arg(long)]
     stacks: bool,
 
+    /// Record only the time asleep in file calls, and leave syscalls alone: cheap enough to leave on
+    #[arg(long, conflicts_with = "stacks")]
+    waits_only: bool,
+
     /// Keep no command lines, which may hold secrets
     #[arg(long)]
     no_cmdline: bool,
@@ -85,6 +89,7 @@ impl Scope {
             scope,
             scope_text: self.text().as_str().into(),
             stacks: self.stacks,
+            waits_only: self.waits_only,
             no_cmdline: self.no_cmdline,
             memory: budget.capture(),
         });
@@ -112,6 +117,7 @@ impl Scope {
             ("--no-follow", self.no_follow),
             ("--all", self.all),
             ("--stacks", self.stacks),
+            ("--waits-only", self.waits_only),
             ("--no-cmdline", self.no_cmdline),
         ];
         let switches = switches.map(|(flag, on)| on.then(|| flag.into()));

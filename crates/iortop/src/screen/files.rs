@@ -56,11 +56,12 @@ fn export(target: &Target, export: &Export) -> Result<PathBuf> {
     if path.extension().is_some_and(|ending| ending == "txt") {
         return output::write(target, |out| Ok(out.write_all(text.as_bytes())?));
     }
-    if let (Some(calls), Some(format), [first, ..]) =
-        (calls, TraceFormat::of_path(path), profile.segments())
-    {
+    // The bytes of a sleep are unknown, and only its source says so.
+    let sources = profile.segments().iter().map(|segment| segment.source());
+    let source = sources.min_by_key(|source| !source.is_waits_only());
+    if let (Some(calls), Some(format), Some(source)) = (calls, TraceFormat::of_path(path), source) {
         return output::write(target, |out| {
-            let mut writer = TraceWriter::new(out, format, first.source())?;
+            let mut writer = TraceWriter::new(out, format, source)?;
             calls.iter().try_for_each(|call| writer.write(call))?;
             Ok(writer.finish(0).map(drop)?)
         });

@@ -2,7 +2,7 @@
 
 use crate::findings;
 use crate::support::{
-    Process, Recorder, Scratch, needs, on_slow_disk, on_slow_disk_with, shell, workload,
+    Process, Recorder, Scratch, Waits, needs, on_slow_disk, on_slow_disk_with, shell, workload,
 };
 
 /// Looks up keys in a cold database, with a line of log for every tenth. It prints its major faults and
@@ -33,6 +33,7 @@ fn lmdb_on_a_cold_cache_waits_for_its_mapping_and_not_for_its_log() {
         dir.file("app.py", LMDB);
         let app = Process::paused(shell("exec python3 app.py").current_dir(dir));
         let recorder = Recorder::start(&["--pid", &app.pid().to_string()]);
+        let waits = Waits::watch();
         let printed = app.finish().succeeded().stdout;
         let (recording, mut own) = (recorder.finish(), printed.split_whitespace().skip(1));
         let faults = recording.by("path,syscall").on(dir.join("db")).with("syscall", "fault");
@@ -41,6 +42,7 @@ fn lmdb_on_a_cold_cache_waits_for_its_mapping_and_not_for_its_log() {
             assert!((0.85..1.15).contains(&ratio), "{found}, and it says {printed}");
         }
         recording.assert_cause(dir.join("db"), "disk");
+        waits.agree_with(&recording, &[dir.join("db")]).finding("cache-miss", &["page faults"]);
         let report = recording.report();
         assert_eq!(report["files"][0]["path"].as_str(), dir.join("db").to_str());
         assert!(report["processes"][0]["wait"].as_f64() > Some(0.5), "{}", report["processes"]);
@@ -57,7 +59,9 @@ fn sqlite_waits_for_the_journal(mkfs: &'static str, options: &str) {
             format!("CREATE TABLE t (a);\n{}", "INSERT INTO t VALUES (1);\n".repeat(60)),
         );
         let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
+        let waits = Waits::watch();
         let recording = dir.record(&[], &shell("exec sqlite3 db <script.sql"));
+        waits.agree_with(&recording, &["db", "db-journal"].map(|name| dir.join(name)));
         recording.assert_explained();
         // A sync writes its data first, which is the disk's part, and on XFS about as long.
         let times = recording.by("op,cause").with("op", "sync").tally("cause", |row| row.time_ns);
@@ -88,7 +92,9 @@ fn a_slow_fuse_server_is_remote() {
     needs!(Root);
     on_slow_disk(|dir| {
         let image = dir.with_file_name("image");
+        let waits = Waits::watch();
         let recording = dir.record(&[], &workload("random-reads ../image 1.5 4"));
+        waits.agree_with(&recording, &[&image]);
         recording.assert_cause(image, "remote");
         recording.assert_first_screen(&["workloads waits", "remote server"]);
     });

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::assert_quiet;
 use crate::support::{
-    Need, Process, Recording, Scratch, device_of, find_program, lacks, needs, on_slow_disk, run,
-    shell, wait_until,
+    Need, Process, Recording, Scratch, Waits, device_of, find_program, lacks, needs, on_slow_disk,
+    run, shell, wait_until,
 };
 
 /// Debian keeps the server's programs out of `PATH`.
@@ -92,7 +92,11 @@ fn beside_fio_both_are_named_whether_or_not_fio_is_in_the_scope() {
         assert_fio_is_blamed(&dir.record(&[], &both), &device);
 
         let _flood = Process::spawn(shell(&format!("exec {FLOOD} --runtime=600")).current_dir(dir));
-        assert_fio_is_blamed(&dir.record(&[], &database.serving("pgbench -n -T 4")), &device);
+        let waits = Waits::watch();
+        let recording = dir.record(&[], &database.serving("pgbench -n -T 4"));
+        assert_fio_is_blamed(&recording, &device);
+        let waits = waits.agree_with(&recording, &[dir.join("data")]);
+        waits.finding("noisy-neighbour", &["postgres", "which fio keeps busy"]);
     });
 }
 

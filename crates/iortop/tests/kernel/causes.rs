@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::common::{MIB, assert_within, prepare, waits};
 use crate::support::{
-    HungMount, Process, Recorder, Recording, Scratch, device_of, isolated, needs, on_slow_disk,
-    shell, steps, wait_until, workload,
+    HungMount, Process, Recorder, Recording, Scratch, Waits, device_of, isolated, needs,
+    on_slow_disk, shell, steps, wait_until, workload,
 };
 
 #[test]
@@ -32,7 +32,10 @@ fn cold_reads_and_faults_wait_for_the_disk_which_is_named() {
         let (device, _) = device_of(dir);
         // With readahead there can be a single fault, which the disk may answer before it sleeps.
         let script = "$W random-reads f 2 4; $W map-read-by-page mapped";
+        let waits = Waits::watch();
         let recording = dir.record(&[], &shell(script));
+        let waits = waits.agree_with(&recording, &["f", "mapped"].map(|name| dir.join(name)));
+        waits.finding("cache-miss", &[]);
         recording.assert_cause(dir.join("f"), "disk");
         let rows = recording.by("path,syscall,cause,device").below(dir);
         assert_eq!(rows.values("device"), [device.as_str()]);
@@ -93,7 +96,9 @@ fn assert_syncs_wait_for_the_journal(dir: &Scratch) {
 /// On a fast disk, a sync's own work can outweigh its waits.
 pub fn assert_some_syncs_wait_for_the_journal(dir: &Scratch) -> Recording {
     let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
+    let waits = Waits::watch();
     let recording = dir.record(&[], &workload("commits f 1.5 0"));
+    waits.agree_with(&recording, &[dir.join("f")]);
     recording.assert_explained();
     let times =
         recording.by("syscall,cause").with("syscall", "fsync").tally("cause", |row| row.time_ns);
@@ -121,13 +126,16 @@ fn a_fuse_server_that_does_not_answer_is_remote_while_it_lasts_and_after() {
             Process::paused(steps("name reader; pause; fail stat m/f").current_dir(dir));
         let scope = ["--pid", &reader.pid().to_string()];
         let (early, whole) = (Recorder::start(&scope), Recorder::start(&scope));
+        let waits = Waits::watch();
         let hung = HungMount::on(dir.join("m"));
         reader.resume();
         let (recording, _) = stuck(early, "remote", &reader);
         recording.assert_first_screen(&["reader waits", "remote server", "1 in flight"]);
         drop(hung);
         reader.finish().succeeded();
-        whole.finish().assert_cause(dir.join("m/f"), "remote");
+        let recording = whole.finish();
+        recording.assert_cause(dir.join("m/f"), "remote");
+        waits.agree_with(&recording, &[dir.join("m/f")]);
     });
 }
 
@@ -155,7 +163,9 @@ fn waiting_for_deep_queues_blocks_as_long_as_fio_is_off_the_cpu() {
             job("libaio"),
             job("io_uring"),
         );
+        let waits = Waits::watch();
         let recording = dir.record(&[], &shell(&fio));
+        waits.agree_with(&recording, &["libaio", "io_uring"].map(|name| dir.join(name)));
         let json = &recording.stdout[recording.stdout.find("{\n").unwrap()..];
         let (report, rows) = (serde_json::from_str::<Value>(json).unwrap(), recording.by("path"));
         for job in report["jobs"].as_array().unwrap() {

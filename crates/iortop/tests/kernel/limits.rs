@@ -4,10 +4,15 @@ use std::fs;
 
 use crate::cgroup::{Cgroups, Limit};
 use crate::common::{MIB, prepare};
-use crate::support::{Need, Recording, Scratch, needs, on_slow_disk, shell};
+use crate::support::{Need, Recording, Scratch, Waits, needs, on_slow_disk, shell};
 
-fn record(dir: &Scratch, cgroup: &Cgroups, command: &str) -> Recording {
-    dir.record(&[], &shell(&cgroup.around(&format!("exec {command}"))))
+/// The full recording of a script that works on `f`. Both it and that of the waits have `finding`.
+fn record(dir: &Scratch, script: &str, finding: &str, parts: &[&str]) -> Recording {
+    let waits = Waits::watch();
+    let recording = dir.record(&[], &shell(script));
+    recording.finding(finding, parts);
+    waits.agree_with(&recording, &[dir.join("f")]).finding(finding, parts);
+    recording
 }
 
 /// Runs `body` on a block device that may be limited. A guest's slow one takes one test at a time.
@@ -21,9 +26,9 @@ fn a_reader_under_an_io_limit_is_throttled_and_not_told_to_get_memory() {
     on_a_disk(|dir| {
         prepare(dir, "$W fill f 8; $W evict f");
         let cgroup = Cgroups::under(&Limit::Reads(dir, 50));
-        let recording = record(dir, &cgroup, "$W random-reads f 3 16");
+        let script = cgroup.around("exec $W random-reads f 3 16");
+        let recording = record(dir, &script, "throttled", &[&cgroup.name, "riops=50"]);
         recording.assert_cause(dir.join("f"), "throttle");
-        recording.finding("throttled", &[&cgroup.name, "riops=50"]);
         assert_eq!(recording.finding_ids(), ["throttled"]);
         recording.assert_first_screen(&["for the I/O limit of", "throttle"]);
     });
@@ -37,10 +42,10 @@ fn a_reader_under_a_memory_limit_is_told_of_that_limit() {
         let cgroup = Cgroups::under(&Limit::Memory(4 * MIB));
         // After this, whatever it fetches is something that it has had before.
         prepare(dir, &cgroup.around("$W read-through f"));
-        let recording = record(dir, &cgroup, "$W random-reads f 4 16");
+        let script = cgroup.around("exec $W random-reads f 4 16");
+        let recording = record(dir, &script, "memory-pressure", &[&cgroup.name, "4.0M"]);
         recording.assert_explained();
         assert!(recording.by("cause").with("cause", "memory").only().time_ns > Some(0));
-        recording.finding("memory-pressure", &[&cgroup.name, "4.0M"]);
         assert!(!recording.finding_ids().contains(&"cache-miss".into()));
         recording.assert_first_screen(&["memory limit of"]);
     });
@@ -73,10 +78,10 @@ fn a_writer_over_the_dirty_limit_is_paused() {
     on_slow_disk(|dir| {
         let ratio = fs::read("/proc/sys/vm/dirty_ratio").unwrap();
         fs::write("/proc/sys/vm/dirty_bytes", MIB.to_string()).unwrap();
-        let recording = dir.record(&[], &shell("exec $W fill f 32"));
+        let recording =
+            record(dir, "exec $W fill f 32", "dirty-throttled", &["dirtied by workloads"]);
         fs::write("/proc/sys/vm/dirty_ratio", ratio).unwrap();
         recording.assert_cause(dir.join("f"), "dirty");
-        recording.finding("dirty-throttled", &["dirtied by workloads"]);
         recording.assert_first_screen(&["for dirty pages to be written"]);
     });
 }

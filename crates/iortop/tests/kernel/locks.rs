@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::causes::stuck;
 use crate::common::{assert_within, waits};
 use crate::support::{
-    FrozenDisk, Process, Recorder, Recording, Scratch, needs, on_slow_disk, shell, steps,
+    FrozenDisk, Process, Recorder, Recording, Scratch, Waits, needs, on_slow_disk, shell, steps,
     wait_until, workload, workloads_path,
 };
 use crate::timing::await_blocked;
@@ -26,7 +26,7 @@ fn wait_for_a_file_lock(step: &str, syscall: libc::c_long) {
     let name = format!("holder {}", holder.pid());
     let mut waiter = start(format!("name waiter; open f; pause; {step}"));
     let scope = ["--pid", &waiter.pid().to_string()];
-    let whole = Recorder::start(&scope);
+    let (whole, waits) = (Recorder::start(&scope), Waits::watch());
     waiter.resume();
     await_blocked(&waiter, syscall);
 
@@ -38,6 +38,7 @@ fn wait_for_a_file_lock(step: &str, syscall: libc::c_long) {
     holder.finish().succeeded();
     waiter.finish().succeeded();
     let recording = whole.finish();
+    waits.agree_with(&recording, &[dir.join("f")]).finding("lock-wait", &[&name]);
     assert_held_by(&recording, &dir.join("f"), &name);
     assert_eq!(recording.by("cause,holder").with("cause", "lock").values("holder"), [name]);
 }
@@ -61,7 +62,9 @@ fn an_inode() {
         std::os::unix::fs::symlink(workloads_path(), dir.join("holder")).unwrap();
         let holder = Process::spawn(shell("exec ./holder extend-direct f 600").current_dir(dir));
         wait_until("it writes", || dir.join("f").metadata().ok().filter(|it| it.len() > 1 << 17));
+        let waits = Waits::watch();
         let recording = dir.record(&[], &workload("overwrite-for f 1.5"));
+        waits.agree_with(&recording, &[dir.join("f")]);
         assert_held_by(&recording, &dir.join("f"), &format!("holder {}", holder.pid()));
     });
 }
@@ -95,13 +98,16 @@ fn a_frozen_filesystem() {
             Process::paused(steps("name writer; open f; pause; write 1").current_dir(dir));
         let scope = ["--pid", &writer.pid().to_string()];
         let (early, whole) = (Recorder::start(&scope), Recorder::start(&scope));
+        let waits = Waits::watch();
         let frozen = FrozenDisk::of(dir);
         writer.resume();
         let (recording, _) = stuck(early, "lock", &writer);
         recording.assert_first_screen(&["writer waits", "frozen filesystem", "1 in flight"]);
         drop(frozen);
         writer.finish().succeeded();
-        whole.finish().assert_cause(dir.join("f"), "lock");
+        let recording = whole.finish();
+        recording.assert_cause(dir.join("f"), "lock");
+        waits.agree_with(&recording, &[dir.join("f")]);
     });
 }
 

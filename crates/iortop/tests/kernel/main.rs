@@ -42,3 +42,4 @@ mod strace;
 mod syscalls;
 mod throttled;
 mod timing;
+mod waits_only;

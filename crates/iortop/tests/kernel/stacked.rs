@@ -4,7 +4,7 @@ use crate::causes::stuck;
 use crate::common::{MIB, prepare};
 use crate::device::{Loop, Volume, assert_unknown};
 use crate::filesystems::MAKE_EXT4;
-use crate::support::{FrozenDisk, Process, Recorder, Scratch, isolated, needs, steps};
+use crate::support::{FrozenDisk, Process, Recorder, Scratch, Waits, isolated, needs, steps};
 
 /// Puts an ext4 on `device`, and compares each way of moving data with the counters of `disks`.
 fn assert_counts_once(dir: &Scratch, storage: &str, device: &str, disks: &[&str]) {
@@ -118,11 +118,14 @@ fn assert_a_stopped_server_is_remote(dir: &Scratch) {
         Process::paused(steps("name writer; open m/g; write 1; pause; fsync").current_dir(dir));
     let scope = ["--pid", &writer.pid().to_string()];
     let (early, whole) = (Recorder::start(&scope), Recorder::start(&scope));
+    let waits = Waits::watch();
     let frozen = FrozenDisk::of(&dir.join("served"));
     writer.resume();
     let (recording, _) = stuck(early, "remote", &writer);
     recording.assert_first_screen(&["writer waits", "remote server of 127.0.0.1:/", "1 in flight"]);
     drop(frozen);
     writer.finish().succeeded();
-    whole.finish().assert_cause(dir.join("m/g"), "remote");
+    let recording = whole.finish();
+    recording.assert_cause(dir.join("m/g"), "remote");
+    waits.agree_with(&recording, &[dir.join("m/g")]);
 }

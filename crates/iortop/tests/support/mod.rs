@@ -20,6 +20,7 @@ mod recording;
 mod rows;
 mod scratch;
 mod slow_disk;
+mod waits;
 
 pub use hung::{FrozenDisk, HungMount};
 pub use isolation::{isolated, isolated_beside, mount};
@@ -34,3 +35,4 @@ pub use recording::{Recorder, Recording};
 pub use rows::{Row, Rows};
 pub use scratch::Scratch;
 pub use slow_disk::{device_of, on_slow_disk, on_slow_disk_with};
+pub use waits::Waits;

@@ -44,11 +44,15 @@ pub fn enter(args: &Args) -> Result<()> {
     again.arg("--inside").arg(shell::target()).run()
 }
 
+const NOBODY: u32 = 65534;
+
 pub struct Rig {
     iortop: PathBuf,
     baseline: Option<PathBuf>,
     pub workloads: PathBuf,
     scratch: TempDir,
+    /// For servers, which run as another user and need a short path for their sockets.
+    servers: TempDir,
 }
 
 impl Rig {
@@ -60,12 +64,15 @@ impl Rig {
                 .args(["-t", "tracefs", "tracefs", "/sys/kernel/tracing"])
                 .run()?;
         }
+        let servers = tempfile::Builder::new().prefix("bench").tempdir_in("/var/tmp")?;
+        std::os::unix::fs::chown(&servers, Some(NOBODY), None)?;
         let built = target.join("release");
         Ok(Self {
             iortop: path::absolute(args.binary.clone().unwrap_or_else(|| built.join("iortop")))?,
             baseline: args.baseline.as_ref().map(path::absolute).transpose()?,
             workloads: built.join("workloads"),
             scratch: tempfile::Builder::new().prefix("bench").tempdir_in(target.canonicalize()?)?,
+            servers,
         })
     }
 
@@ -91,7 +98,7 @@ impl Rig {
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = shell::command(program.as_ref());
-        command.current_dir(&self.scratch);
+        command.current_dir(&self.scratch).env("SERVERS", self.servers.path());
         // iortop would start the workload as the user who called sudo, and the others as root.
         for name in ["SUDO_UID", "SUDO_GID", "SUDO_USER"] {
             command.env_remove(name);

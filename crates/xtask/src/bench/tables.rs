@@ -7,8 +7,14 @@ use super::tracer::Tracer;
 use super::trial::Own;
 use super::workload::Workload;
 
-const RIVALS: [Tracer; 5] =
-    [Tracer::Floor, Tracer::Iortop, Tracer::Bpftrace, Tracer::Perf, Tracer::Strace];
+const RIVALS: [Tracer; 6] = [
+    Tracer::Floor,
+    Tracer::Iortop,
+    Tracer::WaitsOnly,
+    Tracer::Bpftrace,
+    Tracer::Perf,
+    Tracer::Strace,
+];
 const VARIANTS: [Tracer; 3] = [Tracer::Iortop, Tracer::Preemptible, Tracer::Baseline];
 
 /// A cost below this share of the bare time cannot be told from nothing, so nothing is divided by it.
@@ -37,7 +43,7 @@ pub fn all(results: &Results, rounds: u16) -> String {
     };
     let slowdown = |tracer: Tracer| {
         column(tracer.title(), move |w| {
-            Some(it.time(w, tracer)?.over(&it.time(w, Tracer::Bare)?).ranged())
+            Some(it.time(w, tracer)?.over(&it.time(w, Tracer::Bare)?).with_confidence())
         })
     };
     let own_costs = |tracer: Tracer| {
@@ -62,6 +68,11 @@ pub fn all(results: &Results, rounds: u16) -> String {
         };
         [column("iortop's CPU", cpu), column("its peak memory", peak), column("counted", counted)]
     };
+    let cpu_share = |tracer: Tracer| {
+        column(tracer.title(), move |w| {
+            Some(format!("{:.1} %", it.own(w, tracer, |own| own.cpu_share)?.median() * 100.0))
+        })
+    };
     let milliseconds = column("bare", move |w| {
         Some(format!("{:.0} ms", it.time(w, Tracer::Bare)?.median() / 1e6))
     });
@@ -80,12 +91,26 @@ pub fn all(results: &Results, rounds: u16) -> String {
         it.table(
             "Whole programs, × the bare time",
             Workload::is_program,
-            [milliseconds].into_iter().chain(RIVALS.map(slowdown)),
+            [milliseconds]
+                .into_iter()
+                .chain(RIVALS.map(slowdown))
+                .chain([slowdown(Tracer::Baseline)]),
+        ),
+        it.table(
+            "iortop's own share of a core, while a program runs",
+            Workload::is_program,
+            [Tracer::Iortop, Tracer::WaitsOnly].map(cpu_share),
         ),
         it.table(
             "Nanoseconds added, without and with the optional probes",
             |w| w.is_beyond_syscalls() || results.contains_key(&(w, Tracer::Core)),
-            [bare(), added(Tracer::Floor), added(Tracer::Core), added(Tracer::Iortop)],
+            [
+                bare(),
+                added(Tracer::Floor),
+                added(Tracer::Core),
+                added(Tracer::Iortop),
+                added(Tracer::WaitsOnly),
+            ],
         ),
         it.table(
             "Nanoseconds added, by other hooks and builds",
@@ -99,20 +124,23 @@ pub fn all(results: &Results, rounds: u16) -> String {
                 .into_iter()
                 .chain(own_costs(Tracer::Stacks)),
         ),
-        start_up(results),
+        start_up(results, Tracer::Iortop),
+        start_up(results, Tracer::WaitsOnly),
+        start_up(results, Tracer::Baseline),
     ]
     .concat()
 }
 
-fn start_up(results: &Results) -> String {
-    let trials = results.iter().filter(|((_, tracer), _)| *tracer == Tracer::Iortop);
+fn start_up(results: &Results, of: Tracer) -> String {
+    let trials = results.iter().filter(|((_, tracer), _)| *tracer == of);
     let owns = trials.flat_map(|(_, trials)| trials).filter_map(|trial| trial.iortop.as_ref());
-    let times = Rounds(owns.map(|own| own.start_up.as_secs_f64() * 1e3).collect());
+    let times = Rounds(owns.filter_map(|own| Some(own.start_up?.as_secs_f64() * 1e3)).collect());
     if times.0.is_empty() {
         return String::new();
     }
     format!(
-        "\nFrom iortop's start to the first call counted: {:.0} ms ({:.0}–{:.0} in {} starts).\n",
+        "\nFrom the start until it counts, {}: {:.0} ms ({:.0}–{:.0} in {} starts).\n",
+        of.title(),
         times.median(),
         times.least(),
         times.most(),
@@ -203,6 +231,17 @@ impl Rounds {
         self.0.iter().copied().fold(f64::NEG_INFINITY, f64::max)
     }
 
+    /// The median, and the range in which the true one lies with a confidence of 95 %, whatever the
+    /// distribution. With few rounds, that is the range of them all.
+    fn with_confidence(&self) -> String {
+        let mut sorted = self.0.clone();
+        sorted.sort_by(f64::total_cmp);
+        let count = sorted.len() as f64;
+        let outside = ((count - 1.96 * count.sqrt() - 1.0) / 2.0).max(0.0) as usize;
+        let (least, most) = (sorted[outside], sorted[sorted.len() - 1 - outside]);
+        format!("{:.2} ({least:.2}–{most:.2})", self.median())
+    }
+
     fn ranged(&self) -> String {
         format!("{:.2} ({:.2}–{:.2})", self.median(), self.least(), self.most())
     }
@@ -221,6 +260,12 @@ fn whole(number: f64) -> String {
 mod tests {
     use super::super::trial::Trial;
     use super::*;
+
+    #[test]
+    fn the_median_of_100_rounds_lies_between_the_40th_and_the_61st() {
+        let rounds = Rounds((1..=100).rev().map(f64::from).collect());
+        assert_eq!(rounds.with_confidence(), "50.50 (40.00–61.00)");
+    }
 
     #[test]
     fn a_tracer_is_compared_with_the_bare_run_of_its_own_round() {

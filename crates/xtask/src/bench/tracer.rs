@@ -18,6 +18,8 @@ pub enum Tracer {
     /// iortop without its optional probes
     Core,
     Iortop,
+    /// iortop --waits-only
+    WaitsOnly,
     /// iortop on the hooks that it uses where the kernel preempts
     Preemptible,
     /// The iortop that --baseline names
@@ -36,6 +38,7 @@ impl Tracer {
             Self::Floor => "floor",
             Self::Core => "iortop without optional probes",
             Self::Iortop => "iortop",
+            Self::WaitsOnly => "`--waits-only`",
             Self::Preemptible => "on the hooks for preemption",
             Self::Baseline => "the baseline",
             Self::Stacks => "iortop `--stacks`",
@@ -46,10 +49,7 @@ impl Tracer {
     }
 
     pub fn is_iortop(self) -> bool {
-        matches!(
-            self,
-            Self::Core | Self::Iortop | Self::Preemptible | Self::Baseline | Self::Stacks
-        )
+        (Self::Core..=Self::Stacks).contains(&self)
     }
 
     pub fn package(self) -> Option<&'static str> {
@@ -82,6 +82,7 @@ impl Tracer {
             Self::Preemptible => with_variable("IORTOP_HOOKS", "perf"),
             Self::Baseline => with(rig.record_with_baseline(), &[]),
             Self::Iortop => with(rig.record(), &[]),
+            Self::WaitsOnly => with(rig.record(), &["--waits-only"]),
             Self::Stacks => with(rig.record(), &["--stacks"]),
             Self::Bpftrace => {
                 let mut bpftrace = rig.command("bpftrace");

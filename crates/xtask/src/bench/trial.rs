@@ -21,9 +21,11 @@ pub struct Trial {
 /// What iortop itself took, and whether it was right.
 pub struct Own {
     /// From its start until the traced workload runs.
-    pub start_up: Duration,
+    pub start_up: Option<Duration>,
     /// From then until it has saved the snapshot.
     pub cpu_nanos_per_step: f64,
+    /// The share of a core that it used while the workload worked.
+    pub cpu_share: f64,
     pub peak_mebibytes: f64,
     pub miscount: Option<String>,
 }
@@ -41,8 +43,9 @@ impl Trial {
         let began = Instant::now();
         let command = tracer.command(rig, watched, workload.has_children());
         let mut traced = Paused::start(command, rig.path("traced.log"))?;
-        let start_up = began.elapsed();
-        let cpu_before = traced.cpu()?;
+        // A server's own start is in the way.
+        let start_up = (!workload.is_server()).then(|| began.elapsed());
+        let (cpu_before, work_began) = (traced.cpu()?, Instant::now());
         let (steps, nanos_per_step) = if workload.is_outside() {
             let command = Tracer::Bare.command(rig, &words, false);
             let mut outside = Paused::start(command, rig.path("outside.log"))?;
@@ -52,12 +55,14 @@ impl Trial {
         } else {
             traced.work()?
         };
+        let cpu_share = (traced.cpu()? - cpu_before).div_duration_f64(work_began.elapsed());
         let (cpu, peak_mebibytes) = traced.finish()?;
 
         let own = || {
             anyhow::Ok(Own {
                 start_up,
                 cpu_nanos_per_step: (cpu - cpu_before).as_nanos() as f64 / steps as f64,
+                cpu_share,
                 peak_mebibytes,
                 miscount: miscount(rig, workload, tracer, steps)?,
             })
@@ -67,7 +72,8 @@ impl Trial {
 }
 
 fn miscount(rig: &Rig, workload: Workload, tracer: Tracer, steps: u64) -> Result<Option<String>> {
-    let is_unseen = tracer == Tracer::Core && workload == Workload::Uring;
+    let is_unseen =
+        tracer == Tracer::WaitsOnly || tracer == Tracer::Core && workload == Workload::Uring;
     if let Some((syscall, made)) = workload.expected(steps).filter(|_| !is_unseen) {
         let counted = rig.counted(syscall)?;
         if counted != made {

@@ -9,6 +9,7 @@ use clap::ValueEnum;
 
 use super::rig::Rig;
 use super::tracer::Tracer;
+use crate::shell::Run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Workload {
@@ -27,14 +28,18 @@ pub enum Workload {
     Spawn,
     OutsideSpawn,
     OutsideSwitch,
+    Pipe,
     Sqlite,
     Tar,
     Compile,
+    Redis,
+    Pgbench,
 }
 
 const INSERTS: usize = 5_000;
 const ARCHIVED: usize = 10_000;
 const UNITS: usize = 10;
+const SERVER: &str = "server.sh";
 
 impl Workload {
     pub const QUICK: &[Self] = &[Self::Pread, Self::Stat, Self::Open, Self::Outside];
@@ -56,6 +61,9 @@ impl Workload {
             Self::Spawn => "starting a process",
             Self::OutsideSpawn => "starting a process outside the scope",
             Self::OutsideSwitch => "context switch outside the scope",
+            Self::Pipe => "a pipe's ping-pong",
+            Self::Redis => "Redis, 100,000 `GET`",
+            Self::Pgbench => "pgbench, 4,000 transactions",
             Self::Sqlite => "`sqlite3`, 5,000 commits without syncs",
             Self::Tar => "`tar` of 10,000 small files",
             Self::Compile => "`gcc` on 10 files",
@@ -64,7 +72,11 @@ impl Workload {
 
     /// Whether it is a whole program, timed once from start to end.
     pub fn is_program(self) -> bool {
-        matches!(self, Self::Sqlite | Self::Tar | Self::Compile)
+        self >= Self::Sqlite
+    }
+
+    pub fn is_server(self) -> bool {
+        matches!(self, Self::Redis | Self::Pgbench)
     }
 
     /// Whether it runs while the tracer watches another process.
@@ -86,7 +98,8 @@ impl Workload {
 
     pub fn usually_runs_under(self, tracer: Tracer) -> bool {
         match tracer {
-            Tracer::Bare | Tracer::Iortop => true,
+            Tracer::Bare | Tracer::Iortop | Tracer::WaitsOnly => true,
+            _ if self == Self::Pipe || self.is_server() => tracer == Tracer::Floor,
             Tracer::Core => self == Self::Pread || self.is_beyond_syscalls(),
             Tracer::Preemptible => {
                 matches!(self, Self::Pread | Self::Stat | Self::Outside | Self::Uring)
@@ -104,6 +117,8 @@ impl Workload {
         match self {
             Self::Sqlite => Some("sqlite3"),
             Self::Compile => Some("gcc"),
+            Self::Redis => Some("redis-tools"),
+            Self::Pgbench => Some("postgresql"),
             _ => None,
         }
     }
@@ -123,6 +138,8 @@ impl Workload {
             Self::Fault | Self::OutsideFault => ("fault", &[]),
             Self::Spawn | Self::OutsideSpawn => ("spawn", &[]),
             Self::OutsideSwitch => ("switch", &[]),
+            Self::Pipe => ("pipe", &[]),
+            Self::Redis | Self::Pgbench => ("server", &[SERVER]),
             Self::Sqlite => ("command", &["sqlite3", "-init", "../inserts.sql", "db"]),
             Self::Tar => ("command", &["tar", "-cf", "tree.tar", "-C", "..", "tree"]),
             Self::Compile => ("command", &["sh", "../compile.sh"]),
@@ -175,6 +192,11 @@ impl Workload {
                 fs::write(rig.path("unit.c"), unit)?;
                 let each = (0..UNITS).map(|number| format!("gcc -O2 -c ../unit.c -o {number}.o\n"));
                 fs::write(rig.path("compile.sh"), format!("set -e\n{}", String::from_iter(each)))?;
+            }
+            Self::Redis | Self::Pgbench => {
+                let (redis, pgbench) = (include_str!("redis.sh"), include_str!("pgbench.sh"));
+                fs::write(rig.path(SERVER), if self == Self::Redis { redis } else { pgbench })?;
+                rig.command("sh").args([SERVER, "prepare"]).run()?;
             }
             _ => {}
         }

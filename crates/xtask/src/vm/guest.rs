@@ -27,8 +27,7 @@ pub enum Suite {
 }
 
 const STORAGE: &str = "filesystems|stacked|throttled";
-const EACH_PROGRAM: &str =
-    "asynchronous|causes|disk|fields|limits|locks|preemption|processes|stacks|strace|timing";
+const EACH_PROGRAM: &str = "asynchronous|causes|disk|fields|limits|locks|preemption|processes|stacks|strace|timing|waits_only";
 const MANY_CPUS: &str = "many_cpus";
 
 impl Guest {

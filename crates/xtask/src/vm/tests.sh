@@ -21,7 +21,7 @@ run "$(grep ^stacks:: /tmp/all)"
 # Only stacks depend on addresses.
 echo 0 >/proc/sys/kernel/randomize_va_space
 # fio is slow to emulate, and the tests of the whole machine run the same jobs and checks.
-of_causes='^(causes|limits|locks)::'
+of_causes='^(causes|limits|locks|waits_only)::'
 grep -v -E "^(stacks|fio)::|$of_causes" /tmp/all >/tmp/usual
 # Beside another test, the true cause would be the lack of a CPU.
 run "$(grep -E "$of_causes" /tmp/all)" --test-threads 1

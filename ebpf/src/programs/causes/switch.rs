@@ -1,12 +1,12 @@
 //! Runs at every context switch on the machine, with the run queue locked. So it allocates nothing,
 //! and a thread that has no storage yet is passed over.
 
-use iortop_abi::{Cause, Traits};
+use iortop_abi::{CallIndex, Cause, Traits};
 
 use super::sleep::{cause_of_sleep, is_in_iowait, released_at};
 use crate::naming::holder::find_lock_holder;
 use crate::plumbing::kernel::{Pointer, Typed, now};
-use crate::programs::{fault, syscall};
+use crate::programs::{fault, syscall, waits_only};
 use crate::state::scope;
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
@@ -36,11 +36,20 @@ fn left(task: Typed, is_preempted: bool) -> Option<()> {
         waiter.begin_waiting();
         return None;
     }
-    let thread = Thread::find(task)?;
-    if thread.phase != Phase::CALLING && !fault::may_be_in_one(task, thread, state) {
+    let thread = match on!(waits_only) {
+        true => waits_only::fall_asleep(task, state)?,
+        false => Thread::find(task)?,
+    };
+    if !on!(waits_only)
+        && thread.phase != Phase::CALLING
+        && !fault::may_be_in_one(task, thread, state)
+    {
         return None;
     }
     let (waits, now) = (thread.waits.open(), now());
+    if on!(waits_only) && thread.phase == Phase::CALLING {
+        thread.call.began = now;
+    }
     waits.settle_delay(task);
     waits.count_reclaim(now);
     (waits.off_since, waits.delay_before) = (now, task.get(at!(task_run_delay)));
@@ -60,7 +69,13 @@ fn left(task: Typed, is_preempted: bool) -> Option<()> {
 #[inline(always)]
 fn returned(task: Typed) -> Option<()> {
     Waiter::of(task.get(at!(task_tid))).into_iter().for_each(Waiter::end_waiting);
-    let thread = Thread::find(task).filter(|thread| thread.is_timed() && thread.waits.is_used)?;
+    let thread = Thread::find(task)?;
+    if on!(waits_only) {
+        thread.earlier.index = CallIndex::NONE;
+    }
+    if !thread.is_timed() || !thread.waits.is_used {
+        return None;
+    }
     let (mut since, now) = (core::mem::take(&mut thread.waits.off_since), now());
     if since == 0 {
         return None;
@@ -69,7 +84,7 @@ fn returned(task: Typed) -> Option<()> {
         && thread.traits.has(Traits::TRANSFERS)
         && now.wrapping_sub(since) < SHORT
         && thread.waits.reclaiming_since == 0;
-    if thread.waits.cause != Cause::RUNQUEUE && !is_plain {
+    if thread.waits.cause != Cause::RUNQUEUE && !is_plain && !thread.traits.has(Traits::AWAITS) {
         thread.waits.cause = cause_of_sleep(task, &mut thread.waits, Lane::SWITCH);
     }
     let (cause, waits) = (thread.waits.cause, &mut thread.waits);
@@ -85,6 +100,9 @@ fn returned(task: Typed) -> Option<()> {
     }
     if cause == Cause::DIRTY && thread.phase == Phase::FAULTING {
         fault::paused(thread, now);
+    }
+    if on!(waits_only) && thread.phase == Phase::CALLING {
+        waits_only::wake(task, thread, now);
     }
     Some(())
 }

@@ -17,7 +17,7 @@ use crate::state::thread::{Claim, Thread};
 
 /// Emits disk bytes that are no call's own.
 #[inline(always)]
-pub fn charge(owner: &Owner, bytes: u32, marks: Marks, lane: Lane) -> Option<()> {
+pub fn charge(owner: &Owner, bytes: u64, marks: Marks, lane: Lane) -> Option<()> {
     let call = &mut lane.scratch()?.request.call;
     let at = now();
     *call = Call {
@@ -27,7 +27,7 @@ pub fn charge(owner: &Owner, bytes: u32, marks: Marks, lane: Lane) -> Option<()>
         actor: owner.actor,
         index: owner.index,
         marks: marks.union(Marks::DISK_ONLY).union(Marks::UNTIMED),
-        disk: bytes.into(),
+        disk: bytes,
         reason: Reason::new(Cause::DISK, BlockerId::NONE),
         fd: -1,
         ..Call::default()

@@ -17,6 +17,7 @@ use super::owner::{charge, covers, find_owner, is_callers_memory};
 use crate::naming::file::ANY_MAPPING;
 use crate::plumbing::compiler::{mask_index, read_once};
 use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Typed, now};
+use crate::programs::{syscall, waits_only};
 use crate::state::owner::{Fill, Owner, Reader};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
@@ -74,7 +75,9 @@ fn is_recent(owner: &Owner) -> bool {
 #[inline(always)]
 pub fn added(folio: Address) -> Option<()> {
     let (task, mapping) = (Typed::current_task(), folio.follow(at!(page_mapping)));
-    let thread = if scope::includes(task) { Thread::find_or_add(task) } else { None };
+    let is_in_unseen_call = || on!(waits_only) && syscall::counted_row(task).is_some();
+    let is_wanted = scope::includes(task) && !is_in_unseen_call();
+    let thread = if is_wanted { Thread::find_or_add(task) } else { None };
     let reader = reader_of(mapping);
     let Some(thread) = thread.and_then(|it| update_fill(it, mapping).then_some(it)) else {
         // The bios that follow are outside the scope, or in a call's own count.
@@ -125,6 +128,26 @@ fn update_fill(thread: &mut Thread, mapping: Address) -> bool {
     true
 }
 
+/// For `--waits-only`: charges a read to the call that the current task is in, if it is for that.
+#[inline(always)]
+pub fn is_charged_to_call(bio: Bio) -> bool {
+    let task = Typed::current_task();
+    let is_own = task.address().get::<u64>(at!(task_bios)) == 0 && scope::includes(task);
+    let Some(thread) = is_own.then(|| Thread::find_or_add(task)).flatten() else { return false };
+    let destination = bio.destination();
+    let is_for_call = waits_only::describe(thread, Lane::BIO)
+        && match destination {
+            Destination::Cache(mapping) => !is_callers_memory(thread, mapping, Lane::BIO),
+            other => other != Destination::Swap,
+        };
+    if is_for_call {
+        waits_only::disk::charge_fetched(thread, destination.marks(), Lane::BIO);
+    } else {
+        waits_only::disk::skip_fetched(task, thread);
+    }
+    is_for_call
+}
+
 /// A bio reads `size` bytes.
 #[inline(always)]
 pub fn fetched(bio: Bio, size: u32) -> Option<()> {
@@ -165,8 +188,10 @@ pub fn fetched(bio: Bio, size: u32) -> Option<()> {
         }
     }
     // The task's counter has these bytes, and they are not the call's.
-    thread.disk_before = thread.disk_before.wrapping_add(size.into());
-    is_recent(&owner).then(|| charge(&owner, size, marks, Lane::BIO))?
+    if !on!(waits_only) {
+        thread.disk_before = thread.disk_before.wrapping_add(size.into());
+    }
+    is_recent(&owner).then(|| charge(&owner, size.into(), marks, Lane::BIO))?
 }
 
 /// A kernel thread queues a bio that a cgroup's limit has held back.
@@ -200,7 +225,7 @@ fn released(bio: Bio, size: u32) -> Option<()> {
     if reader.call != 0 {
         shared.memory_at = now();
     }
-    charge(&reader.owner, size, marks, Lane::BIO)
+    charge(&reader.owner, size.into(), marks, Lane::BIO)
 }
 
 global!(

@@ -8,7 +8,7 @@ use super::users;
 use crate::naming::argument::{Memory, name_argument};
 use crate::naming::walk::HASHED;
 use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Typed};
-use crate::programs::syscall;
+use crate::programs::{syscall, waits_only};
 use crate::state::owner::{OWNERS, Owner};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
@@ -28,8 +28,15 @@ pub fn dirtied(mapping: Address) -> Option<()> {
         return OWNERS.remove(mapping.0).ok();
     }
     let thread = Thread::find_or_add(task)?;
+    if on!(waits_only) && is_known_owner(task, thread, mapping) {
+        return None;
+    }
     let mut owner = Owner::default();
-    if thread.phase == Phase::CALLING
+    let is_calling = match on!(waits_only) {
+        true => waits_only::describe(thread, Lane::DIRTY),
+        false => thread.phase == Phase::CALLING,
+    };
+    if is_calling
         && covers(syscall::mapping_of_call(thread), mapping)
         && !is_callers_memory(thread, mapping, Lane::DIRTY)
     {
@@ -59,6 +66,17 @@ pub fn dirtied(mapping: Address) -> Option<()> {
     Some(())
 }
 
+/// Whether the current task has dirtied this file in this generation. That spares walking its path.
+#[inline(always)]
+fn is_known_owner(task: Typed, thread: &Thread, mapping: Address) -> bool {
+    let known = maps::value(OWNERS.get_ptr_mut(mapping.0)).zip(maps::control());
+    syscall::counted_row(task).is_some()
+        && known.is_some_and(|(known, control)| {
+            (known.actor, known.generation) == (thread.actor, control.generation as u16)
+                && known.is_bound_to(mapping)
+        })
+}
+
 global!(
     /// The mapping of the file whose pages a write carries, if that is not direct I/O; or null.
     pub fn source(bio: Address) -> Address {
@@ -77,5 +95,5 @@ pub fn sent(mapping: Address, size: u32) -> Option<()> {
     if !owner.is_bound_to(mapping) {
         return None;
     }
-    charge(owner, size, Marks(0), Lane::BIO)
+    charge(owner, size.into(), Marks(0), Lane::BIO)
 }

@@ -31,13 +31,19 @@ pub(super) const RULE: Rule = Rule {
 fn cache_miss(judge: &mut Judge) -> Option<Suspicion> {
     /// No device answers sooner; a virtual disk that its host has cached takes about 12 µs.
     const QUICKEST_DISK: Nanos = Nanos(8_000);
+    /// Readahead fetches more than this for each sleep of a reader that goes in order.
+    const FEW_PAGES: u64 = 8;
     let (mut suspicion, mut files) = (Suspicion::new(judge.process), Set::default());
     let is = |it: RowKind| it.faults() || it.did(Op::Read) && !it.has(OpenFlags::DIRECT);
     let mut faults = 0u64;
     for file in judge.process.notable_files().filter(|_| !judge.is_held_back) {
         let figures = file.sum(is);
         let pages = figures.disk_read.unwrap_or_default().0 / 4096;
-        if pages > 0 && figures.count >= 16 && !is_share(figures.sequential, figures.count, 50) {
+        let is_scattered = match judge.process.is_waits_only {
+            true => file.any(|it| it.faults()) || pages <= figures.count.saturating_mul(FEW_PAGES),
+            false => !is_share(figures.sequential, figures.count, 50),
+        };
+        if pages > 0 && figures.count >= 16 && is_scattered {
             // A row does not say which of its calls went to disk: at most one for each page did.
             let (count, waited) = slowest(&file.latencies(is), QUICKEST_DISK, pages);
             let for_disk =

@@ -61,6 +61,11 @@ impl FindingId {
         !matches!(self, Self::IoErrors | Self::DeletedFileWrites)
     }
 
+    /// Whether it can be told from a process's sleeps, without its counts of calls and bytes.
+    pub(super) fn needs_only_waits(self) -> bool {
+        self.names_a_culprit() || self == Self::CacheMiss
+    }
+
     /// Whether the process is the victim of something outside it.
     pub(super) fn names_a_culprit(self) -> bool {
         use FindingId::*;

@@ -76,7 +76,7 @@ pub fn process(sheet: &mut Sheet, context: &Context, list: &ProcessList) {
 fn activity(context: &Context, intervals: &[IntervalTotals]) -> Option<String> {
     let window = context.span.or(context.profile.span())?;
     let mut active = intervals.iter().rev().filter(|(span, totals)| {
-        span.start < window.end && span.length().0 > 0 && totals.figures.count > 0
+        span.start < window.end && span.length().0 > 0 && totals.has_calls()
     });
     let mut stretch = active.next()?.0;
     while let Some((earlier, _)) =

@@ -45,10 +45,12 @@ pub fn fill(directory: &Path, saved: File, memory: Bytes) -> Result<()> {
     // The graphs have the same frames. So one fit serves them all.
     let frames = build!(Export { format: ExportFormat::Svg });
     let profile = frames.fit(loaded.profile, flame_beside(memory))?;
-    for (name, format, metric) in GRAPHS {
+    let mut written = vec![REPORT];
+    for (name, format, metric) in GRAPHS.into_iter().filter(|it| profile.records_metric(it.2)) {
+        written.push(name);
         let graph = build!(Export { format, metric: Some(metric) });
         export::write(&Target::Named(directory.join(name)), &profile, &graph)?;
     }
-    say(format_args!("also in {}: {}", shown(directory), names().collect::<Vec<_>>().join(", ")));
+    say(format_args!("also in {}: {}", shown(directory), written.join(", ")));
     Ok(())
 }

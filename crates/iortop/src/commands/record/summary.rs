@@ -50,16 +50,22 @@ impl Summary {
     /// `files` are the snapshots that can be opened again.
     pub fn tell(self, files: &[PathBuf]) {
         let Self { elapsed, lost, losses, source, totals, has_stuck_calls, profile, .. } = self;
-        let [read, written] =
-            [totals.figures.read, totals.figures.write].map(Option::unwrap_or_default);
-        let calls = counted(totals.figures.count, "call");
-        let errors = counted(totals.failures().unwrap_or(0), "error");
-        say(format_args!(
-            "{calls} in {elapsed}: read {read}, wrote {written}, {errors}, lost {lost}"
-        ));
+        let figures = &totals.figures;
+        if source.is_waits_only() {
+            let waits = counted(figures.latencies.count(), "wait");
+            let asleep = figures.time.unwrap_or_default();
+            say(format_args!("{waits} in {elapsed}: {asleep} asleep, lost {lost}"));
+        } else {
+            let [read, written] = [figures.read, figures.write].map(Option::unwrap_or_default);
+            let calls = counted(figures.count, "call");
+            let errors = counted(totals.failures().unwrap_or(0), "error");
+            say(format_args!(
+                "{calls} in {elapsed}: read {read}, wrote {written}, {errors}, lost {lost}"
+            ));
+        }
         losses.sentence().into_iter().for_each(warn);
         source.notes.iter().for_each(warn);
-        if totals.figures.count == 0 && !has_stuck_calls {
+        if figures.count == 0 && !has_stuck_calls && !source.is_waits_only() {
             warn("nothing in the scope touched a file; --all adds pipes, sockets and devices");
         }
         if let Some(profile) = &profile {
