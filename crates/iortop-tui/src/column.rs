@@ -112,6 +112,12 @@ impl Column {
         Self::Figure(Figure::Metric(metric))
     }
 
+    /// Whether it is unknown where only the waits were recorded.
+    pub fn is_of_calls(self) -> bool {
+        let derived = [Self::CACHED, Self::SIZE, Self::SEQUENTIAL, Self::ERRORS, Self::MISSES];
+        Metric::OF_CALLS.iter().copied().map(Self::of).chain(derived).any(|it| it == self)
+    }
+
     /// Its name in a saved view, its heading, and the cells that its values need.
     fn about(self) -> (&'static str, &'static str, usize) {
         match self {

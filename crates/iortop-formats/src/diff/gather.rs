@@ -11,7 +11,8 @@ const USUAL_ROWS: usize = 15;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ComparisonOptions {
-    /// What ranks the rows. The default is time, or count unless both runs know their time.
+    /// What ranks the rows. The default is time: count unless both runs know their time, and the time
+    /// off the CPU if one of them has only its waits.
     pub metric: Option<Metric>,
     /// Compare figures per second, and not totals.
     pub rate: bool,
@@ -41,6 +42,9 @@ impl Comparison {
         let (flame_fields, usual) = after.flame_defaults();
         // Where the runs differ in what they know, calls are what both have.
         let usual = if before.flame_defaults().1 == usual { usual } else { Metric::Count };
+        let [old, new] = [(before, before_query), (after, after_query)]
+            .map(|(profile, query)| profile.overview(query.span).is_waits_only());
+        let usual = if old == new { usual } else { Metric::Blocked };
         let options = build!(DiffOptions { metric: metric.unwrap_or(usual), rate });
         let mut query = before_query.clone();
         if query.by.is_empty() {

@@ -138,7 +138,12 @@ fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Result<(
         let totals = [row.before.as_ref(), row.after.as_ref()];
         let pair = |metric| Pair::of(comparison, Column::Metric(metric), totals);
         let [old, new, ..] = pair(Metric::Count).cells();
-        let calls = if metric == Metric::Count { String::new() } else { format!("{old} -> {new}") };
+        let is_uncounted = diff.before.totals.uncounted && diff.after.totals.uncounted;
+        let calls = if metric == Metric::Count || is_uncounted {
+            String::new()
+        } else {
+            format!("{old} -> {new}")
+        };
         let key = row.key.iter().map(ToString::to_string);
         grid.row(pair(metric).tone(), pair(metric).cells().into_iter().chain([calls]).chain(key));
     }
@@ -167,8 +172,10 @@ fn totals(comparison: &Comparison) -> Grid {
         let is_calls = column == Column::Metric(Metric::Count);
         add(pair(column), pair(column).tone(), caption, is_calls);
         for &cause in Cause::ALL.iter().filter(|_| column == Column::Metric(Metric::Time)) {
-            let time =
-                |Side { totals, .. }: &Side| totals.causes.main().map(|_| totals.causes.get(cause));
+            let time = |Side { totals, is_waits_only, .. }: &Side| {
+                let is_known = !(*is_waits_only && cause == Cause::Cpu);
+                totals.causes.main().filter(|_| is_known).map(|_| totals.causes.get(cause))
+            };
             let pair = Pair::of_time(comparison, time);
             let tone = pair.tone();
             add(pair, tone, format!("  {cause}"), false);

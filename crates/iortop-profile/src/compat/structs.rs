@@ -411,7 +411,9 @@ impl ProcessRow {
 impl Side {
     pub fn figure(&self, totals: &Totals, options: DiffOptions) -> Option<f64> {
         let Self { elapsed, lost, detail, .. } = *self;
-        let side = diff::Side { elapsed, lost, detail, cpu: None, totals: self.totals.current() };
+        let own = self.totals.current();
+        let side =
+            diff::Side { elapsed, lost, detail, cpu: None, is_waits_only: false, totals: own };
         side.figure(&totals.current(), options.into())
     }
 }

@@ -13,6 +13,9 @@ use crate::query::{Dictionary, Query};
 use crate::store::narrow;
 use crate::{Cancel, Cancelled, Detail, Name, Nanos, Value};
 
+const MIXED: &str = "one run was recorded with --waits-only, so its time is only the time asleep and \
+    its latencies are those of sleeps; the time off the CPU compares best";
+
 /// How two runs are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,6 +46,8 @@ pub struct Side {
     pub detail: Detail,
     /// The CPU time of the processes that made its calls.
     pub cpu: Option<Nanos>,
+    /// Whether only its waits were recorded, so that its time leaves out that on the CPU.
+    pub is_waits_only: bool,
 }
 
 /// One row in both runs.
@@ -211,6 +216,7 @@ impl Diff {
         let mut open_findings = 0;
         let [gone, came] = [(&old, &new), (&new, &old)].map(|(this, other)| {
             let mut only = only_in(&this.findings, &other.findings);
+            only.retain(|it| !other.side.is_waits_only || it.id.needs_only_waits());
             let is_open = |it: &mut Finding| this.cannot_judge(it) || other.cannot_judge(it);
             open_findings += only.extract_if(.., is_open).count();
             only
@@ -301,6 +307,9 @@ fn notes(
     for (name, run) in ["before", "after"].into_iter().zip(runs) {
         let own = [run.dirty_note().filter(|_| old != new), run.slack_note(metric)];
         notes.extend(own.into_iter().flatten().map(|note| format!("{name}: {note}")));
+    }
+    if runs[0].side.is_waits_only != runs[1].side.is_waits_only {
+        notes.push(MIXED.into());
     }
     for (count, what) in [(open_rows, "row"), (open_findings, "finding")] {
         notes.extend((count > 0).then(|| {

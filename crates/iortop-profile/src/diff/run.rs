@@ -41,6 +41,7 @@ impl<'a> Run<'a> {
             totals: table.totals().clone(),
             lost: overview.lost,
             detail: overview.detail,
+            is_waits_only: overview.is_waits_only(),
             cpu: callers.filter_map(|process| process.cpu).reduce(|sum, more| sum + more),
         };
 

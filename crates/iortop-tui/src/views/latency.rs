@@ -85,6 +85,8 @@ struct Band {
 
 struct Bands {
     gaps: bool,
+    /// What each latency is of.
+    noun: &'static str,
     /// The slowest first.
     bands: Vec<Band>,
     marks: Vec<(&'static str, Nanos)>,
@@ -153,7 +155,8 @@ impl Bands {
             ("max", now.figures.max.filter(|_| !gaps)),
         ];
         let marks = marks.into_iter().filter_map(|(name, level)| Some((name, level?))).collect();
-        Ok(Self { gaps, bands, marks, bar, window: context.span })
+        let noun = if now.uncounted { "sleeps" } else { "calls" };
+        Ok(Self { gaps, noun, bands, marks, bar, window: context.span })
     }
 
     fn draw_heat(&self, canvas: &mut Canvas, state: &DrawState, bands: Range<usize>) {
@@ -166,7 +169,7 @@ impl Bands {
         let x = (0..4)
             .map(|level| palette.heat(level))
             .fold(x, |x, (symbol, style)| canvas.put(x, 0, symbol, style));
-        canvas.put(x, 0, " many calls", palette.faint());
+        canvas.put(x, 0, &format!(" many {}", self.noun), palette.faint());
         let axis = bands.len() + 1;
         for (y, band) in (1..).zip(&self.bands[bands]) {
             canvas.put(0, y, "│", palette.faint());
@@ -217,7 +220,8 @@ impl Body for Bands {
 
     fn draw(&self, canvas: &mut Canvas, state: &mut DrawState) {
         let palette = canvas.palette;
-        let title = if self.gaps { "Gap between a thread's calls" } else { "Latency of calls" };
+        let (latency, noun) = (format!("Latency of {}", self.noun), self.noun.to_uppercase());
+        let title = if self.gaps { "Gap between a thread's calls" } else { &latency };
         let mut x = canvas.put(1, 0, title, BOLD);
         for (name, level) in &self.marks {
             x = canvas.put(x + 3, 0, name, palette.faint());
@@ -232,7 +236,7 @@ impl Body for Bands {
         let compared = self.bands.iter().any(|band| band.change.is_some());
         for (end, heading) in [
             (7, "FROM"),
-            (15, if compared { "CALLS/s" } else { "CALLS" }),
+            (15, &*if compared { noun + "/s" } else { noun }),
             (after_bar + 5, "SHARE"),
             (after_bar + 10, "TIME"),
         ] {

@@ -125,7 +125,7 @@ fn a_stuck_call_is_in_flight_whether_it_began_before_iortop_or_after() {
 #[test]
 fn the_screen_names_the_mode_and_every_output_works() {
     needs!(Root);
-    let dir = Scratch::new();
+    let dir = Scratch::in_memory();
     let mut record = iortop();
     record.args(["record", "--waits-only", "--output-dir", "out", "--"]);
     run(record.arg(crate::support::workloads_path()).arg("blocked-locks").current_dir(&dir));
@@ -135,13 +135,17 @@ fn the_screen_names_the_mode_and_every_output_works() {
         let text = run(iortop().args(["export", "--format", format]).arg(&snapshot));
         assert!(text.contains("flock"), "{format}: {text}");
     }
-    assert!(run(iortop().arg("diff").args([&snapshot; 2])).contains("flock"));
+    let full = dir.record(&[], &workload("write f 300000 1"));
+    full.finding("small-writes", &[]);
+    let diff = run(iortop().arg("diff").args([&full.file, &snapshot]));
+    assert!(diff.contains("Changes in blocked") && diff.contains("flock"), "{diff}");
+    assert!(diff.contains("with --waits-only") && !diff.contains("small-writes"), "{diff}");
 
     let mut screen = Pty::spawn(iortop().arg("--replay").arg(&snapshot), 100, 30);
     screen.sees("waits only").sees_line(&["flock", "lock"]);
-    for view in ["2", "3", "4"] {
-        screen.press(view).sees("waits only");
-    }
+    assert!(!screen.lines().concat().contains("CALLS"));
+    screen.press("\r").sees("1 sleep, taking");
+    screen.press("5").sees("Latency of sleeps");
     screen.quit();
 }
 

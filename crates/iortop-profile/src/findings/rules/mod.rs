@@ -62,7 +62,7 @@ impl FindingId {
     }
 
     /// Whether it can be told from a process's sleeps, without its counts of calls and bytes.
-    pub(super) fn needs_only_waits(self) -> bool {
+    pub(crate) fn needs_only_waits(self) -> bool {
         self.names_a_culprit() || self == Self::CacheMiss
     }
 

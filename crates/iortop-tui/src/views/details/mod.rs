@@ -130,10 +130,11 @@ impl Section {
         all: &Totals,
         most: usize,
     ) {
+        let is_known = |(column, _): &(Column, u8)| !(column.is_of_calls() && all.uncounted);
         let table = sheet.table(TableLayout {
             heading: self.heading.to_owned(),
             label_width: 64,
-            columns: COLUMNS.to_vec(),
+            columns: COLUMNS.iter().copied().filter(is_known).collect(),
             sort: None,
             scale: context.scale,
             time: all.get(Metric::Time),

@@ -108,7 +108,14 @@ pub fn figures(sheet: &mut Sheet, context: &Context, all: &Totals, intervals: &[
         figure(Column::SYNCS, "", " syncs"),
         activity(context, intervals),
     ];
-    line(sheet, context, "calls", &calls);
+    if all.uncounted && all.has_calls() {
+        let waits = words::counted(all.figures.latencies.count(), "sleep");
+        let parts =
+            [Some(waits), figure(Column::TIME, "taking ", ""), activity(context, intervals)];
+        line(sheet, context, "waits", &parts);
+    } else {
+        line(sheet, context, "calls", &calls);
+    }
     let data = [
         figure(Column::READ, "read ", ""),
         figure(Column::CACHED, "", " cached"),
