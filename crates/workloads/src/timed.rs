@@ -38,7 +38,6 @@ pub const WORKLOADS: &[Workload] = &[
     ("timed-switch", |args| timed(args, switch)),
     ("timed-pipe", |args| timed(args, ping_pong)),
     ("timed-command", command),
-    ("timed-server", server),
     ("churn", churn),
     ("long-names", long_names),
 ];
@@ -255,17 +254,6 @@ fn command(args: &Args) -> io::Result<()> {
     let mut command = Command::new(args.path(1));
     command.args(args.rest(2)).current_dir("counted").stdin(Stdio::null()).stdout(Stdio::null());
     between_pauses(|| repeat(Duration::ZERO, 1, |_| run(&mut command)))
-}
-
-/// `MILLISECONDS SCRIPT`: runs it with `start`, `work` and `stop`. Only the work is timed.
-fn server(args: &Args) -> io::Result<()> {
-    let stage = |name| {
-        let mut script = Command::new("sh");
-        run(script.arg(args.path(1)).arg(name).stdin(Stdio::null()).stdout(Stdio::null()))
-    };
-    stage("start")?;
-    let worked = between_pauses(|| repeat(Duration::ZERO, 1, |_| stage("work")));
-    worked.and(stage("stop"))
 }
 
 fn run(command: &mut Command) -> io::Result<()> {

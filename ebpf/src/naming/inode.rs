@@ -17,7 +17,7 @@ pub const SQUASHFS_MAGIC: u64 = 0x7371_7368;
 
 /// The number that stands for the type of an inode's filesystem.
 #[inline(always)]
-pub fn magic(inode: Address) -> u64 {
+pub fn magic(inode: impl Pointer) -> u64 {
     inode.follow(at!(inode_sb)).get(at!(sb_magic))
 }
 
@@ -41,15 +41,14 @@ global!(
     }
 );
 
-global!(
-    /// Whether a file's data reaches storage with no bio of its own, though its type of filesystem
-    /// usually makes them: with DAX, and on an EROFS that is mounted from a file.
-    pub fn is_unmeasurable(inode: Address) -> bool {
-        let has_device = || !inode.follow(at!(inode_sb)).follow(at!(sb_device)).is_null();
-        has!(inode_flags) && inode.get::<u32>(at!(inode_flags)) & S_DAX != 0
-            || has!(sb_device) && magic(inode) == EROFS_MAGIC && !has_device()
-    }
-);
+/// Whether a file's data reaches storage with no bio of its own, though its type of filesystem
+/// usually makes them: with DAX, and on an EROFS that is mounted from a file.
+#[inline(always)]
+pub fn is_unmeasurable(inode: impl Pointer) -> bool {
+    let has_device = || !inode.follow(at!(inode_sb)).follow(at!(sb_device)).address().is_null();
+    has!(inode_flags) && inode.get::<u32>(at!(inode_flags)) & S_DAX != 0
+        || has!(sb_device) && magic(inode) == EROFS_MAGIC && !has_device()
+}
 
 global!(
     /// Whether its files come from a server.
@@ -58,13 +57,12 @@ global!(
     }
 );
 
-global!(
-    /// The number of the device that a file lives on, or of the block device that it is.
-    pub fn device_of(inode: Address) -> u32 {
-        if inode.get::<u16>(at!(inode_mode)) & S_IFMT == S_IFBLK {
-            inode.get(at!(inode_device_number))
-        } else {
-            inode.follow(at!(inode_sb)).get(at!(sb_device_number))
-        }
+/// The number of the device that a file lives on, or of the block device that it is.
+#[inline(always)]
+pub fn device_of(inode: impl Pointer) -> u32 {
+    if inode.get::<u16>(at!(inode_mode)) & S_IFMT == S_IFBLK {
+        inode.get(at!(inode_device_number))
+    } else {
+        inode.follow(at!(inode_sb)).get(at!(sb_device_number))
     }
-);
+}

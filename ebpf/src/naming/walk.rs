@@ -50,30 +50,11 @@ global!(
         let Some(scratch) = lane.scratch() else {
             return PathId::UNNAMED;
         };
-        let inode = dentry.follow(at!(dentry_inode));
-        let sb = dentry.follow(at!(dentry_sb));
-        let magic: u64 = sb.get(at!(sb_magic));
-        let mode = inode.get::<u16>(at!(inode_mode)) & S_IFMT;
-        let storage = is_storage_mode(mode) & holds_data(magic as u32);
-        if purpose == Purpose::File && !storage && !on!(all) {
+        let magic = describe_file(dentry, coarse, scratch);
+        if purpose == Purpose::File && scratch.path.storage == 0 && !on!(all) {
             return PathId::NONE;
         }
-        let parent = dentry.follow(at!(dentry_parent));
-        let unhashed = dentry.get::<u64>(at!(dentry_hashed)) == 0;
-        let unmeasurable = u32::from(is_unmeasurable(inode)) * PathNote::UNMEASURABLE;
-        scratch.path = PathNote {
-            kind: NoteKind::PATH,
-            form: PathForm::CUT,
-            deleted: (unhashed & (parent != dentry) & !coarse).into(),
-            coarse: coarse as u8,
-            storage: storage as u8,
-            inode: inode.get(at!(inode_number)),
-            mode: u32::from(mode) | unmeasurable,
-            device: device_of(inode),
-            ..PathNote::default()
-        };
-        sb.follow(at!(sb_type)).follow(at!(fstype_name)).copy_string(&mut scratch.path.fstype);
-        scratch.walk.at = Location { mount, dentry: if coarse { parent } else { dentry } };
+        scratch.walk.at.mount = mount;
         write_components(scratch);
         if purpose == Purpose::File && on!(path_len) && !is_in_scope(scratch) {
             return PathId::NONE;
@@ -90,6 +71,42 @@ global!(
         define_path(scratch, seed, stacked | remote, coarse | (purpose == Purpose::Base))
     }
 );
+
+global!(
+    /// Begins the note of a file, and sets the dentry at which its walk starts. Returns the number of
+    /// its type of filesystem.
+    fn describe_file(dentry: Address, coarse: bool, scratch: &mut Scratch) -> u64 {
+        let magic = match setting!(dentry_type) {
+            0 => read_file(dentry, coarse, scratch),
+            type_id => read_file(dentry.cast(type_id), coarse, scratch),
+        };
+        let is_storage = is_storage_mode(scratch.path.mode as u16) & holds_data(magic as u32);
+        scratch.path.storage = is_storage.into();
+        magic
+    }
+);
+
+#[inline(always)]
+fn read_file(dentry: impl Pointer, coarse: bool, scratch: &mut Scratch) -> u64 {
+    let (inode, sb) = (dentry.follow(at!(dentry_inode)), dentry.follow(at!(dentry_sb)));
+    let parent = dentry.follow(at!(dentry_parent)).address();
+    let unhashed = dentry.follow(at!(dentry_hashed)).address().is_null();
+    let unmeasurable = u32::from(is_unmeasurable(inode)) * PathNote::UNMEASURABLE;
+    scratch.path = PathNote {
+        kind: NoteKind::PATH,
+        form: PathForm::CUT,
+        deleted: (unhashed & (parent != dentry.address()) & !coarse).into(),
+        coarse: coarse as u8,
+        inode: inode.get(at!(inode_number)),
+        mode: u32::from(inode.get::<u16>(at!(inode_mode)) & S_IFMT) | unmeasurable,
+        device: device_of(inode),
+        ..PathNote::default()
+    };
+    let fstype = sb.follow(at!(sb_type)).follow(at!(fstype_name));
+    fstype.address().copy_string(&mut scratch.path.fstype);
+    scratch.walk.at.dentry = if coarse { parent } else { dentry.address() };
+    sb.get(at!(sb_magic))
+}
 
 /// Hashes the text in `scratch` and sends it, unless it has been sent. A path on which others depend
 /// `is_needed`, and is sent for as long as the process has any room.
@@ -125,6 +142,7 @@ fn write_components(scratch: &mut Scratch) {
     scratch.walk.below_mount = UNSET;
     scratch.walk.below_own_root = UNSET;
     scratch.walk.top = 0;
+    scratch.walk.mount_root = scratch.walk.at.mount.follow(at!(vfsmount_root));
     repeat(TEXT_MAX as u32, StepUp(scratch));
 
     let walk = &scratch.walk;
@@ -158,7 +176,7 @@ impl Step for StepUp<'_> {
             scratch.path.form = PathForm::ROOTED;
             return false;
         }
-        if dentry == mount.follow(at!(vfsmount_root)) {
+        if dentry == scratch.walk.mount_root {
             scratch.walk.below_mount = scratch.walk.below_mount.min(scratch.len);
             let this = mount.container(at!(mount_vfsmount));
             let parent = this.follow(at!(mount_parent));
@@ -174,31 +192,40 @@ impl Step for StepUp<'_> {
             scratch.walk.top = dentry.0;
             let (mount, dentry) = (parent.plus(at!(mount_vfsmount)), this.follow(at!(mount_point)));
             scratch.walk.at = Location { mount, dentry };
+            scratch.walk.mount_root = mount.follow(at!(vfsmount_root));
             return true;
         }
-
-        let (before, sequence) = (scratch.len, dentry.get::<u32>(at!(dentry_sequence)));
-        let parent = dentry.follow(at!(dentry_parent));
-        if parent.is_null() || !scratch.append(dentry.follow(at!(dentry_name))) {
-            return false;
+        match setting!(dentry_type) {
+            0 => add_name(dentry, scratch),
+            type_id => add_name(dentry.cast(type_id), scratch),
         }
-        barrier();
-        if sequence & 1 != 0 || sequence != dentry.get(at!(dentry_sequence)) {
-            // A rename was changing the name: read it again.
-            scratch.len = before;
-            return true;
-        }
-        if parent == dentry {
-            if before == 0 {
-                scratch.path.form = PathForm::DETACHED;
-            } else {
-                scratch.len = before;
-            }
-            return false;
-        }
-        scratch.walk.at.dentry = parent;
-        true
     }
+}
+
+/// Adds a dentry's name to the text, and moves on to its parent. Returns whether to go on.
+#[inline(always)]
+fn add_name(dentry: impl Pointer, scratch: &mut Scratch) -> bool {
+    let (before, sequence) = (scratch.len, dentry.get::<u32>(at!(dentry_sequence)));
+    let parent = dentry.follow(at!(dentry_parent)).address();
+    if parent.is_null() || !scratch.append(dentry.follow(at!(dentry_name)).address()) {
+        return false;
+    }
+    barrier();
+    if sequence & 1 != 0 || sequence != dentry.get(at!(dentry_sequence)) {
+        // A rename was changing the name: read it again.
+        scratch.len = before;
+        return true;
+    }
+    if parent == dentry.address() {
+        if before == 0 {
+            scratch.path.form = PathForm::DETACHED;
+        } else {
+            scratch.len = before;
+        }
+        return false;
+    }
+    scratch.walk.at.dentry = parent;
+    true
 }
 
 /// Whether the text ends with the components of `--path`.

@@ -35,6 +35,9 @@ pub fn enter(registers: Typed, number: u64) -> Option<()> {
     if !scope::matches_now(task) && !row.traits.has(Traits::EXEC) {
         return None;
     }
+    if row.shape == Shape::FD && is_on_no_storage(task, registers, row) {
+        return None;
+    }
     let Some(thread) = Thread::find_or_add(task) else {
         emit::lose(Lost::NoMemory);
         return None;
@@ -67,6 +70,19 @@ pub fn enter(registers: Typed, number: u64) -> Option<()> {
     thread.call.began = now();
     thread.phase = Phase::CALLING;
     Some(())
+}
+
+/// Whether the call is on a socket, a pipe or the like. Those can be most of a machine's calls, and so
+/// leave before anything is stored.
+#[inline(always)]
+fn is_on_no_storage(task: Typed, registers: Typed, row: &Row) -> bool {
+    // Without a cast, this would add three calls of a helper to each call on a file.
+    if row.fd != 0 || is_32_bit(task) || !on!(file_slot_type) {
+        return false;
+    }
+    let slot = file::slot_of_fd(task, registers.get::<u64>(argument_at!(0, 0)) as i32);
+    let file = slot.cast(setting!(file_slot_type)).follow(0);
+    !file.address().is_null() && !file::may_count(file.follow(at!(file_inode)))
 }
 
 /// The hot path: a call on an open file.

@@ -79,6 +79,8 @@ pub struct Walk {
     pub at: Location,
     pub root: Location,
     pub own_root: u64,
+    /// The root of the mount that it is in.
+    pub mount_root: Address,
     /// The length of the text when the walk left the first mount, and when it passed iortop's root.
     pub below_mount: u64,
     pub below_own_root: u64,

@@ -1,6 +1,7 @@
 //! A map that forgets what has not been used for a while.
 
 use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 use std::hash::Hash;
 
 use foldhash::HashMap;
@@ -29,11 +30,12 @@ impl<K: Hash + Eq + Clone, V> Generations<K, V> {
     }
 
     pub fn get(&mut self, key: &K) -> Option<&V> {
-        if !self.current.contains_key(key) {
-            let value = self.older.iter_mut().find_map(|older| older.remove(key))?;
-            self.current.insert(key.clone(), value);
-        }
-        self.current.get(key)
+        Some(match self.current.entry(key.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                place.insert(self.older.iter_mut().find_map(|older| older.remove(key))?)
+            }
+        })
     }
 
     pub fn age(&mut self) {

@@ -1,6 +1,7 @@
 //! Loading the probe into the kernel, and reading what it gives.
 
 mod attached;
+mod code;
 mod errors;
 mod hash_keys;
 mod hooks;

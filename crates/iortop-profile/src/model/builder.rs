@@ -20,9 +20,12 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct Builder {
     pub(crate) paths: Trie,
+    /// That of the last path asked for, which is likely that of the next, and its node.
+    last_directory: (Vec<u8>, u32),
     pub(crate) frames: Trie,
     syscalls: Interner<Name>,
     pub(crate) mounts: Interner<Mount>,
+    last_mount: u32,
     actors: Interner<Arc<Actor>>,
     pub(crate) blockers: Interner<Blocker>,
     processes: Vec<Process>,
@@ -57,7 +60,16 @@ impl Builder {
     /// The node of `path`. Any bytes will do: each `/` starts a component and is part of it, so
     /// `[web]/var/log` is `[web]`, `/var`, `/log`, and a path is its components put together.
     pub fn path(&mut self, path: &[u8]) -> PathId {
-        path::components(path).fold(PathId(0), |parent, component| self.child(parent, component))
+        let below = |paths: &mut Trie, top, path| {
+            path::components(path).fold(top, |parent, component| paths.child(parent, component))
+        };
+        let (directory, name) = path.split_at(path.iter().rposition(|&b| b == b'/').unwrap_or(0));
+        let (known, node) = &mut self.last_directory;
+        if known != directory {
+            directory.clone_into(known);
+            *node = below(&mut self.paths, 0, directory);
+        }
+        PathId(below(&mut self.paths, *node, name))
     }
 
     /// The node for one more component below `parent`.
@@ -83,7 +95,11 @@ impl Builder {
     /// The id of a mount.
     pub fn mount(&mut self, mount: &Mount) -> MountId {
         let known = self.mounts.values().len();
+        if self.mounts.values().get(self.last_mount as usize) == Some(mount) {
+            return MountId(self.last_mount);
+        }
         let id = self.mounts.intern(mount);
+        self.last_mount = id;
         if id as usize == known {
             self.scattered += mount.memory();
         }

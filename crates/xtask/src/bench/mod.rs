@@ -5,6 +5,7 @@
 
 mod names;
 mod rig;
+mod server;
 pub mod soak;
 mod tables;
 mod tracer;
@@ -20,6 +21,7 @@ use clap::ValueEnum;
 use crate::install;
 use crate::shell::{self, Run};
 use rig::Rig;
+use server::Server;
 use tracer::Tracer;
 use trial::Trial;
 use workload::Workload;
@@ -79,6 +81,9 @@ impl Args {
         let runs = |tracer: &Tracer| match tracer {
             Tracer::Bare => true,
             Tracer::Baseline => self.rig.has_baseline(),
+            Tracer::Bpftrace | Tracer::Perf | Tracer::Strace if workload.server().is_some() => {
+                false
+            }
             other => wanted(other),
         };
         Tracer::value_variants().iter().copied().filter(runs).collect()
@@ -113,10 +118,11 @@ fn measure(args: &Args, rig: &Rig) -> Result<()> {
     for &workload in args.workloads() {
         shell::say(format!("measuring {}", workload.title()));
         workload.prepare(rig)?;
+        let server = workload.server().map(|script| Server::start(rig, script)).transpose()?;
         let mut tracers = args.tracers(workload);
         for round in 1..=usize::from(rounds) {
             for &tracer in &tracers {
-                let trial = Trial::run(rig, workload, tracer, length)?;
+                let trial = Trial::run(rig, workload, server.as_ref(), tracer, length)?;
                 results.entry((workload, tracer)).or_default().push(trial);
             }
             tracers.rotate_left(1);

@@ -134,7 +134,7 @@ pub fn all(results: &Results, rounds: u16) -> String {
 fn start_up(results: &Results, of: Tracer) -> String {
     let trials = results.iter().filter(|((_, tracer), _)| *tracer == of);
     let owns = trials.flat_map(|(_, trials)| trials).filter_map(|trial| trial.iortop.as_ref());
-    let times = Rounds(owns.filter_map(|own| Some(own.start_up?.as_secs_f64() * 1e3)).collect());
+    let times = Rounds(owns.map(|own| own.start_up.as_secs_f64() * 1e3).collect());
     if times.0.is_empty() {
         return String::new();
     }

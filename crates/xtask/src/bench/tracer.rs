@@ -8,6 +8,7 @@ use aya::{Btf, Ebpf};
 use clap::ValueEnum;
 
 use super::rig::Rig;
+use super::server::Server;
 use crate::shell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -61,9 +62,17 @@ impl Tracer {
         }
     }
 
-    /// The command that runs `workloads` with these words under this tracer.
-    pub fn command(self, rig: &Rig, words: &[String], has_children: bool) -> Command {
+    /// The command that runs `workloads` with these words under this tracer. Only iortop can watch a
+    /// `server` as well.
+    pub fn command(
+        self,
+        rig: &Rig,
+        words: &[String],
+        has_children: bool,
+        server: Option<&Server>,
+    ) -> Command {
         let with = |mut command: Command, flags: &[&str]| {
+            command.args(server.map(|server| format!("--pid={}", server.pid)));
             command.args(flags).arg("--").arg(&rig.workloads).args(words);
             command
         };

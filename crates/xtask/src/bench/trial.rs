@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, WaitId, WaitIdOptions};
 
 use super::rig::{self, Rig};
+use super::server::Server;
 use super::tracer::{self, Tracer};
 use super::workload::Workload;
 
@@ -21,7 +22,7 @@ pub struct Trial {
 /// What iortop itself took, and whether it was right.
 pub struct Own {
     /// From its start until the traced workload runs.
-    pub start_up: Option<Duration>,
+    pub start_up: Duration,
     /// From then until it has saved the snapshot.
     pub cpu_nanos_per_step: f64,
     /// The share of a core that it used while the workload worked.
@@ -31,7 +32,13 @@ pub struct Own {
 }
 
 impl Trial {
-    pub fn run(rig: &Rig, workload: Workload, tracer: Tracer, length: Duration) -> Result<Self> {
+    pub fn run(
+        rig: &Rig,
+        workload: Workload,
+        server: Option<&Server>,
+        tracer: Tracer,
+        length: Duration,
+    ) -> Result<Self> {
         rig.reset()?;
         let _floor = (tracer == Tracer::Floor)
             .then(|| tracer::attach_floor(workload == Workload::OutsideSwitch))
@@ -41,13 +48,12 @@ impl Trial {
         let watched = if workload.is_outside() { &idle[..] } else { &words };
 
         let began = Instant::now();
-        let command = tracer.command(rig, watched, workload.has_children());
+        let command = tracer.command(rig, watched, workload.has_children(), server);
         let mut traced = Paused::start(command, rig.path("traced.log"))?;
-        // A server's own start is in the way.
-        let start_up = (!workload.is_server()).then(|| began.elapsed());
+        let start_up = began.elapsed();
         let (cpu_before, work_began) = (traced.cpu()?, Instant::now());
         let (steps, nanos_per_step) = if workload.is_outside() {
-            let command = Tracer::Bare.command(rig, &words, false);
+            let command = Tracer::Bare.command(rig, &words, false, None);
             let mut outside = Paused::start(command, rig.path("outside.log"))?;
             let timing = outside.work()?;
             outside.finish()?;

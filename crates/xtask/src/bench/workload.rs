@@ -8,8 +8,8 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::rig::Rig;
+use super::server;
 use super::tracer::Tracer;
-use crate::shell::Run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum Workload {
@@ -39,7 +39,6 @@ pub enum Workload {
 const INSERTS: usize = 5_000;
 const ARCHIVED: usize = 10_000;
 const UNITS: usize = 10;
-const SERVER: &str = "server.sh";
 
 impl Workload {
     pub const QUICK: &[Self] = &[Self::Pread, Self::Stat, Self::Open, Self::Outside];
@@ -62,8 +61,8 @@ impl Workload {
             Self::OutsideSpawn => "starting a process outside the scope",
             Self::OutsideSwitch => "context switch outside the scope",
             Self::Pipe => "a pipe's ping-pong",
-            Self::Redis => "Redis, 100,000 `GET`",
-            Self::Pgbench => "pgbench, 4,000 transactions",
+            Self::Redis => "Redis, 30,000 `GET`",
+            Self::Pgbench => "pgbench, 1,600 transactions",
             Self::Sqlite => "`sqlite3`, 5,000 commits without syncs",
             Self::Tar => "`tar` of 10,000 small files",
             Self::Compile => "`gcc` on 10 files",
@@ -75,8 +74,13 @@ impl Workload {
         self >= Self::Sqlite
     }
 
-    pub fn is_server(self) -> bool {
-        matches!(self, Self::Redis | Self::Pgbench)
+    /// The script of its server, if it has one.
+    pub fn server(self) -> Option<&'static str> {
+        match self {
+            Self::Redis => Some(include_str!("redis.sh")),
+            Self::Pgbench => Some(include_str!("pgbench.sh")),
+            _ => None,
+        }
     }
 
     /// Whether it runs while the tracer watches another process.
@@ -99,7 +103,7 @@ impl Workload {
     pub fn usually_runs_under(self, tracer: Tracer) -> bool {
         match tracer {
             Tracer::Bare | Tracer::Iortop | Tracer::WaitsOnly => true,
-            _ if self == Self::Pipe || self.is_server() => tracer == Tracer::Floor,
+            _ if self == Self::Pipe || self.server().is_some() => tracer == Tracer::Floor,
             Tracer::Core => self == Self::Pread || self.is_beyond_syscalls(),
             Tracer::Preemptible => {
                 matches!(self, Self::Pread | Self::Stat | Self::Outside | Self::Uring)
@@ -139,7 +143,7 @@ impl Workload {
             Self::Spawn | Self::OutsideSpawn => ("spawn", &[]),
             Self::OutsideSwitch => ("switch", &[]),
             Self::Pipe => ("pipe", &[]),
-            Self::Redis | Self::Pgbench => ("server", &[SERVER]),
+            Self::Redis | Self::Pgbench => ("command", server::CLIENT),
             Self::Sqlite => ("command", &["sqlite3", "-init", "../inserts.sql", "db"]),
             Self::Tar => ("command", &["tar", "-cf", "tree.tar", "-C", "..", "tree"]),
             Self::Compile => ("command", &["sh", "../compile.sh"]),
@@ -192,11 +196,6 @@ impl Workload {
                 fs::write(rig.path("unit.c"), unit)?;
                 let each = (0..UNITS).map(|number| format!("gcc -O2 -c ../unit.c -o {number}.o\n"));
                 fs::write(rig.path("compile.sh"), format!("set -e\n{}", String::from_iter(each)))?;
-            }
-            Self::Redis | Self::Pgbench => {
-                let (redis, pgbench) = (include_str!("redis.sh"), include_str!("pgbench.sh"));
-                fs::write(rig.path(SERVER), if self == Self::Redis { redis } else { pgbench })?;
-                rig.command("sh").args([SERVER, "prepare"]).run()?;
             }
             _ => {}
         }

@@ -1,11 +1,12 @@
 //! Writeback: who dirties a file is remembered, and is charged when its pages are sent.
 
-use iortop_abi::{Marks, NoteKind, OwnerNote, PathId};
+use iortop_abi::{Marks, NoteKind, OwnerNote, PathId, Shape, Traits};
 
 use super::bio::Bio;
 use super::owner::{charge, covers, find_owner, is_callers_memory};
 use super::users;
 use crate::naming::argument::{Memory, name_argument};
+use crate::naming::file::ANY_MAPPING;
 use crate::naming::walk::HASHED;
 use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Typed};
 use crate::programs::{syscall, waits_only};
@@ -28,7 +29,7 @@ pub fn dirtied(mapping: Address) -> Option<()> {
         return OWNERS.remove(mapping.0).ok();
     }
     let thread = Thread::find_or_add(task)?;
-    if on!(waits_only) && is_known_owner(task, thread, mapping) {
+    if on!(waits_only) && has_nothing_to_name(task, thread, mapping) {
         return None;
     }
     let mut owner = Owner::default();
@@ -66,12 +67,16 @@ pub fn dirtied(mapping: Address) -> Option<()> {
     Some(())
 }
 
-/// Whether the current task has dirtied this file in this generation. That spares walking its path.
+/// Whether the current call dirties the filesystem's own records, or a file that its thread has dirtied
+/// in this generation. That spares walking a path.
 #[inline(always)]
-fn is_known_owner(task: Typed, thread: &Thread, mapping: Address) -> bool {
-    let known = maps::value(OWNERS.get_ptr_mut(mapping.0)).zip(maps::control());
-    syscall::counted_row(task).is_some()
-        && known.is_some_and(|(known, control)| {
+fn has_nothing_to_name(task: Typed, thread: &Thread, mapping: Address) -> bool {
+    let Some(row) = syscall::counted_row(task) else { return false };
+    let may_write =
+        row.traits.has(Traits::WRITES.union(Traits::AWAITS)) || row.shape == Shape::COPY;
+    let known = || maps::value(OWNERS.get_ptr_mut(mapping.0)).zip(maps::control());
+    !may_write && !covers(ANY_MAPPING, mapping)
+        || known().is_some_and(|(known, control)| {
             (known.actor, known.generation) == (thread.actor, control.generation as u16)
                 && known.is_bound_to(mapping)
         })
