@@ -112,10 +112,11 @@ impl Column {
         Self::Figure(Figure::Metric(metric))
     }
 
-    /// Whether it is unknown where only the waits were recorded.
-    pub fn is_of_calls(self) -> bool {
+    /// Whether it is unknown in `all` because only the waits were recorded.
+    pub fn is_hidden_by_waits(self, all: &Totals) -> bool {
         let derived = [Self::CACHED, Self::SIZE, Self::SEQUENTIAL, Self::ERRORS, Self::MISSES];
-        Metric::OF_CALLS.iter().copied().map(Self::of).chain(derived).any(|it| it == self)
+        let mut of_calls = Metric::OF_CALLS.iter().copied().map(Self::of).chain(derived);
+        all.has_only_waits() && of_calls.any(|it| it == self)
     }
 
     /// Its name in a saved view, its heading, and the cells that its values need.

@@ -138,7 +138,8 @@ fn write(out: &mut dyn Write, comparison: &Comparison, ink: Ink) -> io::Result<(
         let totals = [row.before.as_ref(), row.after.as_ref()];
         let pair = |metric| Pair::of(comparison, Column::Metric(metric), totals);
         let [old, new, ..] = pair(Metric::Count).cells();
-        let is_uncounted = diff.before.totals.uncounted && diff.after.totals.uncounted;
+        let is_uncounted =
+            diff.before.totals.has_only_waits() && diff.after.totals.has_only_waits();
         let calls = if metric == Metric::Count || is_uncounted {
             String::new()
         } else {

@@ -129,7 +129,7 @@ fn totals(Report { overview, totals, diagnosis, .. }: &Report) -> [Line; 6] {
     let about = if_partial(Metric::DiskRead, "about ");
     let latency = |metric: Metric| figure(metric).map(|text| format!("{metric} {text}"));
     let calls = totals.get(Metric::Count).map(grouped);
-    let has_only_waits = calls.is_none() && overview.is_waits_only();
+    let has_only_waits = totals.has_only_waits();
     let calls = if has_only_waits { "not counted with --waits-only".into() } else { known(calls) };
     let asleep = if has_only_waits { "asleep " } else { "" };
     [

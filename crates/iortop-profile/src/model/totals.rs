@@ -79,9 +79,14 @@ impl Totals {
         })
     }
 
-    /// Whether there was any call or, where calls were not counted, any time in one.
+    /// Whether all its rows are from captures of only the waits. An import without counts has a single metric.
+    pub fn has_only_waits(&self) -> bool {
+        self.uncounted && self.figures.blocked.is_some() && self.figures.time.is_some()
+    }
+
+    /// Whether there was any call or, where only the waits were recorded, any of those.
     pub fn has_calls(&self) -> bool {
-        self.figures.count > 0 || self.uncounted && self.figures.time > Some(Nanos(0))
+        self.figures.count > 0 || self.has_only_waits() && self.figures.time > Some(Nanos(0))
     }
 
     /// ERR: the failed calls that are not routine.
@@ -142,7 +147,8 @@ impl Totals {
         let mut figures = Figures::default();
         figures.replace_sums(|metric, _| zero(metric));
         let (errors, syncs) = (zero(Metric::Errors), zero(Metric::Syncs));
-        let uncounted = recorded.has(Metric::Time) && !recorded.has(Metric::Count);
+        let is_timed = recorded.has(Metric::Time) && recorded.has(Metric::Blocked);
+        let uncounted = is_timed && !recorded.has(Metric::Count);
         Self { figures, errors, misses: errors, syncs, uncounted, ..Self::default() }
     }
 }

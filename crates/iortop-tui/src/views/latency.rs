@@ -155,7 +155,7 @@ impl Bands {
             ("max", now.figures.max.filter(|_| !gaps)),
         ];
         let marks = marks.into_iter().filter_map(|(name, level)| Some((name, level?))).collect();
-        let noun = if now.uncounted { "sleeps" } else { "calls" };
+        let noun = if now.has_only_waits() { "sleeps" } else { "calls" };
         Ok(Self { gaps, noun, bands, marks, bar, window: context.span })
     }
 

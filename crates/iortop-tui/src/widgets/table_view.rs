@@ -116,7 +116,7 @@ impl<K: TableKind> TableView<K> {
                 Column::Why if !has_causes => *rank = ON_DEMAND,
                 Column::Pid | Column::Why | Column::TopProcess | Column::Errnos => {}
                 _ if is_import && value.is_none() => *rank = ON_DEMAND,
-                _ if column.is_of_calls() && all.uncounted => *rank = ON_DEMAND,
+                _ if column.is_hidden_by_waits(all) => *rank = ON_DEMAND,
                 // With a baseline, nothing in the window is a change too.
                 _ if column.figure().is_none() || context.baseline.is_some() => {}
                 Column::TIME | Column::CALLS => {}

@@ -130,7 +130,7 @@ impl Section {
         all: &Totals,
         most: usize,
     ) {
-        let is_known = |(column, _): &(Column, u8)| !(column.is_of_calls() && all.uncounted);
+        let is_known = |(column, _): &(Column, u8)| !column.is_hidden_by_waits(all);
         let table = sheet.table(TableLayout {
             heading: self.heading.to_owned(),
             label_width: 64,

@@ -108,7 +108,7 @@ pub fn figures(sheet: &mut Sheet, context: &Context, all: &Totals, intervals: &[
         figure(Column::SYNCS, "", " syncs"),
         activity(context, intervals),
     ];
-    if all.uncounted && all.has_calls() {
+    if all.has_only_waits() {
         let waits = words::counted(all.figures.latencies.count(), "sleep");
         let parts =
             [Some(waits), figure(Column::TIME, "taking ", ""), activity(context, intervals)];
