@@ -51,7 +51,9 @@ global!(
             return PathId::UNNAMED;
         };
         let magic = describe_file(dentry, coarse, scratch);
-        if purpose == Purpose::File && scratch.path.storage == 0 && !on!(all) {
+        let is_storage = is_storage_mode(scratch.path.mode as u16) & holds_data(magic as u32);
+        scratch.path.storage = is_storage.into();
+        if purpose == Purpose::File && !is_storage && !on!(all) {
             return PathId::NONE;
         }
         scratch.walk.at.mount = mount;
@@ -76,13 +78,10 @@ global!(
     /// Begins the note of a file, and sets the dentry at which its walk starts. Returns the number of
     /// its type of filesystem.
     fn describe_file(dentry: Address, coarse: bool, scratch: &mut Scratch) -> u64 {
-        let magic = match setting!(dentry_type) {
+        match setting!(dentry_type) {
             0 => read_file(dentry, coarse, scratch),
             type_id => read_file(dentry.cast(type_id), coarse, scratch),
-        };
-        let is_storage = is_storage_mode(scratch.path.mode as u16) & holds_data(magic as u32);
-        scratch.path.storage = is_storage.into();
-        magic
+        }
     }
 );
 
