@@ -4,8 +4,8 @@ use rustix::process::Signal;
 
 use crate::common::{notes, suspend};
 use crate::support::{
-    Process, Recorder, Recording, Rows, Scratch, iortop_path, needs, shell, wait_until, workload,
-    workloads_path,
+    Process, Recorder, Recording, Rows, Scratch, find_program, iortop_path, needs, shell,
+    wait_until, workload, workloads_path,
 };
 
 const SMALL: [&str; 2] = ["--max-memory", "32MiB"];
@@ -23,11 +23,11 @@ fn scratch() -> Scratch {
 /// are the quickest way to fill most of the ring first.
 fn record_flood(dir: &Scratch, noise: &str) -> Recording {
     let script = format!(
-        "set -e; $W steps pause; $W stat-long-names 400; $W {noise}; {QUIET}; sleep 1.5; $W steps pause"
+        "set -e; $W steps pause; $W stat-long-names 400; $W {noise}; {QUIET}; $SLEEP 1.5; $W steps pause"
     );
     // Searches for programs and libraries would add to the flood, by how the tests were started.
     let mut command = shell(&script);
-    command.env("LD_LIBRARY_PATH", "").env("PATH", "/usr/bin:/bin");
+    command.env("LD_LIBRARY_PATH", "").env("SLEEP", find_program("sleep").unwrap());
     let mut recorder = Recorder::around(dir, &SMALL, &command);
     let iortop = &mut recorder.process;
     iortop.await_pause();
