@@ -157,9 +157,10 @@ fn waiting_for_deep_queues_blocks_as_long_as_fio_is_off_the_cpu() {
     on_slow_disk(|dir| {
         prepare(dir, "$W fill libaio 4; $W fill io_uring 4; sync libaio io_uring");
         let job = |engine| format!("--name={engine} --filename={engine} --ioengine={engine} ");
+        // Nothing is to preempt fio: only full tracing would see that, as a part of a request's wait.
         let fio = format!(
-            "exec fio --output-format=json --thread --disk_util=0 --clocksource=clock_gettime --direct=1 \
-             --rw=randread --iodepth=32 --time_based --runtime=2 {} {}",
+            "exec chrt -f 1 fio --output-format=json --thread --disk_util=0 --clocksource=clock_gettime \
+             --direct=1 --rw=randread --iodepth=32 --time_based --runtime=2 {} {}",
             job("libaio"),
             job("io_uring"),
         );
