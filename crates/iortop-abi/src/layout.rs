@@ -151,6 +151,11 @@ layout! {
         bio_device: "bio.bi_bdev",
         device_number: "block_device.bd_dev|block_device.bd_device.devt",
     }
+    Detail("waits for AIO, under --waits-only") {
+        mm_aio_contexts: "mm_struct.ioctx_table",
+        aio_contexts: "kioctx_table.table",
+        aio_tail: "kioctx.tail",
+    }
     Detail("who holds a lock") {
         inode_locks: "inode.i_flctx",
         locks_flock: "file_lock_context.flc_flock",

@@ -76,14 +76,14 @@ fn batch(args: &Args) -> io::Result<()> {
     files.iter().try_for_each(|[_, written]| written.sync_data())
 }
 
-/// `FILE`: reads its first page directly 20 times, and prints the nanoseconds that took. Then it waits
+/// `FILE`: reads its first page directly 100 times, and prints the nanoseconds that took. Then it waits
 /// for a second with nothing under way, as a server's loop does.
 fn then_idle(args: &Args) -> io::Result<()> {
     let file = File::options().read(true).custom_flags(libc::O_DIRECT).open(args.path(0))?;
     let (context, mut page, mut read) = (setup(1)?, Page([0; 4096]), write_of_a_byte(&file));
     (read.aio_lio_opcode, read.aio_buf, read.aio_nbytes) = (READ, page.0.as_mut_ptr() as u64, 4096);
     let began = Instant::now();
-    (0..20).try_for_each(|_| complete(context, &mut [read], 4096))?;
+    (0..100).try_for_each(|_| complete(context, &mut [read], 4096))?;
     writeln!(io::stdout(), "{}", began.elapsed().as_nanos())?;
     let (mut event, timeout) = ([0_usize; 4], libc::timespec { tv_sec: 0, tv_nsec: 250_000_000 });
     (0..4).try_for_each(|_| {

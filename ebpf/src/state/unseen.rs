@@ -2,6 +2,7 @@
 
 use iortop_abi::Call;
 
+use crate::plumbing::kernel::Address;
 use crate::state::waits::Holder;
 
 #[repr(C)]
@@ -14,8 +15,8 @@ pub struct Unseen {
     pub contended_in: u64,
     pub holder: Holder,
     pub submission: Submission,
-    /// A wait for AIO that lasts until then was for nothing.
-    pub deadline: u64,
+    /// A wait for AIO that ends with its ring still here was for nothing.
+    pub idle_tail: u32,
 }
 
 /// An `io_submit`.
@@ -23,7 +24,9 @@ pub struct Unseen {
 pub struct Submission {
     pub call: Call,
     pub generation: u64,
-    pub context: u64,
-    /// Where its context's ring stood.
-    pub completions: u32,
+    /// Its context, as the caller knows it and as the kernel does.
+    pub number: u64,
+    pub context: Address,
+    /// Where the context's ring stood.
+    pub tail: u32,
 }

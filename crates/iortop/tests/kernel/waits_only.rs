@@ -100,7 +100,7 @@ fn waiting_for_aio_with_no_request_under_way_is_no_wait() {
         prepare(dir, "$W fill f 1; $W evict f");
         let recording = dir.record(ONLY, &workload("aio-then-idle f"));
         let reads = recording.by("path,syscall").on(dir.join("f")).with("syscall", "aio:read");
-        assert_eq!(reads.disk_read(), 20 * 4096);
+        assert_eq!(reads.disk_read(), 100 * 4096);
         assert_within(reads.only().time_ns, &(1..=recording.stdout.trim().parse().unwrap()));
     });
 }

@@ -4,9 +4,8 @@
 use iortop_abi::{BlockerId, Call, CallIndex, Cause, Marks, Reason};
 
 use crate::naming::actor::current_actor;
-use crate::plumbing::kernel::{Step, Typed, User, now, repeat};
+use crate::plumbing::kernel::{Address, Pointer, Step, Typed, User, repeat};
 use crate::programs::aio::{iocb_at, read_iocb};
-use crate::programs::syscall::is_32_bit;
 use crate::state::emit::emit_call;
 use crate::state::maps;
 use crate::state::scratch::Lane;
@@ -16,11 +15,23 @@ use crate::state::thread::Thread;
 const LOOKED_AT: u64 = 32;
 /// User space forgets a name that is older.
 const GENERATIONS: u64 = 2;
+/// No ring is so long.
+const NO_TAIL: u32 = u32::MAX;
 
-/// A context's number is the address of its ring, where this counts the completions.
+/// The kernel's side of a context of the current task. Its number is the address of its ring, which
+/// begins with its index.
 #[inline(always)]
-fn completions(context: u64) -> u32 {
-    User(context).get(12).unwrap_or(0)
+fn find_context(number: u64) -> Option<Address> {
+    let mm = Typed::current_task().address().follow(at!(task_mm));
+    let contexts = mm.follow(at!(mm_aio_contexts)).plus(at!(aio_contexts));
+    let context = contexts.slot(User(number).get(0)?).follow(0);
+    (has!(aio_tail) && !context.is_null()).then_some(context)
+}
+
+/// Each completion moves this on.
+#[inline(always)]
+fn tail(context: Address) -> u32 {
+    context.get(at!(aio_tail))
 }
 
 global!(
@@ -28,7 +39,7 @@ global!(
     /// several. Returns whether they count.
     pub fn read_batch(thread: &mut Thread) -> bool {
         let Some((row, fd, _)) = iocb_at(thread, 0).and_then(read_iocb) else { return false };
-        (thread.call.index, thread.call.fd, thread.unseen.deadline) = (row.index, fd, u64::MAX);
+        (thread.call.index, thread.call.fd, thread.unseen.idle_tail) = (row.index, fd, NO_TAIL);
         repeat(thread.args[1].min(LOOKED_AT) as u32, CompareFd(thread));
         true
     }
@@ -51,38 +62,33 @@ impl Step for CompareFd<'_> {
 global!(
     /// Remembers `thread.call`, which is an `io_submit`.
     pub fn note_submission(thread: &mut Thread) {
-        let Some(control) = maps::control() else { return };
+        let (Some(control), Some(context)) = (maps::control(), find_context(thread.args[0])) else {
+            return;
+        };
         let latest = &mut thread.unseen.submission;
         (latest.call, latest.generation) = (thread.call, control.generation);
-        (latest.context, latest.completions) = (thread.args[0], completions(thread.args[0]));
+        (latest.number, latest.context, latest.tail) = (thread.args[0], context, tail(context));
     }
 );
 
 global!(
-    /// Describes a sleep in `io_getevents(context, least, most, events, timeout)`. Returns whether the
+    /// Describes a sleep in `io_getevents`. Returns whether the
     /// thread may have a request to wait for.
     pub fn describe_wait(thread: &mut Thread) -> bool {
         let (Some(control), latest) = (maps::control(), &mut thread.unseen.submission) else {
             return false;
         };
-        let is_pending = latest.completions == completions(thread.args[0]);
         if latest.call.index == CallIndex::NONE
-            || latest.context != thread.args[0]
+            || latest.number != thread.args[0]
             || control.generation.wrapping_sub(latest.generation) > GENERATIONS
         {
             return false;
         }
-        // A program with nothing under way can wait here too, and is then woken by its timeout.
-        let timeout = User(thread.args[4]).get::<[u64; 2]>(0);
-        thread.unseen.deadline = match timeout {
-            Some([seconds, nanos]) if !is_pending && !is_32_bit(Typed::current_task()) => {
-                now().saturating_add(seconds.min(1 << 32) * 1_000_000_000).saturating_add(nanos)
-            }
-            _ => u64::MAX,
-        };
-        if is_pending {
-            // Each record of this sleep keeps the name alive.
-            latest.generation = control.generation;
+        // A program with nothing under way can wait here too, until its timeout or a signal.
+        thread.unseen.idle_tail = tail(latest.context);
+        if thread.unseen.idle_tail == latest.tail {
+            // Nothing has completed since the submission. Each record of this sleep keeps its name alive.
+            (thread.unseen.idle_tail, latest.generation) = (NO_TAIL, control.generation);
         }
         thread.call = Call { marks: Marks::HAS_FLAGS, ..latest.call };
         thread.call.actor = current_actor(thread, Lane::SWITCH);
@@ -90,13 +96,10 @@ global!(
     }
 );
 
-/// The kernel starts the timer a moment before the thread leaves its CPU.
-const TIMER_LEAD: u64 = 50_000;
-
 #[inline(always)]
 pub fn wake(thread: &mut Thread) {
     let call = &mut thread.call;
-    if call.ended.saturating_add(TIMER_LEAD) < thread.unseen.deadline {
+    if tail(thread.unseen.submission.context) != thread.unseen.idle_tail {
         (call.reason, call.apart) = (Reason::new(Cause::ASYNC, BlockerId::NONE), call.latency());
         emit_call(call);
     }
