@@ -42,10 +42,13 @@ impl Recording {
         assert!(wrong.is_empty(), "{wrong:?}");
     }
 
+    /// In alphabetical order. The report's own is by cost, which two findings can nearly share.
     pub fn finding_ids(&self) -> Vec<String> {
         let report = self.report();
         let findings = report["findings"].as_array().unwrap().iter();
-        findings.map(|finding| finding["id"].as_str().unwrap().into()).collect()
+        let mut ids = Vec::from_iter(findings.map(|it| it["id"].as_str().unwrap().to_owned()));
+        ids.sort();
+        ids
     }
 
     /// The finding with this id, whose message must have all these parts.
