@@ -1,5 +1,6 @@
 //! Each cause of time, from a workload that has it. Those that need a limit are in `limits`.
 
+use std::path::Path;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -31,7 +32,7 @@ fn cold_reads_and_faults_wait_for_the_disk_which_is_named() {
         prepare(dir, "$W fill f 16; $W fill mapped 1; $W evict f; $W evict mapped");
         let (device, _) = device_of(dir);
         // With readahead there can be a single fault, which the disk may answer before it sleeps.
-        let script = "$W random-reads f 2 4; $W map-read-by-page mapped";
+        let script = "$W random-reads f 4 4; $W map-read-by-page mapped";
         let waits = Waits::watch();
         let recording = dir.record(&[], &shell(script));
         let waits = waits.agree_with(&recording, &["f", "mapped"].map(|name| dir.join(name)));
@@ -118,24 +119,43 @@ pub fn stuck(recorder: Recorder, cause: &str, process: &Process) -> (Recording, 
     (recording, call.clone())
 }
 
+/// Resumes `process` into an obstacle that goes when it is dropped. Its call on `file` must have
+/// `cause` while it lasts and after, and the first screen must have `screen`.
+#[track_caller]
+pub fn assert_stuck_at<T>(
+    obstacle: impl FnOnce() -> T,
+    mut process: Process,
+    file: &Path,
+    cause: &str,
+    screen: &[&str],
+) {
+    let scope = ["--pid", &process.pid().to_string()];
+    let (whole, waits) = (Recorder::start(&scope), Waits::watch());
+    // It comes last, or the time that the others take to start would thin out the wait.
+    let brief = Recorder::start(&scope);
+    let obstacle = obstacle();
+    process.resume();
+    stuck(brief, cause, &process).0.assert_first_screen(screen);
+    drop(obstacle);
+    process.finish().succeeded();
+    let recording = whole.finish();
+    recording.assert_cause(file, cause);
+    waits.agree_with(&recording, &[file]);
+}
+
 #[test]
 fn a_fuse_server_that_does_not_answer_is_remote_while_it_lasts_and_after() {
     needs!(Root, Filesystem("fuse"));
     isolated(|dir| {
-        let mut reader =
-            Process::paused(steps("name reader; pause; fail stat m/f").current_dir(dir));
-        let scope = ["--pid", &reader.pid().to_string()];
-        let (early, whole) = (Recorder::start(&scope), Recorder::start(&scope));
-        let waits = Waits::watch();
-        let hung = HungMount::on(dir.join("m"));
-        reader.resume();
-        let (recording, _) = stuck(early, "remote", &reader);
-        recording.assert_first_screen(&["reader waits", "remote server", "1 in flight"]);
-        drop(hung);
-        reader.finish().succeeded();
-        let recording = whole.finish();
-        recording.assert_cause(dir.join("m/f"), "remote");
-        waits.agree_with(&recording, &[dir.join("m/f")]);
+        let reader = Process::paused(steps("name reader; pause; fail stat m/f").current_dir(dir));
+        let screen = ["reader waits", "remote server", "1 in flight"];
+        assert_stuck_at(
+            || HungMount::on(dir.join("m")),
+            reader,
+            &dir.join("m/f"),
+            "remote",
+            &screen,
+        );
     });
 }
 

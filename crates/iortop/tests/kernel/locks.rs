@@ -4,7 +4,7 @@ use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
-use crate::causes::stuck;
+use crate::causes::{assert_stuck_at, stuck};
 use crate::common::{assert_within, waits};
 use crate::support::{
     FrozenDisk, Process, Recorder, Recording, Scratch, Waits, needs, on_slow_disk, shell, steps,
@@ -94,20 +94,9 @@ fn sqlite_that_polls_a_busy_database() {
 fn a_frozen_filesystem() {
     needs!(Root);
     on_slow_disk(|dir| {
-        let mut writer =
-            Process::paused(steps("name writer; open f; pause; write 1").current_dir(dir));
-        let scope = ["--pid", &writer.pid().to_string()];
-        let (early, whole) = (Recorder::start(&scope), Recorder::start(&scope));
-        let waits = Waits::watch();
-        let frozen = FrozenDisk::of(dir);
-        writer.resume();
-        let (recording, _) = stuck(early, "lock", &writer);
-        recording.assert_first_screen(&["writer waits", "frozen filesystem", "1 in flight"]);
-        drop(frozen);
-        writer.finish().succeeded();
-        let recording = whole.finish();
-        recording.assert_cause(dir.join("f"), "lock");
-        waits.agree_with(&recording, &[dir.join("f")]);
+        let writer = Process::paused(steps("name writer; open f; pause; write 1").current_dir(dir));
+        let screen = ["writer waits", "frozen filesystem", "1 in flight"];
+        assert_stuck_at(|| FrozenDisk::of(dir), writer, &dir.join("f"), "lock", &screen);
     });
 }
 

@@ -1,10 +1,10 @@
 //! Storage with layers below its filesystem. `cargo xtask vm --full` brings the programs for these.
 
-use crate::causes::stuck;
+use crate::causes::assert_stuck_at;
 use crate::common::{MIB, prepare};
 use crate::device::{Loop, Volume, assert_unknown};
 use crate::filesystems::MAKE_EXT4;
-use crate::support::{FrozenDisk, Process, Recorder, Scratch, Waits, isolated, needs, steps};
+use crate::support::{FrozenDisk, Process, Scratch, isolated, needs, steps};
 
 /// Puts an ext4 on `device`, and compares each way of moving data with the counters of `disks`.
 fn assert_counts_once(dir: &Scratch, storage: &str, device: &str, disks: &[&str]) {
@@ -114,18 +114,9 @@ fn nfs_has_exact_bytes_and_unknown_disk_bytes() {
 
 /// The server's threads stop at its frozen filesystem, and answer again once that is thawed.
 fn assert_a_stopped_server_is_remote(dir: &Scratch) {
-    let mut writer =
+    let writer =
         Process::paused(steps("name writer; open m/g; write 1; pause; fsync").current_dir(dir));
-    let scope = ["--pid", &writer.pid().to_string()];
-    let (early, whole) = (Recorder::start(&scope), Recorder::start(&scope));
-    let waits = Waits::watch();
-    let frozen = FrozenDisk::of(&dir.join("served"));
-    writer.resume();
-    let (recording, _) = stuck(early, "remote", &writer);
-    recording.assert_first_screen(&["writer waits", "remote server of 127.0.0.1:/", "1 in flight"]);
-    drop(frozen);
-    writer.finish().succeeded();
-    let recording = whole.finish();
-    recording.assert_cause(dir.join("m/g"), "remote");
-    waits.agree_with(&recording, &[dir.join("m/g")]);
+    let screen = ["writer waits", "remote server of 127.0.0.1:/", "1 in flight"];
+    let freeze = || FrozenDisk::of(&dir.join("served"));
+    assert_stuck_at(freeze, writer, &dir.join("m/g"), "remote", &screen);
 }
