@@ -3,8 +3,9 @@
 use std::fs;
 
 use crate::cgroup::Cgroups;
-use crate::common::{MIB, assert_near, overlay, prepare};
-use crate::support::{Rows, Scratch, isolated, needs, shell};
+use crate::common::{MIB, assert_within, overlay, prepare};
+use crate::device::moved_by;
+use crate::support::{Rows, Scratch, device_of, isolated, needs, shell};
 
 const SIZE: u64 = 4 * MIB;
 
@@ -57,22 +58,27 @@ fn a_direct_write_from_a_mapped_file_is_not_that_files_writeback() {
 #[ignore = "turns swap on: `cargo xtask vm` runs it"]
 fn a_buffer_that_is_swapped_in_is_no_read_of_the_file() {
     needs!(Guest);
-    let swapped_in = || {
+    let swapped = || {
         let counts = fs::read_to_string("/proc/vmstat").unwrap();
-        let pages = counts.lines().find_map(|line| line.strip_prefix("pswpin "));
-        pages.unwrap().parse::<u64>().unwrap() * 4096
+        ["pswpin ", "pswpout "].map(|name| {
+            let pages = counts.lines().find_map(|line| line.strip_prefix(name));
+            pages.unwrap().parse::<u64>().unwrap() * 4096
+        })
     };
     let dir = Scratch::under("/mnt/ext4");
     let cgroup = Cgroups::of(&dir);
     cgroup.limit("memory.max", "8M");
-    prepare(&dir, "$W fill swap 32; chmod 600 swap; mkswap swap; swapon swap");
-    let before = swapped_in();
-    let recording = dir.record(&[], &shell(&cgroup.around("$W write-from-memory f 16")));
-    let swapped = swapped_in() - before;
+    prepare(&dir, "$W fill swap 32; chmod 600 swap; mkswap swap; sync -f .; swapon swap");
+    let before = swapped();
+    let (recording, [_, written]) = moved_by(&[&device_of(&dir).0], || {
+        dir.record(&[], &shell(&cgroup.around("$W write-from-memory f 16")))
+    });
+    let [swapped_in, swapped_out] = [0, 1].map(|way| swapped()[way] - before[way]);
     prepare(&dir, "swapoff swap");
 
-    assert!(swapped > 4 * MIB, "only {swapped} bytes were swapped in");
+    assert!(swapped_in > 4 * MIB, "only {swapped_in} bytes were swapped in");
     let file = recording.by("path").on(dir.join("f"));
     assert!(file.only().disk_read_bytes.is_some_and(|read| read < MIB / 4));
-    assert_near(file.disk_written(), 16 * MIB, "written");
+    // Short of memory, the kernel writes some pages twice.
+    assert_within(file.only().disk_write_bytes, &(16 * MIB..=written - swapped_out));
 }
