@@ -78,7 +78,14 @@ fn a_committer_without_a_cpu_is_not_taken_for_a_slow_disk() {
 #[test]
 fn syncs_beside_the_making_of_files_wait_for_the_journal() {
     needs!(Root);
-    on_slow_disk(assert_syncs_wait_for_the_journal);
+    on_slow_disk(|dir| {
+        let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
+        let waits = Waits::watch();
+        let recording = dir.record(&[], &workload("commits f 1.5 0"));
+        waits.agree_with(&recording, &[dir.join("f")]);
+        recording.assert_cause(dir.join("f"), "journal");
+        recording.assert_first_screen(&["for the journal of"]);
+    });
 }
 
 #[test]
@@ -88,23 +95,22 @@ fn so_they_do_on_xfs() {
     assert_some_syncs_wait_for_the_journal(&Scratch::under("/mnt/xfs"));
 }
 
-fn assert_syncs_wait_for_the_journal(dir: &Scratch) {
-    let recording = assert_some_syncs_wait_for_the_journal(dir);
-    recording.assert_cause(dir.join("f"), "journal");
-    recording.assert_first_screen(&["for the journal of"]);
-}
-
 /// On a fast disk, a sync's own work can outweigh its waits.
-pub fn assert_some_syncs_wait_for_the_journal(dir: &Scratch) -> Recording {
+pub fn assert_some_syncs_wait_for_the_journal(dir: &Scratch) {
     let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
+    let committer =
+        Process::paused(shell("$W steps pause; exec $W commits f 1.5 0").current_dir(dir));
+    // A sleep includes the wake-up work of a probe that was attached earlier. Emulated, that of
+    // `--waits-only` is a tenth of sleeps as short as these, so it comes second.
+    let recorder = Recorder::start(&["--pid", &committer.pid().to_string()]);
     let waits = Waits::watch();
-    let recording = dir.record(&[], &workload("commits f 1.5 0"));
+    committer.finish().succeeded();
+    let recording = recorder.finish();
     waits.agree_with(&recording, &[dir.join("f")]);
     recording.assert_explained();
     let times =
         recording.by("syscall,cause").with("syscall", "fsync").tally("cause", |row| row.time_ns);
     assert!(times.get("journal") >= Some(&(times.get("disk").unwrap_or(&0) / 5)), "{times:?}");
-    recording
 }
 
 /// The one call in flight, after the recorder has watched it for two seconds. It must be the verdict.
