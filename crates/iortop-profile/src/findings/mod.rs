@@ -144,7 +144,7 @@ impl Profile {
                 cancel.check()?;
                 let suspicions = (id.rule().judge)(&mut judge, cancel)?;
                 let matters = |it: &Suspicion| {
-                    it.is_shown && (!id.is_about_time() || it.is_costly(process.life))
+                    it.is_shown && (!id.is_about_time() || it.is_costly(id, process.life))
                 };
                 for suspicion in suspicions.into_iter().filter(matters) {
                     let kind = (id, suspicion.variant, suspicion.comm.clone());

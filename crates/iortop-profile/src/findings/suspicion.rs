@@ -1,8 +1,9 @@
 //! The evidence for a finding, before it is put into words.
 
+use super::FindingId;
 use super::activity::{File, ProcessActivity, RowKind};
 use crate::basics::units::add_known;
-use crate::model::{Figures, NOT_SAMPLED};
+use crate::model::{Cause, Figures, NOT_SAMPLED};
 use crate::store::Map;
 use crate::{Bytes, Errno, Name, Nanos, Op, Pid};
 
@@ -51,6 +52,8 @@ pub(super) struct Suspicion {
     pub is_shown: bool,
     pub is_waits_only: bool,
     pid: Option<Pid>,
+    /// How long the calls at fault were ready to run and had no CPU.
+    runqueue: Nanos,
 }
 
 impl Suspicion {
@@ -74,6 +77,7 @@ impl Suspicion {
             is_shown: false,
             is_waits_only: process.is_waits_only,
             pid: process.id.map(|id| id.key.pid),
+            runqueue: Nanos(0),
         }
     }
 
@@ -101,6 +105,8 @@ impl Suspicion {
         self.figures.merge_sums(figures);
         self.size += figures.file_size;
         self.is_shown |= file.is_shown();
+        self.runqueue +=
+            file.sum(|it| is(it) && it.is_for(Cause::Runqueue)).time.unwrap_or_default();
         if let Some(pid) = self.pid {
             add_weight(self.pids.entry(pid).or_default(), (figures.time, figures.count));
         }
@@ -123,9 +129,13 @@ impl Suspicion {
     }
 
     /// Whether it takes enough of its process's `life` to be worth mending, or that cannot be told.
-    pub fn is_costly(&self, life: Option<Nanos>) -> bool {
+    pub fn is_costly(&self, id: FindingId, life: Option<Nanos>) -> bool {
         const PERCENT: u64 = 2;
-        self.figures.time.zip(life).is_none_or(|(cost, life)| is_share(cost.0, life.0, PERCENT))
+        // A call is not to blame for being preempted. A finding about waits has only its own cause's time.
+        let excused = if id.needs_only_waits() { 0 } else { self.runqueue.0 };
+        self.figures.time.zip(life).is_none_or(|(cost, life)| {
+            is_share(cost.0.saturating_sub(excused), life.0.saturating_sub(excused), PERCENT)
+        })
     }
 
     pub fn merge(&mut self, other: Self) {

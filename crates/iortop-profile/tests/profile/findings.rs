@@ -197,6 +197,15 @@ fn a_finding_costs_a_fiftieth_of_its_processs_life_unless_it_is_about_errors() {
 }
 
 #[test]
+fn waiting_for_a_cpu_does_not_make_cheap_calls_costly() {
+    let stat = |latency| taking(latency, call(Op::Stat, "/conf"));
+    let with_one_wait = |cause| {
+        raised([(2000, stat("1us")), (1, build!(Call { cause: Some(cause), ..stat("90ms") }))])
+    };
+    assert_eq!((&*with_one_wait(Cause::Disk), &*with_one_wait(Cause::Runqueue)), ("restat", ""));
+}
+
+#[test]
 fn a_reread_is_five_times_what_is_new() {
     let of = |mebibytes: u64| build!(Sample { file_size: Bytes(mebibytes << 20) });
     let (reading, writing) = (taking("1ms", read("/data", 1 << 20)), write("/data", 1 << 20));

@@ -102,6 +102,7 @@ impl Scene {
             actor: builder.actor(&call.actor),
             flags: call.flags,
             errno: call.errno,
+            cause: call.cause,
             stack: call.stack.iter().fold(StackId(0), |caller, frame| builder.frame(caller, frame)),
         });
         let row = builder.row(key);
