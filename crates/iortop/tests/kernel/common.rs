@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
+
 use crate::support::{
     Process, Recorder, Recording, Row, Rows, Scratch, mount, run, shell, wait_until,
 };
@@ -102,10 +104,12 @@ pub fn status(process: &Process, name: &str) -> String {
     status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim().to_owned()
 }
 
-/// Stops a process, and waits until it has stopped.
+/// Stops a process, and waits until all its threads have stopped.
 pub fn suspend(process: &Process) {
-    process.signal(rustix::process::Signal::STOP);
-    wait_until("it stops", || status(process, "State:").starts_with('T').then_some(()));
+    process.signal(Signal::STOP);
+    let pid = Pid::from_raw(process.pid().cast_signed()).unwrap();
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG;
+    wait_until("it stops", || rustix::process::waitid(WaitId::Pid(pid), options).unwrap());
 }
 
 /// The notes of a report, a line each.

@@ -1,6 +1,6 @@
 //! Things that programs may do, and seldom do.
 
-use crate::common::{calls, prepare, record_from_pause, written};
+use crate::common::{calls, prepare, record_from_pause, suspend, written};
 use crate::support::{
     Process, Recorder, Scratch, emulated, isolated, needs, run, shell, steps, workload,
 };
@@ -105,12 +105,15 @@ fn an_orphan_is_followed_and_a_stranger_that_gets_a_traced_pid_is_not() {
         prepare(dir, "echo >go");
         parent.finish().succeeded();
 
-        // This namespace's own counter, so that the next process has the same pid.
+        // This namespace's own counter, so that the next process has the same pid. iortop's threads
+        // draw on it too.
+        suspend(&recorder.process);
         std::fs::write("/proc/sys/kernel/ns_last_pid", (pid - 1).to_string()).unwrap();
         assert_eq!(
             run(steps("tid; open stranger; write 1").current_dir(dir)).trim(),
             pid.to_string()
         );
+        recorder.process.signal(rustix::process::Signal::CONT);
         keeper.finish().succeeded();
         assert_eq!(written(&recorder.stop().by("path"), dir), "orphan=3");
     });
