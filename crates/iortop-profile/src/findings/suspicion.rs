@@ -105,15 +105,19 @@ impl Suspicion {
         self.figures.merge_sums(figures);
         self.size += figures.file_size;
         self.is_shown |= file.is_shown();
-        self.runqueue +=
-            file.sum(|it| is(it) && it.is_for(Cause::Runqueue)).time.unwrap_or_default();
         if let Some(pid) = self.pid {
             add_weight(self.pids.entry(pid).or_default(), (figures.time, figures.count));
         }
         for (segment, row) in file.rows() {
             let kind = RowKind::of(segment, row);
-            if kind.key.stack.0 != 0 && is(kind) {
-                let sums = segment.figures.sums(row.figures);
+            if !is(kind) {
+                continue;
+            }
+            let sums = segment.figures.sums(row.figures);
+            if kind.is_for(Cause::Runqueue) {
+                self.runqueue += sums.time.unwrap_or_default();
+            }
+            if kind.key.stack.0 != 0 {
                 let stack = segment.stack(kind.key.stack);
                 if stack.iter().any(|frame| **frame != *NOT_SAMPLED.as_bytes()) {
                     add_weight(self.stacks.entry(stack).or_default(), (sums.time, sums.count));
@@ -144,6 +148,7 @@ impl Suspicion {
         }
         self.figures.merge_sums(&other.figures);
         self.size += other.size;
+        self.runqueue += other.runqueue;
         self.is_waits_only |= other.is_waits_only;
         self.part = self.part.saturating_add(other.part);
         self.whole = self.whole.saturating_add(other.whole);
