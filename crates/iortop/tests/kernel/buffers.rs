@@ -73,7 +73,8 @@ fn a_buffer_that_is_swapped_in_is_no_read_of_the_file() {
     let (recording, [_, written]) = moved_by(&[&device_of(&dir).0], || {
         dir.record(&[], &shell(&cgroup.around("$W write-from-memory f 16")))
     });
-    let [swapped_in, swapped_out] = [0, 1].map(|way| swapped()[way] - before[way]);
+    let after = swapped();
+    let [swapped_in, swapped_out] = [0, 1].map(|way| after[way] - before[way]);
     prepare(&dir, "swapoff swap");
 
     assert!(swapped_in > 4 * MIB, "only {swapped_in} bytes were swapped in");

@@ -82,7 +82,7 @@ fn syncs_beside_the_making_of_files_wait_for_the_journal() {
         let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
         let waits = Waits::watch();
         let recording = dir.record(&[], &workload("commits f 1.5 0"));
-        waits.agree_with(&recording, &[dir.join("f")]);
+        assert_journal_is_a_cause(&recording, waits, dir);
         recording.assert_cause(dir.join("f"), "journal");
         recording.assert_first_screen(&["for the journal of"]);
     });
@@ -105,8 +105,12 @@ pub fn assert_some_syncs_wait_for_the_journal(dir: &Scratch) {
     let recorder = Recorder::start(&["--pid", &committer.pid().to_string()]);
     let waits = Waits::watch();
     committer.finish().succeeded();
-    let recording = recorder.finish();
-    waits.agree_with(&recording, &[dir.join("f")]);
+    assert_journal_is_a_cause(&recorder.finish(), waits, dir);
+}
+
+#[track_caller]
+fn assert_journal_is_a_cause(recording: &Recording, waits: Waits, dir: &Scratch) {
+    waits.agree_with(recording, &[dir.join("f")]);
     recording.assert_explained();
     let times =
         recording.by("syscall,cause").with("syscall", "fsync").tally("cause", |row| row.time_ns);
