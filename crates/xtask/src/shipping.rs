@@ -1,5 +1,6 @@
 //! Checks that iortop reaches its users through cargo alone.
 
+use std::fmt::Write;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{env, fs};
@@ -8,13 +9,41 @@ use anyhow::{Result, ensure};
 
 use crate::shell::{self, Run};
 
+const PUBLISHED: [&str; 6] =
+    ["iortop-abi", "iortop-profile", "iortop-formats", "iortop-capture", "iortop-tui", "iortop"];
+
 /// A package holds only its crate's own files, so this fails on one that embeds any other.
+///
+/// Cargo's own verification would generate the code of most dependencies several times more. Here the
+/// packages are only checked, each with no features but its own. Installing links them.
 pub fn packages_build() -> Result<()> {
-    shell::say("building each crate from its package");
+    shell::say("compiling each crate from its package");
     shell::cargo()
-        .args(["package", "--workspace", "--locked", "--allow-dirty", "--quiet"])
+        .args(["package", "--workspace", "--locked", "--allow-dirty", "--quiet", "--no-verify"])
         .args(["--exclude", "workloads", "--exclude", "xtask"])
-        .run()
+        .run()?;
+
+    let unpacked = tempfile::tempdir_in(shell::target())?;
+    let mut manifest = format!(
+        "profile.dev.debug = false\n[workspace]\nresolver = '3'\nmembers = {PUBLISHED:?}\n[patch.crates-io]\n"
+    );
+    for name in PUBLISHED {
+        let package = format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION"));
+        let directory = unpacked.path().join(name);
+        fs::create_dir(&directory)?;
+        // Packaged files have a fixed date, by which cargo would take them to be unchanged.
+        let mut tar = shell::command("tar");
+        tar.args(["--touch", "--strip-components=1", "-xf"]).arg(shell::target().join(package));
+        tar.arg("-C").arg(directory).run()?;
+        writeln!(manifest, "{name}.path = '{name}'")?;
+    }
+    fs::write(unpacked.path().join("Cargo.toml"), manifest)?;
+    fs::copy(shell::root().join("Cargo.lock"), unpacked.path().join("Cargo.lock"))?;
+    PUBLISHED.iter().try_for_each(|name| {
+        let mut check = shell::cargo();
+        check.args(["check", "--quiet", "--package", name, "--target-dir"]).arg(shell::target());
+        check.current_dir(&unpacked).run()
+    })
 }
 
 /// Installs the last commit as a user would, and traces a write from another directory.
