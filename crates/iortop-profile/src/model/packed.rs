@@ -121,11 +121,13 @@ impl Packed {
     }
 
     /// The figures without their histograms.
+    #[inline(always)]
     pub fn sums(&self, at: PackedAt) -> Figures {
-        self.reader(at).figures(false)
+        self.reader(at).sums().1
     }
 
     /// The figures, whose histograms go straight into those of `into` and so need no memory.
+    #[inline(always)]
     pub fn sums_spilling(&self, at: PackedAt, into: &mut Figures) -> Figures {
         let mut reader = self.reader(at);
         let (flags, sums) = reader.sums();
@@ -193,7 +195,8 @@ impl Reader<'_> {
         (flags & 1 << bit != 0).then(|| self.number())
     }
 
-    #[inline]
+    /// Every query decodes every row, and copying the result out of a call costs a tenth of its time.
+    #[inline(always)]
     fn sums(&mut self) -> (u16, Figures) {
         let flags = self.flags();
         let (count, sequential, file_size) = (self.number(), self.number(), Bytes(self.number()));
