@@ -46,14 +46,29 @@ struct Thread {
     process: Rc<ProcessState>,
     /// Its CPU time since its birth, when it was last seen.
     cpu: u64,
-    has_exited: bool,
     seen: u64,
+}
+
+impl Thread {
+    fn new(process: &Rc<ProcessState>) -> Self {
+        Self { process: Rc::clone(process), cpu: 0, seen: 0 }
+    }
+
+    /// Takes its CPU time since its birth, and returns how much of that is new.
+    fn advance(&mut self, cpu: u64, generation: u64) -> u64 {
+        let new = cpu.saturating_sub(self.cpu);
+        (self.cpu, self.seen) = (self.cpu + new, generation);
+        new
+    }
 }
 
 pub(super) struct Processes {
     states: HashMap<ProcessKey, Rc<ProcessState>>,
-    /// By the probe's id for a thread, which unlike its tid stays the same for life.
-    threads: HashMap<u64, Thread>,
+    /// By process and the probe's id for a thread, which unlike its tid stays the same for life. Once the
+    /// thread is freed another can get that id, and be sampled before the notes of the first are read.
+    threads: HashMap<(ProcessKey, u64), Thread>,
+    /// Those whose last CPU time is still to come. Only notes, which are in order, refer to these.
+    exited: HashMap<u64, Thread>,
     /// Those that have rows in this segment.
     active: Vec<Rc<ProcessState>>,
     segment: u64,
@@ -76,6 +91,7 @@ impl Processes {
         Self {
             states: HashMap::default(),
             threads: HashMap::default(),
+            exited: HashMap::default(),
             active: Vec::new(),
             segment: 0,
             generation: 0,
@@ -92,12 +108,13 @@ impl Processes {
     /// Returns the process that the note is about.
     pub fn read_note(&mut self, note: &TaskNote) -> Option<Rc<ProcessState>> {
         if note.event == TaskEvent::FREED {
-            let thread = self.threads.remove(&note.thread)?;
+            let thread = self.exited.remove(&note.thread)?;
             add_cpu(&thread.process, note.cpu.saturating_sub(thread.cpu));
             extend_lifetime(&thread.process, note.cpu);
             return None;
         }
-        let state = self.find_or_add(key(note.pid, note.born), key(note.ppid, note.parent_born));
+        let process = key(note.pid, note.born);
+        let state = self.find_or_add(process, key(note.ppid, note.parent_born));
         let mut info = state.info.borrow_mut();
         rename(&mut info, &note.comm);
         if note.cmdline_len > 0 {
@@ -112,7 +129,10 @@ impl Processes {
         }
         drop(info);
         if matches!(note.event, TaskEvent::THREAD_EXITED | TaskEvent::PROCESS_EXITED) {
-            self.update_thread(note.thread, &state, note.cpu, true).has_exited = true;
+            let known = self.threads.remove(&(process, note.thread));
+            let mut thread = known.unwrap_or_else(|| Thread::new(&state));
+            add_cpu(&state, thread.advance(note.cpu, self.generation));
+            self.exited.insert(note.thread, thread);
             extend_lifetime(&state, note.cpu);
         }
         Some(state)
@@ -124,16 +144,21 @@ impl Processes {
         let has_baseline = std::mem::replace(&mut self.sampled_at, samples.map(|_| now)).is_some();
         self.knows_cpu = self.measures_cpu && has_baseline && samples.is_some();
         for sample in samples.unwrap_or_default() {
-            let state = self
-                .find_or_add(key(sample.pid, sample.born), key(sample.ppid, sample.parent_born));
+            let process = key(sample.pid, sample.born);
+            let state = self.find_or_add(process, key(sample.ppid, sample.parent_born));
             rename(&mut state.info.borrow_mut(), &sample.comm);
-            self.update_thread(sample.thread, &state, sample.cpu, has_baseline);
+            let thread = self.threads.entry((process, sample.thread));
+            let thread = thread.or_insert_with(|| Thread::new(&state));
+            let new = thread.advance(sample.cpu, self.generation);
+            if has_baseline {
+                add_cpu(&state, new);
+            }
         }
     }
 
     /// Whether a thread has exited whose last CPU time is still to come.
     pub fn awaits_cpu(&self) -> bool {
-        self.threads.values().any(|thread| thread.has_exited && thread.seen == self.generation)
+        self.exited.values().any(|thread| thread.seen == self.generation)
     }
 
     fn find_or_add(&mut self, key: ProcessKey, parent: ProcessKey) -> Rc<ProcessState> {
@@ -168,27 +193,6 @@ impl Processes {
             state.parent.get_or_init(|| Rc::clone(parent));
         }
         state
-    }
-
-    fn update_thread(
-        &mut self,
-        id: u64,
-        state: &Rc<ProcessState>,
-        cpu: u64,
-        adds_cpu: bool,
-    ) -> &mut Thread {
-        let new = || Thread { process: Rc::clone(state), cpu: 0, has_exited: false, seen: 0 };
-        let thread = self.threads.entry(id).or_insert_with(new);
-        if !Rc::ptr_eq(&thread.process, state) {
-            // The kernel has given a dead thread's memory to another, and the note of that was lost.
-            *thread = new();
-        }
-        if adds_cpu {
-            add_cpu(state, cpu.saturating_sub(thread.cpu));
-        }
-        thread.cpu = thread.cpu.max(cpu);
-        thread.seen = self.generation;
-        thread
     }
 
     /// Records that a process has a row in this segment.
@@ -237,6 +241,7 @@ impl Processes {
         self.generation += 1;
         let oldest = self.generation.saturating_sub(GENERATIONS_KEPT);
         self.threads.retain(|_, thread| thread.seen >= oldest);
+        self.exited.retain(|_, thread| thread.seen >= oldest);
         self.states.retain(|_, state| state.seen.get() >= oldest);
     }
 }

@@ -265,6 +265,33 @@ fn a_process_lives_at_least_as_long_as_a_thread_of_it_has_run() {
 }
 
 #[test]
+fn a_thread_that_gets_the_id_of_a_dead_one_has_its_own_cpu_time_whenever_it_is_sampled() {
+    let first = |event, cpu| TaskNote { cpu, ..task(event) };
+    let second = |event, cpu| TaskNote { pid: first(event, cpu).pid + 1, ..first(event, cpu) };
+    let notes = [
+        first(TaskEvent::PROCESS_EXITED, 4000),
+        first(TaskEvent::FREED, 5000),
+        second(TaskEvent::PROCESS_EXITED, 300),
+        second(TaskEvent::FREED, 700),
+    ];
+    let TaskNote { thread, born, pid, .. } = notes[2];
+    let sample = TaskSample { thread, born, pid, cpu: 200, ..TaskSample::default() };
+    for read_before in 0..=2 {
+        let mut bench = Bench::new();
+        notes[..read_before].iter().for_each(|note| bench.task(*note));
+        bench.ingest.take_samples(Some(&[sample]), START + SECOND);
+        notes[read_before..].iter().for_each(|note| bench.task(*note));
+        let segment = bench.seal(START + SECOND);
+        let cpu = |pid| segment.processes().iter().find(|it| it.key.pid == Pid(pid))?.cpu;
+        assert_eq!(
+            [pid - 1, pid].map(cpu),
+            [5000, 700].map(|cpu| Some(Nanos(cpu))),
+            "{read_before}"
+        );
+    }
+}
+
+#[test]
 fn a_title_goes_on_over_the_environment_but_never_into_a_variable() {
     for (arguments, rest, is_kept) in [
         ("nginx: wor", "ker process", true),
