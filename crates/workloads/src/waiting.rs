@@ -11,6 +11,7 @@ use rustix::fs::{CWD, FlockOperation, Mode};
 use rustix::process::Pid;
 
 use crate::frame::{Args, Workload, checked, moved};
+use crate::timed::stay_on_this_cpu;
 
 pub const WORKLOADS: &[Workload] = &[
     ("blocked-reads", blocked_reads),
@@ -115,6 +116,9 @@ fn block(
     call: impl FnOnce() -> io::Result<()>,
     release: impl FnOnce() -> io::Result<()> + Send,
 ) -> io::Result<()> {
+    // Linux 6.12 and later can move a thread that has just fallen asleep to another CPU, and then count
+    // the rest of its sleep as a wait in the run queue. docs/causes.md has that limit.
+    stay_on_this_cpu()?;
     let caller = rustix::thread::gettid();
     let timed = || {
         let began = Instant::now();
