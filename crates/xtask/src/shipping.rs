@@ -9,8 +9,7 @@ use anyhow::{Result, ensure};
 
 use crate::shell::{self, Run};
 
-const PUBLISHED: [&str; 6] =
-    ["iortop-abi", "iortop-profile", "iortop-formats", "iortop-capture", "iortop-tui", "iortop"];
+const UNPUBLISHED: [&str; 2] = ["workloads", "xtask"];
 
 /// A package holds only its crate's own files, so this fails on one that embeds any other.
 ///
@@ -20,14 +19,15 @@ pub fn packages_build() -> Result<()> {
     shell::say("compiling each crate from its package");
     shell::cargo()
         .args(["package", "--workspace", "--locked", "--allow-dirty", "--quiet", "--no-verify"])
-        .args(["--exclude", "workloads", "--exclude", "xtask"])
+        .args(UNPUBLISHED.map(|name| format!("--exclude={name}")))
         .run()?;
 
+    let published = published()?;
     let unpacked = tempfile::tempdir_in(shell::target())?;
     let mut manifest = format!(
-        "profile.dev.debug = false\n[workspace]\nresolver = '3'\nmembers = {PUBLISHED:?}\n[patch.crates-io]\n"
+        "profile.dev.debug = false\n[workspace]\nresolver = '3'\nmembers = {published:?}\n[patch.crates-io]\n"
     );
-    for name in PUBLISHED {
+    for name in &published {
         let package = format!("package/{name}-{}.crate", env!("CARGO_PKG_VERSION"));
         let directory = unpacked.path().join(name);
         fs::create_dir(&directory)?;
@@ -39,11 +39,21 @@ pub fn packages_build() -> Result<()> {
     }
     fs::write(unpacked.path().join("Cargo.toml"), manifest)?;
     fs::copy(shell::root().join("Cargo.lock"), unpacked.path().join("Cargo.lock"))?;
-    PUBLISHED.iter().try_for_each(|name| {
+    published.iter().try_for_each(|name| {
         let mut check = shell::cargo();
         check.args(["check", "--quiet", "--package", name, "--target-dir"]).arg(shell::target());
         check.current_dir(&unpacked).run()
     })
+}
+
+/// Each crate's directory has its name.
+fn published() -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(shell::root().join("crates"))? {
+        names.push(entry?.file_name().to_string_lossy().into_owned());
+    }
+    names.retain(|name| !UNPUBLISHED.contains(&name.as_str()));
+    Ok(names)
 }
 
 /// Installs the last commit as a user would, and traces a write from another directory.
