@@ -31,6 +31,28 @@ pub fn debian(packages: &[&str]) -> Result<()> {
         .run()
 }
 
+/// Puts the `programs` of a Debian server in the tools' `PATH`. Installing it would start it. Each
+/// is in the package of its own name, or else in the first one's.
+pub fn debian_server(programs: &[&str]) -> Result<()> {
+    if programs.iter().all(|name| shell::which(name).is_some()) {
+        return Ok(());
+    }
+    let bin = shell::tools().join("bin");
+    shell::say(format!("unpacking into {}: {}", bin.display(), programs.join(" ")));
+    fs::create_dir_all(&bin)?;
+    refresh_debian_lists()?;
+    let tree = tempfile::tempdir_in(shell::tools())?;
+    let unpack = r#"apt-get download -qq "$0" && dpkg-deb --extract "$0"_*.deb ."#;
+    for name in programs {
+        let program = tree.path().join("usr/bin").join(name);
+        if !program.exists() {
+            shell::command("sh").args(["-c", unpack, name]).current_dir(&tree).run()?;
+        }
+        fs::rename(program, bin.join(name)).with_context(|| format!("cannot unpack {name}"))?;
+    }
+    Ok(())
+}
+
 /// zstd is written in C.
 pub fn c_compiler() -> Result<()> {
     if shell::which("cc").is_some() { Ok(()) } else { debian(&["gcc", "libc6-dev"]) }

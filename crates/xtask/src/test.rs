@@ -208,6 +208,7 @@ impl Plan<'_> {
                 .map(|&(_, package)| package)
                 .collect();
             install::debian(&[DEBIAN, vm::FILESYSTEM_PACKAGES, &runtimes].concat())?;
+            install::debian_server(&["prometheus", "promtool"])?;
             install::pip(PYTHON)?;
             install::python_with_perf()?;
         }
