@@ -155,6 +155,7 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
         (Metric::DiskRead, loaded.counts_disk_reads),
         (Metric::DiskWrite, loaded.has(FOLIO_DIRTIED)),
         (Metric::Blocked, has_causes),
+        (Metric::Growth, options.waits_only),
     ];
     let of_calls = Metric::OF_CALLS.iter().map(|&metric| (metric, !options.waits_only));
     let notes = loaded.programs.iter().filter_map(|Installed { program, outcome, .. }| {

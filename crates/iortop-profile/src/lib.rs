@@ -29,7 +29,7 @@ pub use basics::name::Name;
 pub use basics::quantity::{Count, QuantityError, Unit};
 pub use basics::spelling::UnknownName;
 pub use basics::syscall::{Errno, Op, OpenFlags};
-pub use basics::units::{Bytes, Nanos, Pid, Span, Timestamp};
+pub use basics::units::{Bytes, Growth, Nanos, Pid, Span, Timestamp};
 pub use basics::value::Value;
 pub use compat::*;
 pub use model::row::{ActorId, FileKind, MountId, PathId, RowId, StackId, SyscallId};

@@ -51,6 +51,7 @@ pub fn counted(count: u64, noun: &str) -> String {
 pub fn figure(unit: Unit, value: f64) -> String {
     match unit {
         _ if value == 0.0 => "0".into(),
+        _ if value < 0.0 => format!("-{}", figure(unit, -value)),
         // In thousandths, so that a rate below 1 survives.
         Unit::Calls if value < 10.0 => {
             unit.format_rate((value * 1e3).ceil() as u64, Nanos(1000 * Nanos::SECOND.0))

@@ -38,8 +38,13 @@ impl Sort {
     /// Rows are in the rising order of this. A change sorts by its size, and what is unknown comes
     /// last in both directions.
     pub fn key(self, row: RowFigures, scale: Scale) -> u64 {
-        // The bits of floats that are not negative are in the same order as the floats.
-        match self.column.value(row, scale).map(|value| value.abs().to_bits()) {
+        // The bits of floats that are not negative are in the same order as the floats. Negative ones
+        // go below those, in reverse.
+        let rank = |value: f64| match value.abs().to_bits() {
+            bits if value < 0.0 && !self.column.is_change(scale) => (1 << 63) - bits,
+            bits => (1 << 63) + bits,
+        };
+        match self.column.value(row, scale).map(rank) {
             None => u64::MAX,
             Some(bits) if self.reversed => bits,
             Some(bits) => u64::MAX - 1 - bits,
@@ -94,6 +99,7 @@ impl Column {
     pub const WRITE: Self = Self::of(Metric::Write);
     pub const DISK_READ: Self = Self::of(Metric::DiskRead);
     pub const DISK_WRITE: Self = Self::of(Metric::DiskWrite);
+    pub const GROWTH: Self = Self::of(Metric::Growth);
     pub const SYNCS: Self = Self::of(Metric::Syncs);
     pub const BLOCKED: Self = Self::of(Metric::Blocked);
     pub const GAP: Self = Self::of(Metric::Gap);
@@ -220,7 +226,7 @@ impl Column {
         words::known(self.value(row, scale).map(|value| {
             let Some(figure) = self.figure() else { return Percent(value).to_string() };
             let (doubt, size) = (figure.doubt(row.totals), figure.kind().format(value.abs()));
-            if !self.is_change(scale) {
+            if !self.is_change(scale) && !figure.is_signed() {
                 return format!("{doubt}{size}");
             }
             // The difference of two lower bounds is no bound, only an estimate.

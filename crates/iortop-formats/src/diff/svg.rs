@@ -48,7 +48,15 @@ pub fn write(
     let length = diff.after.elapsed.filter(|_| rate).map_or(1.0, Nanos::seconds);
     let total =
         |run: &Side| (run.figure(&run.totals, options).unwrap_or(0.0) * length).round() as u64;
-    let whole = change(total(&diff.before), total(&diff.after));
+    let gained = |is_after: bool| {
+        let own = |it: &Weights| if is_after { it.after } else { it.before };
+        frames.iter().map(|frame| own(&frame.own)).fold(0, u64::saturating_add)
+    };
+    // Only what grew has a frame.
+    let whole = match metric.is_signed() {
+        true => change(gained(false), gained(true)),
+        false => change(total(&diff.before), total(&diff.after)),
+    };
     let mut remarks = vec!["blue shrank, red grew; a stack is as wide as its larger run".into()];
     remarks.extend(rate.then(|| "the first run is scaled to the length of the second".into()));
     remarks.extend(notes.iter().chain(diff.notes()).cloned());

@@ -70,6 +70,7 @@ impl Pair {
             _ if new == old => String::new(),
             _ if old == 0.0 => "new".into(),
             _ if new == 0.0 => "gone".into(),
+            _ if old < 0.0 || new < 0.0 => String::new(),
             factor @ 10.0.. => format!("{factor:.0}x"),
             factor @ 2.0.. => format!("{factor:.1}x"),
             ..=0.1 => format!("1/{:.0}", old / new),
@@ -82,8 +83,8 @@ impl Pair {
     /// A change of under a tenth gets no colour: two runs differ by a few percent in any case.
     fn tone(&self) -> Option<Tone> {
         match self.sides {
-            [Some(old), Some(new)] if new > old * 1.1 => Some(Tone::Bad),
-            [Some(old), Some(new)] if new < old * 0.9 => Some(Tone::Good),
+            [Some(old), Some(new)] if new - old > old.abs() / 10.0 => Some(Tone::Bad),
+            [Some(old), Some(new)] if old - new > old.abs() / 10.0 => Some(Tone::Good),
             _ => None,
         }
     }
@@ -156,7 +157,7 @@ fn totals(comparison: &Comparison) -> Grid {
     let pair = |column| Pair::of(comparison, column, sides.map(|side| Some(&side.totals)));
     let mut grid = Grid::new(HEADINGS, [""]);
     let mut add = |pair: Pair, tone, caption: String, is_needed: bool| {
-        if is_needed || pair.sides.iter().any(|side| *side > Some(0.0)) {
+        if is_needed || pair.sides.iter().flatten().any(|side| *side != 0.0) {
             grid.row(tone, pair.cells().into_iter().chain([caption]));
         }
     };

@@ -151,7 +151,7 @@ impl Report {
             if profile.records_field(Field::Pid) {
                 let mut all = profile.processes(query, cancel)?;
                 all.retain(|process| process.has_rows);
-                all.sort_by_key(|process| Reverse(process.totals.get(metric)));
+                all.sort_by_key(|process| Reverse(process.totals.net(metric)));
                 processes = Top::cut(all, top);
             }
         } else {

@@ -27,9 +27,11 @@ impl<'a> Figures<'a> {
     fn usual_and(more: &[Column], report: &'a Report) -> Self {
         let first = Column::Metric(report.metric);
         let usual = [Metric::Time, Metric::Count, Metric::Read, Metric::Write].map(Column::Metric);
+        let growth = [Column::Metric(Metric::Growth)];
         let mut columns = vec![first];
-        columns.extend(usual.iter().chain(more).filter(|&&column| column != first));
-        Self { columns, whole: report.metric.is_additive().then_some(&report.totals) }
+        columns.extend(usual.iter().chain(more).chain(&growth).filter(|&&column| column != first));
+        let has_shares = report.metric.is_additive() && !report.metric.is_signed();
+        Self { columns, whole: has_shares.then_some(&report.totals) }
     }
 
     fn headings(&self) -> Vec<&'static str> {
@@ -79,7 +81,7 @@ fn adds_something(Section { topic, groups, .. }: &Section, report: &Report) -> b
         Topic::Subtrees => {
             let directories = report.tables.iter().filter(|it| it.topic == Topic::Directories);
             let flat: Vec<_> = directories.flat_map(|it| &it.groups.rows).collect();
-            let figure = |group: &Group| group.totals.get(report.metric);
+            let figure = |group: &Group| group.totals.net(report.metric);
             groups
                 .rows
                 .iter()

@@ -75,7 +75,7 @@ impl Figure {
 
     pub fn cell(self, totals: &Totals) -> Cell {
         match self {
-            Self::Of(metric) => Cell::number(totals.get(metric)),
+            Self::Of(metric) => Cell::number(totals.net(metric)),
             Self::IsPartial(metric) => Cell::Flag(totals.is_partial(metric)),
             Self::Misses => Cell::number(totals.misses),
         }

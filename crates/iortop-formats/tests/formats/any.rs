@@ -52,8 +52,11 @@ fn process_key() -> impl Strategy<Value = ProcessKey> {
 }
 
 fn mount() -> impl Strategy<Value = Option<Mount>> {
-    of((name(), name(), of(name()))
-        .prop_map(|(point, fstype, device)| build!(Mount { point, fstype, device })))
+    // Version 1 has no devices, so two mounts must not differ in that alone.
+    of((name(), name()).prop_map(|(point, fstype)| {
+        let device = (point.len() % 2 == 0).then(|| [&*fstype, &*point].concat().into());
+        build!(Mount { point, fstype, device })
+    }))
 }
 
 fn blocker() -> impl Strategy<Value = Blocker> {
@@ -157,12 +160,13 @@ prop_compose! {
         (count, sequential, size) in (number(), number(), number()),
         (time, max, gap, blocked) in (nanos(), nanos(), nanos(), nanos()),
         (read, write, disk_read, disk_write) in (bytes(), bytes(), bytes(), bytes()),
+        growth in proptest::option::of(number().prop_map(|it| iortop_profile::Growth(it.cast_signed()))),
         latencies in histogram(), gaps in histogram(),
     ) -> Figures {
         let file_size = Bytes(size);
         build!(Figures {
             count, time, max, gap, read, write, disk_read, disk_write, sequential, file_size,
-            latencies, gaps, blocked,
+            latencies, gaps, blocked, growth,
         })
     }
 }

@@ -23,7 +23,7 @@ fn a_json_line_has_the_fields_and_every_column() {
     let lines = text_of(&shop("db1"), &options(ExportFormat::Jsonl, "pid,errno,path"));
     let last = lines.lines().last().unwrap();
     let start = r#"{"pid":102,"errno":"ENOENT","path":"/etc/missing","count":5,"errors":5,"syncs":0,"time_ns":50000,"gap_ns":50,"read_bytes":0,"write_bytes":0,"disk_read_bytes":null,"disk_write_bytes":null,"p50_ns":"#;
-    let end = r#","max_ns":10000,"disk_read_partial":false,"disk_write_partial":false,"blocked_ns":null}"#;
+    let end = r#","max_ns":10000,"disk_read_partial":false,"disk_write_partial":false,"blocked_ns":null,"growth_bytes":null}"#;
     assert!(last.starts_with(start) && last.ends_with(end), "{last}");
     assert!(lines.starts_with(r#"{"pid":105,"errno":"","path":"/var/db/orders","count":102,"#));
 }

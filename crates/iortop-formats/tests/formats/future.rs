@@ -70,11 +70,11 @@ const LEFT_OUT: &str =
 fn what_a_newer_release_added_is_skipped_and_named() {
     let newer_columns = [
         column("peer", &[2u8, 4]),
-        column("growth", &[Some(-4096i64), None]),
+        column("energy", &[Some(-4096i64), None]),
         column("op", &[14u8, 14]),
     ];
     let segment = record(&[
-        names(0, &["path", "op", "peer"], &["count", "time", "growth"]),
+        names(0, &["path", "op", "peer"], &["count", "time", "energy"]),
         block("sockets", 1, &[column("name", &["vda"])]),
         two_rows(&newer_columns),
         part("\x1b[2J", &vec![0xff; 5 << 20]),
@@ -85,8 +85,8 @@ fn what_a_newer_release_added_is_skipped_and_named() {
     let known = ["path", "op", "count", "time_ns"].map(|column| row[column].clone());
     assert_eq!(known, [json!("/a"), json!("other"), json!(5), json!(30)]);
     let warning = "it is from a newer release of iortop, and this one leaves out what it does not \
-        know, also from what it saves: \\x1b[2J, incident, rows.growth, rows.peer, sockets, some \
-        values of op, the field peer, the metric growth; upgrade iortop to keep that";
+        know, also from what it saves: \\x1b[2J, incident, rows.energy, rows.peer, sockets, some \
+        values of op, the field peer, the metric energy; upgrade iortop to keep that";
     assert_eq!(extras.warnings, [warning]);
 }
 

@@ -84,6 +84,7 @@ fn what_a_flame_graph_lacks_is_unknown() {
         "gap_ns": null, "read_bytes": null, "write_bytes": null, "disk_read_bytes": null,
         "disk_write_bytes": null, "p50_ns": null, "p99_ns": null, "max_ns": null,
         "disk_read_partial": false, "disk_write_partial": false, "blocked_ns": null,
+        "growth_bytes": null,
     });
     assert_eq!(rows(&open(sample("plain.folded")), "path,pid"), [expected]);
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Bytes, Name, Nanos};
+use crate::{Bytes, Growth, Name, Nanos};
 
 /// A number of calls, shown as `950`, `1.9k`, `48.2k` or `312M`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,17 @@ impl fmt::Display for Count {
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&scaled(self.0, 1024.0, &["B", "K", "M", "G", "T", "P", "E"], 10.0))
+    }
+}
+
+/// `+4.1M`, `-512B`, `0`.
+impl fmt::Display for Growth {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sign = if self.0 < 0 { '-' } else { '+' };
+        match self.0.unsigned_abs() {
+            0 => f.pad("0"),
+            size => f.pad(&format!("{sign}{}", Bytes(size))),
+        }
     }
 }
 

@@ -32,6 +32,30 @@ quantity! {
     Bytes
 }
 
+/// A change in the space that files take, in bytes. It is negative where they shrank.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Growth(pub i64);
+
+impl Growth {
+    /// The change from `before` to `after`.
+    pub fn between(before: Bytes, after: Bytes) -> Self {
+        let change = i128::from(after.0) - i128::from(before.0);
+        Self(change.clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+    }
+
+    /// What was gained: nothing, if it is negative.
+    pub fn gain(self) -> Bytes {
+        Bytes(self.0.max(0).cast_unsigned())
+    }
+}
+
+impl Add for Growth {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
 impl Nanos {
     /// One second.
     pub const SECOND: Self = Self(1_000_000_000);

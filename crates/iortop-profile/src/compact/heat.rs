@@ -6,25 +6,31 @@ use crate::store::{Interner, Labels};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Scale {
-    /// One over the total of calls, time, bytes and disk bytes: a name can be worth keeping for any.
-    per_figure: [f32; 4],
+    /// One over the total of calls, time, bytes, disk bytes and growth: a name can be worth keeping for
+    /// any.
+    per_figure: [f32; 5],
     segments: usize,
 }
 
 impl Scale {
-    fn weigh(sums: &Figures) -> [f32; 4] {
+    fn weigh(sums: &Figures) -> [f32; 5] {
         let bytes = |a: Option<crate::Bytes>, b: Option<_>| {
             (a.unwrap_or_default() + b.unwrap_or_default()).0
         };
         let (moved, disk) = (bytes(sums.read, sums.write), bytes(sums.disk_read, sums.disk_write));
-        [sums.count, sums.time.unwrap_or_default().0, moved, disk].map(|figure| figure as f32)
+        let growth = sums.growth.unwrap_or_default().0.unsigned_abs();
+        [sums.count, sums.time.unwrap_or_default().0, moved, disk, growth]
+            .map(|figure| figure as f32)
     }
 
     /// Measures rows against the totals of `segments`.
     pub fn of<'a>(segments: impl Iterator<Item = &'a Segment>) -> Self {
         let mut all = Figures::default();
         let segments = segments.inspect(|it| all.merge_sums(&it.sums())).count();
-        Self { per_figure: Self::weigh(&all).map(|total| 1.0 / total.max(1.0)), segments }
+        let mut totals = Self::weigh(&all);
+        // The net growth can be nothing however much each file changed, and most change is by writes.
+        totals[4] += all.write.unwrap_or_default().0 as f32;
+        Self { per_figure: totals.map(|total| 1.0 / total.max(1.0)), segments }
     }
 
     /// Each row with its heat. Beside the row's share of the totals, that has a stake which is the

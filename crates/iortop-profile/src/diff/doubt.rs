@@ -96,7 +96,7 @@ impl StandIns {
 /// What calls with these totals can add to `metric` of a row. It is never 0, so that a row beside
 /// them does not pass for exact in its other figures.
 fn weight(totals: &Totals, metric: Metric) -> u64 {
-    totals.get(metric).unwrap_or(0).max(1)
+    (totals.net(metric).unwrap_or(0).unsigned_abs() as u64).max(1)
 }
 
 /// How much the rows that `query` keeps can be off, since its filter or span needs lost detail.

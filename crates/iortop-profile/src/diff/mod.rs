@@ -96,10 +96,10 @@ pub struct Diff {
 impl Side {
     /// `metric` of some of this run's totals as a diff compares it.
     pub fn figure(&self, totals: &Totals, options: DiffOptions) -> Option<f64> {
-        self.scaled(totals.get(options.metric)?, options)
+        self.scaled(totals.net(options.metric)?, options)
     }
 
-    fn scaled(&self, value: u64, DiffOptions { metric, rate }: DiffOptions) -> Option<f64> {
+    fn scaled(&self, value: i128, DiffOptions { metric, rate }: DiffOptions) -> Option<f64> {
         let value = value as f64;
         if !rate || !metric.is_additive() {
             return Some(value);
@@ -126,13 +126,15 @@ impl Comparison {
         let mut totals = parts.each_ref().map(|part| part.totals(group));
         // The least that the true figure can be, the figure as it is, and the most.
         let ranges = [0, 1].map(|at| {
-            let (own, [over, under]) = (totals[at].as_ref()?.get(options.metric)?, doubts[at]);
+            let (own, [over, under]) = (totals[at].as_ref()?.net(options.metric)?, doubts[at]);
             let scaled = |value| parts[at].run.side.scaled(value, options);
-            Some([
-                scaled(own.saturating_sub(over))?,
-                scaled(own)?,
-                scaled(own.saturating_add(under))?,
-            ])
+            let (over, under) = (i128::from(over), i128::from(under));
+            let range = match options.metric.is_signed() {
+                // What was folded can have gone either way.
+                true => [own - over - under, own, own + over + under],
+                false => [(own - over).max(0), own, own + under],
+            };
+            Some([scaled(range[0])?, scaled(range[1])?, scaled(range[2])?])
         });
         let ranges = ranges[0].zip(ranges[1]);
         let certain = ranges.map_or(0.0, |(old, new)| (new[0] - old[2]).max(old[0] - new[2]));

@@ -2,7 +2,7 @@
 
 use crate::basics::units::add_known;
 use crate::model::{Meaning, Metric};
-use crate::{Bytes, Histogram, Nanos};
+use crate::{Bytes, Growth, Histogram, Nanos};
 
 /// One call's figures. `None` is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub struct Sample {
     pub disk_read: Option<Bytes>,
     /// What was sent to storage for it.
     pub disk_write: Option<Bytes>,
+    /// The change in the space that its file takes.
+    pub growth: Option<Growth>,
     /// It began where the previous read or write of the file ended, or it appended.
     pub sequential: bool,
     /// The size of its file.
@@ -57,10 +59,11 @@ macro_rules! figures {
             pub const SUMS: &[Metric] = &[$(Metric::$metric),*];
 
             /// One of [`Self::SUMS`] in its own unit. `None` if it is unknown, or none of them.
+            /// One that [is signed](Metric::is_signed) is in two's complement.
             #[inline]
             pub fn sum(&self, metric: Metric) -> Option<u64> {
                 match metric {
-                    $(Metric::$metric => self.$sum.map(|sum| sum.0),)*
+                    $(Metric::$metric => self.$sum.map(|sum| sum.0 as u64),)*
                     _ => None,
                 }
             }
@@ -69,7 +72,7 @@ macro_rules! figures {
             #[inline]
             pub fn set_sum(&mut self, metric: Metric, sum: Option<u64>) {
                 match metric {
-                    $(Metric::$metric => self.$sum = sum.map($unit),)*
+                    $(Metric::$metric => self.$sum = sum.map(|sum| $unit(sum as _)),)*
                     _ => {}
                 }
             }
@@ -77,7 +80,7 @@ macro_rules! figures {
             /// In the order of [`Self::SUMS`].
             #[inline]
             pub(crate) fn sums(&self) -> [Option<u64>; Self::SUMS.len()] {
-                [$(self.$sum.map(|sum| sum.0)),*]
+                [$(self.$sum.map(|sum| sum.0 as u64)),*]
             }
 
             /// Has `new` give each sum for its metric, in the order of [`Self::SUMS`].
@@ -86,7 +89,7 @@ macro_rules! figures {
                 &mut self,
                 mut new: impl FnMut(Metric, Option<u64>) -> Option<u64>,
             ) {
-                $(self.$sum = new(Metric::$metric, self.$sum.map(|sum| sum.0)).map($unit);)*
+                $(self.set_sum(Metric::$metric, new(Metric::$metric, self.sum(Metric::$metric)));)*
             }
 
             /// Merges all but the histograms.
@@ -117,6 +120,8 @@ figures! {
     disk_write: Bytes = DiskWrite,
     /// The time that threads were off the CPU for them.
     blocked: Nanos = Blocked,
+    /// The net change in the space that their files take.
+    growth: Growth = Growth,
 }
 
 impl Figures {
@@ -132,6 +137,7 @@ impl Figures {
             write,
             disk_read,
             disk_write,
+            growth,
             sequential,
             file_size,
         } = *sample;
@@ -150,6 +156,7 @@ impl Figures {
         add_known(&mut self.blocked, blocked);
         add_known(&mut self.disk_read, disk_read);
         add_known(&mut self.disk_write, disk_write);
+        add_known(&mut self.growth, growth);
         self.sequential = self.sequential.saturating_add(sequential.into());
         self.file_size = self.file_size.max(file_size);
     }

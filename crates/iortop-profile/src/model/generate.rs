@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::model::{Builder, Call, KeptCalls, Mount, Profile, RowKey, Sample, Segment, Source};
 use crate::{
-    Actor, Bytes, Errno, FileKind, Name, Nanos, Op, OpenFlags, Pid, Process, ProcessKey, SourceId,
-    Span, Timestamp,
+    Actor, Bytes, Errno, FileKind, Growth, Name, Nanos, Op, OpenFlags, Pid, Process, ProcessKey,
+    SourceId, Span, Timestamp,
 };
 
 /// The settings of a made-up capture.
@@ -161,6 +161,11 @@ impl Generator {
                     write: moved(Op::Write),
                     disk_read: Some(if is_cold { moved(Op::Read) } else { Bytes(0) }),
                     disk_write: Some(Bytes(if op == Op::Sync { 8192 } else { 0 })),
+                    growth: Some(Growth(match op {
+                        Op::Write if !path.contains("/base/") => bytes.cast_signed(),
+                        Op::Delete => -8192,
+                        _ => 0,
+                    })),
                     sequential: bytes > 0 && !path.contains("/base/"),
                     file_size: Bytes(if has_file { 1 << 30 } else { 0 }),
                 };

@@ -6,6 +6,7 @@ use crate::basics::spelling::named;
 struct About {
     unit: Unit,
     is_additive: bool,
+    is_signed: bool,
     heading: &'static str,
     short_heading: &'static str,
     description: &'static str,
@@ -20,6 +21,7 @@ const fn sum(unit: Unit, heading: &'static str, words: &'static str, edition: u8
     About {
         unit,
         is_additive: true,
+        is_signed: false,
         heading,
         short_heading: heading,
         description: words,
@@ -41,6 +43,10 @@ impl About {
 
     const fn caption(self, caption: &'static str) -> Self {
         Self { caption, ..self }
+    }
+
+    const fn signed(self) -> Self {
+        Self { is_signed: true, ..self }
     }
 
     const fn column(self, name: &'static str) -> Self {
@@ -76,6 +82,8 @@ named! {
         P99 = "p99" => latency("P99", "tail latency", 1).caption("p99 latency").column("p99_ns"),
         Max = "max" => latency("MAX", "worst latency", 1).column("max_ns"),
         Blocked = "blocked" => sum(Nanos, "BLOCKED", "time off the CPU", 3).column("blocked_ns"),
+        Growth = "growth" => sum(Bytes, "GROWTH", "change in space taken", 4)
+            .signed().caption("growth").column("growth_bytes"),
     }
 }
 
@@ -84,8 +92,10 @@ impl Metric {
     pub const ALL: &[Self] = &Self::LIST;
 
     /// Those that take seeing each call return. A capture of only the waits lacks them.
-    pub const OF_CALLS: &[Self] =
-        &[Self::Count, Self::Errors, Self::Syncs, Self::Gap, Self::Read, Self::Write, Self::Bytes];
+    pub const OF_CALLS: &[Self] = {
+        use Metric::{Bytes, Count, Errors, Gap, Growth, Read, Syncs, Write};
+        &[Count, Errors, Syncs, Gap, Read, Write, Bytes, Growth]
+    };
 
     /// Its name in a sentence. `errors` is `failed calls` there, since it includes the misses.
     pub fn label(self) -> &'static str {
@@ -111,6 +121,11 @@ impl Metric {
     /// or the width of a frame.
     pub const fn is_additive(self) -> bool {
         self.about().is_additive
+    }
+
+    /// Whether it can be negative. [`Totals::net`](super::Totals::net) gives it with its sign.
+    pub const fn is_signed(self) -> bool {
+        self.about().is_signed
     }
 
     /// Its column in exported rows; `None` if it only follows from others.

@@ -26,6 +26,16 @@ const GAPS_FOLLOW: u16 = 1 << 5;
 const FIRST_SUM: u16 = 6;
 const _: () = assert!(FIRST_SUM as usize + Figures::SUMS.len() <= 16, "widen the flags");
 
+/// Moves the sign to the lowest bit, so that a small negative number is short too.
+fn zigzag(signed: u64) -> u64 {
+    signed << 1 ^ (signed >> 63).wrapping_neg()
+}
+
+#[inline(always)]
+fn unzigzag(stored: u64) -> u64 {
+    stored >> 1 ^ (stored & 1).wrapping_neg()
+}
+
 impl Packed {
     pub fn push(&mut self, figures: &Figures) -> PackedAt {
         let at = self.0.len();
@@ -34,10 +44,10 @@ impl Packed {
             .into_iter()
             .for_each(|number| self.put(number));
         let mut flags = 0;
-        for (bit, sum) in (FIRST_SUM..).zip(figures.sums()) {
+        for ((bit, metric), sum) in (FIRST_SUM..).zip(Figures::SUMS).zip(figures.sums()) {
             if let Some(sum) = sum {
                 flags |= 1 << bit;
-                self.put(sum);
+                self.put(if metric.is_signed() { zigzag(sum) } else { sum });
             }
         }
         match figures.max {
@@ -202,9 +212,10 @@ impl Reader<'_> {
         let (count, sequential, file_size) = (self.number(), self.number(), Bytes(self.number()));
         let mut sums = Figures { count, sequential, file_size, ..Figures::default() };
         let mut bit = FIRST_SUM;
-        sums.replace_sums(|_, _| {
+        sums.replace_sums(|metric, _| {
             bit += 1;
-            self.optional(flags, bit - 1)
+            let sum = self.optional(flags, bit - 1)?;
+            Some(if metric.is_signed() { unzigzag(sum) } else { sum })
         });
         sums.max = match flags {
             _ if flags & MAX_IS_TIME != 0 => sums.time,

@@ -35,6 +35,7 @@ pub struct Totals {
 
 impl Totals {
     /// The metric in its own unit (calls, nanoseconds or bytes), or `None` where it is unknown.
+    /// Growth that is negative is 0 here: see [`Self::net`].
     pub fn get(&self, metric: Metric) -> Option<u64> {
         let figures = &self.figures;
         let nanos = |nanos: Option<Nanos>| nanos.map(|nanos| nanos.0);
@@ -54,9 +55,18 @@ impl Totals {
             Metric::DiskRead | Metric::DiskWrite => {
                 figures.sum(metric).filter(|&sum| sum > 0 || !self.partial.has_unknown(metric))
             }
+            Metric::Growth => figures.growth.map(|growth| growth.gain().0),
             Metric::P50 => nanos(self.percentile(50)),
             Metric::P99 => nanos(self.percentile(99)),
             Metric::Max => nanos(figures.max),
+        }
+    }
+
+    /// The metric with its sign, or `None` where it is unknown.
+    pub fn net(&self, metric: Metric) -> Option<i128> {
+        match metric {
+            Metric::Growth => self.figures.growth.map(|growth| growth.0.into()),
+            _ => self.get(metric).map(i128::from),
         }
     }
 

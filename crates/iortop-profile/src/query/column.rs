@@ -89,10 +89,18 @@ impl Column {
         self.about().2
     }
 
-    /// A whole number in the order of the column: its figure, or for a share, millionths. `None`
-    /// where it is unknown.
+    /// Whether its figure can be negative, and so is shown with a sign.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Metric(metric) if metric.is_signed())
+    }
+
+    /// A whole number in the order of the column: its figure; for a share, millionths; and for a signed
+    /// one, 2⁶³ more than it is. `None` where it is unknown.
     pub fn figure(self, totals: &Totals) -> Option<u64> {
         match self {
+            Self::Metric(metric) if metric.is_signed() => {
+                totals.net(metric).map(|net| (net - i128::from(i64::MIN)) as u64)
+            }
             Self::Metric(metric) => totals.get(metric),
             Self::Size => totals.size().map(|size| size.0),
             Self::Sequential | Self::Cached => self.value(totals).map(|it| (it * 1e6) as u64),
@@ -104,6 +112,7 @@ impl Column {
     /// Its figure in its own unit, or its share from 0 to 1. `None` where it is unknown.
     pub fn value(self, totals: &Totals) -> Option<f64> {
         match self {
+            Self::Metric(metric) => totals.net(metric).map(|net| net as f64),
             Self::Sequential => totals.sequential(),
             Self::Cached => totals.cached(),
             _ => self.figure(totals).map(|figure| figure as f64),
@@ -122,7 +131,10 @@ impl Column {
 
     /// Its figure as a table shows it.
     pub fn text(self, totals: &Totals) -> String {
-        let text = |value| format!("{}{}", self.doubt(totals), self.kind().format(value));
+        let text = |value| {
+            let plus = if self.is_signed() && value > 0.0 { "+" } else { "" };
+            format!("{}{plus}{}", self.doubt(totals), self.kind().format(value))
+        };
         words::known(self.value(totals).map(text))
     }
 

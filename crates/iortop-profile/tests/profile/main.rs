@@ -6,6 +6,7 @@ mod diff;
 mod doubt;
 mod filter;
 mod findings;
+mod growth;
 mod merging;
 mod model;
 mod partial;

@@ -35,6 +35,7 @@ const COLUMNS: Columns = &[
     (Column::CACHED, 8),
     (Column::DISK_READ, 12),
     (Column::DISK_WRITE, 12),
+    (Column::GROWTH, 10),
     (Column::SYNCS, 10),
     (Column::GAP, ON_DEMAND),
     (Column::P99, 5),

@@ -29,6 +29,7 @@ pub const USUAL_COLUMNS: Columns = &[
     (Column::CACHED, 5),
     (Column::DISK_READ, 11),
     (Column::DISK_WRITE, 11),
+    (Column::GROWTH, 10),
     (Column::SYNCS, 10),
     (Column::SIZE, 12),
     (Column::SEQUENTIAL, 13),
@@ -113,6 +114,7 @@ impl<K: TableKind> TableView<K> {
             match *column {
                 // If there are real errors, they are among the first things to see.
                 Column::ERRORS if value > Some(0.0) => *rank = 2,
+                Column::GROWTH if value.is_none() => *rank = ON_DEMAND,
                 Column::Why if !has_causes => *rank = ON_DEMAND,
                 Column::Pid | Column::Why | Column::TopProcess | Column::Errnos => {}
                 _ if is_import && value.is_none() => *rank = ON_DEMAND,

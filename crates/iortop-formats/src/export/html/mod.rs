@@ -61,7 +61,7 @@ struct Weights {
     unit: &'static str,
     /// Of the graph, which `--top` may have made less than that of the tables.
     root: u64,
-    total: Option<u64>,
+    total: Option<i128>,
     /// For each frame, with those below it.
     frames: Vec<u64>,
 }
@@ -80,7 +80,7 @@ struct PageTable {
 #[derive(Serialize)]
 struct PageRow {
     name: String,
-    values: Vec<Option<u64>>,
+    values: Vec<Option<i128>>,
     latency: Option<u64>,
 }
 
@@ -118,7 +118,7 @@ fn page(export: &ResolvedExport<'_>, flame: &Flame<'_>) -> Result<Page, ExportEr
             Unit::Bytes => "bytes",
         };
         let frames = shown.iter().map(|&index| frames[index]).collect();
-        let total = totals.get(metric);
+        let total = totals.net(metric);
         Weights { name: metric.name(), label: metric.label(), unit, root, total, frames }
     };
     let frames = shown.iter().map(|&index| {
@@ -191,7 +191,8 @@ fn top_rows(
     let table = export.profile.table(&export.query(by), &Cancel::default())?;
     let mut chosen = BTreeSet::new();
     for &metric in metrics {
-        let figure = |index| table.figure(index, Column::Metric(metric)).filter(|&it| it > 0);
+        let (column, nothing) = (Column::Metric(metric), u64::from(metric.is_signed()) << 63);
+        let figure = |index| table.figure(index, column).filter(|&it| it > nothing);
         let ranked = (0..table.len()).filter_map(|index| Some((Reverse(figure(index)?), index)));
         let mut ranked: Vec<_> = ranked.collect();
         if ranked.len() > count {
@@ -202,7 +203,7 @@ fn top_rows(
     let row = |index| {
         let Group { key, totals, deleted, .. } = table.group(index);
         let mark = if deleted && by == [Field::Path] { " (deleted)" } else { "" };
-        let values = metrics.iter().map(|&metric| totals.get(metric)).collect();
+        let values = metrics.iter().map(|&metric| totals.net(metric)).collect();
         PageRow { name: list(&key, " ") + mark, values, latency: totals.get(LATENCY) }
     };
     Ok(chosen.into_iter().map(row).collect())

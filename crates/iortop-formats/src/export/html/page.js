@@ -21,6 +21,7 @@ function scaled(value, step, units) {
 function format(value, unit) {
   if (value === null) return "-";
   if (value === 0) return "0";
+  if (value < 0) return "-" + format(-value, unit);
   if (unit === "nanos") return scaled(value, 1000, [" ns", " µs", " ms", " s"]);
   if (unit === "bytes") return scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]);
   return scaled(value, 1000, ["", "k", "M", "G", "T"]);
@@ -148,7 +149,7 @@ function drawTables() {
     const head = add(table, "tr");
     const titles = [title, label, "share", ...others.map((index) => data.metrics[index].label)];
     for (const text of hasLatency ? [...titles, data.latency] : titles) add(head, "th", text);
-    const top = rows.filter((row) => row.values[chosen]).sort((a, b) => b.values[chosen] - a.values[chosen]);
+    const top = rows.filter((row) => row.values[chosen] > 0).sort((a, b) => b.values[chosen] - a.values[chosen]);
     for (const row of top.slice(0, data.rows)) {
       const line = add(table, "tr");
       const share = percent(row.values[chosen], total);

@@ -1,5 +1,9 @@
 //! A query's groups as frames.
 
+mod gains;
+
+use std::sync::OnceLock;
+
 use super::{Column, Dictionary, Keys, Members, Query, Rows};
 use crate::model::packed::{Packed, PackedAt};
 use crate::model::segment::Tally;
@@ -18,6 +22,8 @@ pub struct Tree {
     children: Buckets,
     figures: Vec<PackedAt>,
     packed: Packed,
+    /// What each frame weighs by growth, once that has been asked for.
+    gains: OnceLock<Vec<u64>>,
     pub(crate) is_folded_further: bool,
 }
 
@@ -80,6 +86,7 @@ impl Profile {
             children,
             figures,
             packed: Packed::default(),
+            gains: OnceLock::new(),
             is_folded_further: false,
         };
         let totals = tree.sum(&members, cancel)?.finish(rows.sources());
@@ -217,9 +224,16 @@ impl<'a> Node<'a> {
         self.frame().map(|(dictionary, _)| dictionary.field)
     }
 
-    /// The metric of this frame and all below it.
+    /// The metric of this frame and all below it. A frame cannot be narrower than nothing, so by growth
+    /// it weighs what grew below it, and what shrank is left out. [`Self::totals`] has the net figure.
     pub fn value(self, metric: Metric) -> Option<u64> {
-        self.figure(Column::Metric(metric))
+        let figure = self.figure(Column::Metric(metric))?;
+        Some(match metric {
+            Metric::Growth => {
+                self.tree.gains.get_or_init(|| self.tree.weigh_gains())[self.at as usize]
+            }
+            _ => figure,
+        })
     }
 
     /// A number in the order of the column, as [`Column::figure`] gives it.
