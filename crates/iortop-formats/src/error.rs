@@ -128,6 +128,11 @@ impl ReadError {
         matches!(self.problem, Problem::Cut)
     }
 
+    /// Whether the bytes did not come.
+    pub(crate) fn is_about_reading(&self) -> bool {
+        matches!(self.problem, Problem::Io(_))
+    }
+
     /// Whether the bytes came, and are not what they should be.
     pub(crate) fn is_about_content(&self) -> bool {
         matches!(self.problem, Problem::Damaged(_))

@@ -17,6 +17,7 @@ pub mod diff;
 pub mod error;
 pub mod findings;
 pub mod model;
+pub mod moment;
 pub mod query;
 mod store;
 pub mod words;

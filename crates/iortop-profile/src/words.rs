@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use jiff::Zoned;
 use jiff::tz::TimeZone;
 
-use crate::{Detail, Nanos, Timestamp, Unit};
+use crate::{Detail, Nanos, Span, Timestamp, Unit};
 
 /// A share from 0 to 1, shown as `12%`. Only none is `0%`, and only all is `100%`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,6 +83,13 @@ pub fn zoned(at: Timestamp, zone: &TimeZone) -> Zoned {
 /// `2026-12-25 14:03:59 CET`
 pub fn date_and_time(at: Timestamp, zone: &TimeZone) -> String {
     zoned(at, zone).strftime("%F %T %Z").to_string()
+}
+
+/// `2026-12-25 14:03:59 to 14:10:00 CET`, with the second date only if it is another.
+pub fn from_and_to(span: Span, zone: &TimeZone) -> String {
+    let (start, end) = (zoned(span.start, zone), zoned(span.end, zone));
+    let second = if start.date() == end.date() { "%T %Z" } else { "%F %T %Z" };
+    format!("{} to {}", start.strftime("%F %T"), end.strftime(second))
 }
 
 impl Detail {

@@ -112,6 +112,7 @@ impl ExportError {
             }
             Current::NoMark => Ok(Self::NoMark),
             Current::NotHtml(format) => format.name().parse().map(Self::NotHtml),
+            Current::NotRows(_) => Ok(Self::Io(io::Error::other(error.to_string()))),
         };
         old.unwrap_or_else(|_| io::Error::other(text).into())
     }

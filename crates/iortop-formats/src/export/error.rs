@@ -44,6 +44,9 @@ pub enum ExportError {
     /// A template was given with another format than HTML.
     #[error("a template is for html, not for {0}")]
     NotHtml(ExportFormat),
+    /// A series was to be written as a flame graph.
+    #[error("steps are rows, and {0} is a flame graph")]
+    NotRows(ExportFormat),
 }
 
 impl ExportError {
@@ -64,6 +67,7 @@ impl ExportError {
             Self::UnknownField { known, .. } => format!("--by with {}", list(known, ", ")),
             Self::NoMark => format!("put {FRAMES_MARK} where its script wants the frames"),
             Self::NotHtml(_) => "--format html".into(),
+            Self::NotRows(_) => "--format csv, jsonl or parquet".into(),
         })
     }
 }

@@ -8,6 +8,7 @@ mod notes;
 mod options;
 mod pprof;
 mod resolved;
+mod series;
 mod svg;
 mod table;
 
@@ -20,6 +21,7 @@ pub use self::error::ExportError;
 pub use self::notes::notes;
 pub use self::options::{Export, ExportFormat};
 use self::resolved::ResolvedExport;
+pub use self::series::SeriesWriter;
 use crate::flame::Flame;
 use crate::rows::RowFormat;
 

@@ -37,6 +37,11 @@ impl ExportFormat {
         matches!(self, Self::Parquet | Self::Pprof)
     }
 
+    /// Whether it is a table, and not a flame graph.
+    pub fn has_rows(self) -> bool {
+        self.row_format().is_some()
+    }
+
     /// `None` for a flame graph.
     pub(super) fn row_format(self) -> Option<RowFormat> {
         match self {

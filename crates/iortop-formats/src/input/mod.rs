@@ -3,16 +3,17 @@
 mod unpack;
 
 use std::io::Read;
+use std::sync::Arc;
 
 use iortop_profile::Bytes;
-use iortop_profile::model::Profile;
+use iortop_profile::model::{Profile, Segment};
 
 use self::unpack::{Expansion, unpack};
 use crate::error::Problem;
 pub use crate::error::ReadError;
 use crate::import;
 use crate::limits::{self, HEAD};
-use crate::snapshot::{self, SavedView};
+use crate::snapshot::{self, SavedView, Take};
 use crate::stream::Input;
 
 /// What a file held besides its figures.
@@ -30,6 +31,32 @@ pub struct Extras {
 /// Adds `file`, of any kind that iortop knows, to `profile`, and keeps that within `budget`.
 /// After an error, `profile` may hold a part of the file.
 pub fn read(file: impl Read, profile: &mut Profile, budget: Bytes) -> Result<Extras, ReadError> {
+    read_with(file, profile, budget, &mut |profile, segment| {
+        profile.push(segment);
+        profile.fit(budget);
+    })
+}
+
+/// Hands each segment of `file` to `each`, in the order of the file. Only a segment that is larger
+/// than `budget` by itself is folded.
+pub fn read_each(
+    file: impl Read,
+    budget: Bytes,
+    mut each: impl FnMut(&Arc<Segment>),
+) -> Result<Extras, ReadError> {
+    let mut imported = Profile::default();
+    let extras = read_with(file, &mut imported, budget, &mut |_, segment| each(&segment))?;
+    imported.segments().iter().for_each(each);
+    Ok(extras)
+}
+
+/// The segments of a snapshot go to `take`, and an import into `profile`.
+fn read_with(
+    file: impl Read,
+    profile: &mut Profile,
+    budget: Bytes,
+    take: Take<'_>,
+) -> Result<Extras, ReadError> {
     let expansion = Expansion::new();
     let mut input = unpack(file, &expansion, budget)?;
     let damage = skip_damaged_start(&mut input)?;
@@ -39,7 +66,7 @@ pub fn read(file: impl Read, profile: &mut Profile, budget: Bytes) -> Result<Ext
     let mut extras = match damage {
         _ if is_snapshot => {
             expansion.factor.set(limits::SNAPSHOT_EXPANSION);
-            let (view, warnings) = snapshot::read(input, damage, profile, budget)?;
+            let (view, warnings) = snapshot::read(input, damage, profile, budget, take)?;
             Extras { view, warnings, before: None }
         }
         Some(damage) => return Err(damage),

@@ -11,6 +11,7 @@
 
 mod cell;
 mod ids;
+mod index;
 mod loader;
 mod part;
 mod read;
@@ -21,6 +22,7 @@ mod v1;
 mod word;
 mod write;
 
+pub use index::{Decompressor, Index};
 pub use loader::SavedView;
-pub(crate) use read::{begins, begins_with_segment, read};
+pub(crate) use read::{Take, begins, begins_with_segment, read};
 pub use write::{SnapshotWriter, write_snapshot};

@@ -5,7 +5,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use iortop_profile::Bytes;
-use iortop_profile::model::Profile;
+use iortop_profile::model::{Profile, Segment};
 
 use super::cell::Decoder;
 use super::loader::{End, Head, Loader, Record, SavedView};
@@ -25,6 +25,11 @@ type Result<T> = std::result::Result<T, ReadError>;
 const LEFT_OUT: &str =
     "a newer release of iortop recorded more, which an older one did not know and left out";
 
+pub(super) const CUT: &str = "its end is missing: it was cut short or is still being written";
+
+/// What becomes of each segment. It is given the profile that the reader leaves memory for.
+pub(crate) type Take<'t> = &'t mut dyn FnMut(&mut Profile, Arc<Segment>);
+
 pub(crate) fn begins(head: &[u8]) -> bool {
     head.starts_with(MAGIC)
 }
@@ -34,19 +39,21 @@ pub(crate) fn begins_with_segment(head: &[u8]) -> bool {
     begins(head) || v1::begins_with_segment(head)
 }
 
-/// Adds a snapshot to `profile`, and gives its view and warnings. `damage` is that of the file's
+/// Hands the segments of a snapshot to `take`, and gives its view and warnings. `damage` is that of the file's
 /// first frames, if `input` starts after them.
 pub(crate) fn read(
     input: Input<'_>,
     damage: Option<ReadError>,
     profile: &mut Profile,
     budget: Bytes,
+    take: Take<'_>,
 ) -> Result<(SavedView, Vec<String>)> {
     let mut reader = Reader {
         settled: input.offset(),
         input,
         profile,
         budget,
+        take,
         sources: Sources::default(),
         view: SavedView::new(),
         unended: None,
@@ -94,15 +101,12 @@ impl Outcome {
         match self.damage {
             Some((error, _)) if self.segments == 0 => return Err(error),
             None if self.segments == 0 && self.is_cut => return Err(Problem::CutEarly.into()),
-            Some((error, places)) => faults.push(format!(
-                "it is damaged at byte {}{}, and what was stored there is left out",
-                error.bad_frame().map_or(0, |frame| frame.start),
-                if places > 1 { format!(" and in {} more", places - 1) } else { String::new() },
-            )),
+            Some((error, places)) => {
+                faults.push(damage_warning(error.bad_frame().map_or(0, |it| it.start), places));
+            }
             None => {}
         }
-        let cut = "its end is missing: it was cut short or is still being written";
-        faults.extend(self.is_cut.then(|| cut.to_owned()));
+        faults.extend(self.is_cut.then(|| CUT.to_owned()));
         faults.extend((self.missing > 0).then(|| format!("{} lost", were(self.missing, ""))));
         let summary = format!("{}; {} read", faults.join("; "), were(self.segments, "whole "));
         Ok((!faults.is_empty())
@@ -117,6 +121,7 @@ struct Reader<'a, 'p> {
     input: Input<'a>,
     profile: &'p mut Profile,
     budget: Bytes,
+    take: Take<'p>,
     sources: Sources,
     view: SavedView,
     /// How many segments of a snapshot have been read, until its end has.
@@ -233,19 +238,34 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn segment(&mut self, head: Head, mut loader: Loader) -> Result<()> {
-        if head.span.end < head.span.start {
-            return Err(ReadError::damaged("it ends before it starts"));
-        }
-        let mut stored = loader.source.take();
-        if let Some(source) = stored.as_mut().filter(|_| self.is_newer)
-            && !source.notes.contains(&LEFT_OUT.into())
-        {
-            source.notes.push(LEFT_OUT.into());
-        }
-        let source = self.sources.of(stored, head.span, self.follows_damage, loader.room)?;
-        self.profile.push(Arc::new(loader.seal(head, source)));
-        self.profile.fit(self.budget);
+    fn segment(&mut self, head: Head, loader: Loader) -> Result<()> {
+        let segment = seal(head, loader, &mut self.sources, (self.is_newer, self.follows_damage))?;
+        (self.take)(self.profile, segment);
         Ok(())
     }
+}
+
+/// The segment that `loader` holds. It `is_newer` if something of its snapshot was skipped as unknown.
+pub(super) fn seal(
+    head: Head,
+    mut loader: Loader,
+    sources: &mut Sources,
+    (is_newer, follows_damage): (bool, bool),
+) -> Result<Arc<Segment>> {
+    if head.span.end < head.span.start {
+        return Err(ReadError::damaged("it ends before it starts"));
+    }
+    let mut stored = loader.source.take();
+    if let Some(source) = stored.as_mut().filter(|_| is_newer)
+        && !source.notes.contains(&LEFT_OUT.into())
+    {
+        source.notes.push(LEFT_OUT.into());
+    }
+    let source = sources.of(stored, head.span, follows_damage, loader.room)?;
+    Ok(Arc::new(loader.seal(head, source)))
+}
+
+pub(super) fn damage_warning(first_byte: u64, places: u64) -> String {
+    let more = if places > 1 { format!(" and in {} more", places - 1) } else { String::new() };
+    format!("it is damaged at byte {first_byte}{more}, and what was stored there is left out")
 }

@@ -1,7 +1,7 @@
 //! The frame before each segment of a snapshot, which gives its time without any decompression.
 //! It is what zstd calls skippable, so other programs pass over it.
 
-use iortop_profile::Span;
+use iortop_profile::{Span, Timestamp};
 use twox_hash::XxHash3_128;
 
 /// One of the sixteen numbers that begin a skippable frame.
@@ -15,6 +15,12 @@ pub(crate) fn encode(span: Span) -> Vec<u8> {
 /// Whether `bytes` start with one that has no damage.
 pub(super) fn is_whole(bytes: &[u8]) -> bool {
     bytes.get(8..LENGTH - 4).is_some_and(|times| bytes.starts_with(&around(times)))
+}
+
+/// The span of the one that `bytes` start with, if that has no damage.
+pub(super) fn decode(bytes: &[u8]) -> Option<Span> {
+    let time = |at: usize| Some(Timestamp(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?)));
+    Some(Span { start: time(8)?, end: time(16)? }).filter(|_| is_whole(bytes))
 }
 
 fn around(times: &[u8]) -> Vec<u8> {

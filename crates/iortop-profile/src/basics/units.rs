@@ -105,6 +105,13 @@ impl Span {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 
+    /// Whether a query over this span counts a segment of `other`. An import's, which has no times,
+    /// is in none.
+    pub fn touches(self, other: Self) -> bool {
+        let starts_within = (self.start..self.end).contains(&other.start);
+        other != Self::default() && (starts_within || self.overlap(other).0 > 0)
+    }
+
     /// How much time lies in both.
     pub fn overlap(self, other: Self) -> Nanos {
         self.end.min(other.end).since(self.start.max(other.start))

@@ -1,12 +1,12 @@
 //! The options that several commands share. Each command's own are beside its code.
 
 mod common;
-mod moment;
 mod scope;
 mod values;
 mod view;
+pub mod window;
 
 pub use self::common::Common;
 pub use self::scope::Scope;
-pub use self::values::{Choice, duration};
+pub use self::values::{Choice, duration, step};
 pub use self::view::{FilterText, View};

@@ -51,6 +51,15 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     }
 }
 
+pub fn step(text: &str) -> Result<Nanos, String> {
+    match text.parse::<Nanos>().map_err(|error| error.to_string())? {
+        step if step < Nanos::SECOND => {
+            Err("it must be at least 1s: calls are summed by the second".into())
+        }
+        step => Ok(step),
+    }
+}
+
 pub fn memory(text: &str) -> Result<Bytes, String> {
     match text.parse::<Bytes>().map_err(|error| error.to_string())? {
         Bytes(..0x10_0000) => Err("it must be at least 1MiB; a plain number is bytes".into()),

@@ -6,11 +6,10 @@ use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::{Field, Metric, Profile};
 use iortop_profile::query::{Filter, Query};
 use iortop_profile::{Span, build};
-use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
-use super::moment::{self, Moment};
 use super::values::{self, Choice};
+use super::window::Window;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "View")]
@@ -32,13 +31,8 @@ pub struct View {
     #[arg(long, value_name = "EXPR")]
     pub filter: Option<FilterText>,
 
-    /// Begin at a duration since the start (90s) or a clock time (14:02, '2026-12-25 14:02:30')
-    #[arg(long, value_name = "TIME")]
-    from: Option<Moment>,
-
-    /// End at this time, given like --from
-    #[arg(long, value_name = "TIME")]
-    to: Option<Moment>,
+    #[command(flatten)]
+    pub window: Window,
 
     /// Keep only the N largest rows
     #[arg(long, value_name = "N", value_parser = values::top)]
@@ -50,16 +44,6 @@ impl View {
     pub fn by(&self) -> Vec<Field> {
         let first = |(at, field): &(usize, &Field)| !self.by[..*at].contains(field);
         self.by.iter().enumerate().filter(first).map(|(_, field)| *field).collect()
-    }
-
-    pub fn has_times(&self) -> bool {
-        self.from.is_some() || self.to.is_some()
-    }
-
-    /// The part of `profile` that `--from` and `--to` choose; `None` for all of it.
-    pub fn span(&self, profile: &Profile) -> Result<Option<Span>> {
-        let window = || moment::window(self.from, self.to, profile.span(), &TimeZone::system());
-        self.has_times().then(window).transpose()
     }
 
     /// `--metric`, or else the usual one for `profile`.
@@ -74,7 +58,7 @@ impl View {
         Err(Failure::new(format!("the metric {metric} is not in this data"), remedy))
     }
 
-    pub fn query(&self, profile: &Profile) -> Result<Query> {
+    pub fn query(&self, span: Option<Span>) -> Result<Query> {
         let filter = self.filter.as_ref().map(|given| given.0.clone()).unwrap_or_default();
         if filter.is_per_call() {
             let cause = "latency, bytes, fd and ret pick single calls, and a recording holds sums";
@@ -83,7 +67,7 @@ impl View {
                 "`iortop trace --filter`, or --metric max to see slow files",
             ));
         }
-        Ok(build!(Query { by: self.by(), filter, span: self.span(profile)? }))
+        Ok(build!(Query { by: self.by(), filter, span }))
     }
 }
 

@@ -8,6 +8,7 @@ use std::{fs, process};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use iortop_profile::Name;
 
+use crate::load::holds_snapshots;
 use crate::message::{inert, quoted};
 
 const BATCH: &str = "without the screen, `iortop trace` prints a line for each call, and \
@@ -74,7 +75,8 @@ pub fn as_replay(
     let at = words.windows(2).position(is_stray)? + 1;
     let is_data =
         fs::metadata(&words[at]).is_ok_and(|file| !file.is_dir() && file.mode() & 0o111 == 0);
-    let is_file = is_data || stray == "-" || stray.contains(".ior.zst");
+    let is_history = holds_snapshots(words[at].as_ref());
+    let is_file = is_data || is_history || stray == "-" || stray.contains(".ior.zst");
     is_file.then(|| [&words[..at], &["--replay".into()], &words[at..]].concat())
 }
 

@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use iortop_formats::export::{Export, ExportFormat};
-use iortop_profile::build;
-use iortop_profile::error::{Failure, Result};
+use iortop_formats::export::{Export, ExportError, ExportFormat, SeriesWriter};
+use iortop_profile::error::{Failure, FailureKind, Result};
 use iortop_profile::model::Profile;
 use iortop_profile::query::Query;
+use iortop_profile::{Bytes, Nanos, build};
 
-use crate::args::{Choice, Common, View};
-use crate::load::{self, Loaded};
+use crate::args::{Choice, Common, View, step};
+use crate::load::{self, Archive, Loaded, Steps};
 use crate::message::{shown, warn};
 use crate::output::{self, Target};
 
@@ -19,7 +19,8 @@ const EXAMPLES: &str = "\
 Examples:
   iortop export a.ior.zst -o flame.html
   iortop export a.ior.zst --by dir,syscall --metric count -o dirs.svg
-  iortop export a.ior.zst --by comm,path --format csv --top 20";
+  iortop export a.ior.zst --by comm,path --format csv --top 20
+  iortop export /var/lib/iortop --step 1m --by comm --format csv";
 
 /// Turn recordings into tables and flame graphs for other tools
 ///
@@ -28,13 +29,17 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Snapshots or imports, which are merged; - is standard input
+    /// Snapshots, directories of them or imports, which are merged; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
     /// What to write [default: by the ending of -o, or else jsonl]
     #[arg(long, value_parser = Choice::<ExportFormat>::of(format_names()))]
     format: Option<ExportFormat>,
+
+    /// Write the rows of each stretch of this length, with start_time and end_time
+    #[arg(long, value_name = "DURATION", value_parser = step, conflicts_with = "template")]
+    step: Option<Nanos>,
 
     /// Put the graph into this HTML page, at the marks of d3-flame-graph's template
     #[arg(long, value_name = "FILE")]
@@ -60,19 +65,60 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     }
     load::require_not_among(&target, &args.files)?;
     target.check()?;
+    if let Some(step) = args.step {
+        return write_series(args, &target, format, step, common.budget().profile());
+    }
     let template = args.template.as_deref().map(read_template).transpose()?;
 
-    let Loaded { profile, .. } = Loaded::read(&args.files, common.budget().profile())?;
-    let Query { by, filter, span, .. } = args.view.query(&profile)?;
+    let Loaded { profile, window, caveats, .. } =
+        args.view.window.load(&args.files, common.budget().profile())?;
+    let Query { by, filter, span, .. } = args.view.query(window)?;
     let View { metric, top, .. } = args.view;
     let export = build!(Export { format, by, metric, filter, span, top, template });
     let profile = export.fit(profile, common.budget().flame_alone())?;
-    iortop_formats::export::notes(&profile).iter().for_each(warn);
+    iortop_formats::export::notes(&profile).iter().chain(&caveats).for_each(warn);
     write(&target, &profile, &export)
 }
 
 pub fn write(target: &Target, profile: &Profile, export: &Export) -> Result<()> {
     output::write(target, |out| Ok(iortop_formats::export::export(out, profile, export)?))?;
+    Ok(())
+}
+
+fn write_series(
+    args: &Args,
+    target: &Target,
+    format: ExportFormat,
+    step: Nanos,
+    budget: Bytes,
+) -> Result<()> {
+    if !format.has_rows() {
+        return Err(build!(Failure {
+            kind: FailureKind::Usage,
+            ..ExportError::NotRows(format).into()
+        }));
+    }
+    let mut archive = Archive::open(&args.files, budget)?;
+    if archive.has_imports() {
+        let remedy = "leaving it out: only iortop's own recordings have times";
+        return Err(Failure::new("--step needs times, and an import has none", remedy));
+    }
+    let window = args.view.window.within(archive.span())?;
+    let Query { by, filter, .. } = args.view.query(None)?;
+    let View { metric, top, .. } = args.view;
+    let export = build!(Export { format, by, metric, filter, top });
+    let mut notes = archive.caveats(window);
+    output::write(target, |out| {
+        let mut steps = Steps::new(archive.segments(window, budget), step, budget);
+        let mut series = SeriesWriter::new(out, &export, &steps.next()?.unwrap_or_default())?;
+        while let Some(step) = steps.next()? {
+            series.step(&step)?;
+        }
+        notes.extend(series.finish()?.into_iter().chain(steps.caveat()));
+        Ok(())
+    })?;
+    archive.warn();
+    notes.iter().for_each(warn);
     Ok(())
 }
 

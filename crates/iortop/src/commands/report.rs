@@ -21,6 +21,7 @@ const EXAMPLES: &str = "\
 Examples:
   iortop report a.ior.zst
   iortop report a.ior.zst --from 14:02 --to 14:05 --filter comm=postgres
+  iortop report /var/lib/iortop --from 03:10 --to 03:20
   iortop report a.ior.zst --by user,mount --metric write
   iortop report build.ior.zst --touched --filter path=$PWD
   iortop report tests.ior.zst --fail-on sync-per-write,small-writes";
@@ -33,7 +34,7 @@ Examples:
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Snapshots or imports, which are merged; - is standard input
+    /// Snapshots, directories of them or imports, which are merged; - is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -89,9 +90,10 @@ impl FromStr for Fatal {
 }
 
 pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
-    let Loaded { profile, warnings, .. } = Loaded::read(&args.files, common.budget().profile())?;
+    let Loaded { profile, mut warnings, window, caveats, .. } =
+        args.view.window.load(&args.files, common.budget().profile())?;
     if args.touched {
-        iortop_formats::export::notes(&profile).iter().for_each(warn);
+        iortop_formats::export::notes(&profile).iter().chain(&caveats).for_each(warn);
         if !profile.records_field(Field::Path) {
             return Err(Failure::new(
                 "--touched needs paths, and this data has none",
@@ -99,7 +101,8 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
             ));
         }
     }
-    let (query, metric) = (args.view.query(&profile)?, Some(args.view.metric_for(&profile)?));
+    warnings.extend(caveats);
+    let (query, metric) = (args.view.query(window)?, Some(args.view.metric_for(&profile)?));
     let top = args.view.top;
     let options = build!(ReportOptions { query, metric, top, warnings });
     let (ink, cancel) = (Ink::new(common.color()), Cancel::default());

@@ -33,7 +33,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
         let cause = "a scope says what to trace, and --replay traces nothing";
         return Err(Failure::usage(cause, "--filter, as in --filter 'pid=912 path=/var'"));
     }
-    if replay.is_empty() && view.has_times() {
+    if replay.is_empty() && view.window.is_given() {
         let cause = "--from and --to choose a part of a recording";
         return Err(Failure::usage(
             cause,
@@ -65,7 +65,7 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     }
     // What is wrong with a file is the more useful news, so it is read first.
     let loaded = Loaded::read(replay, budget.screen())?;
-    settings.span = view.span(&loaded.profile)?;
+    settings.span = view.window.within(loaded.profile.span())?;
     screen::require_terminal()?;
     session::run_without_capture(Box::new(Replay(settings, loaded)))
 }

@@ -1,13 +1,14 @@
 //! Snapshots whose every figure is written down here, for the commands that only read.
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use iortop_profile::model::{Builder, Profile, RowKey, Sample, Source};
 use iortop_profile::{
-    Actor, Bytes, Errno, FileKind, Nanos, Op, Pid, Process, ProcessKey, SourceId, Span, Timestamp,
-    build,
+    Actor, Bytes, Detail, Errno, FileKind, Nanos, Op, Pid, Process, ProcessKey, SourceId, Span,
+    Timestamp, build,
 };
 
 use crate::support::Scratch;
@@ -55,11 +56,25 @@ impl Fixture {
         self.second_with(all, |_| ())
     }
 
-    pub fn second_with(mut self, all: &[Calls], more: impl FnOnce(&mut Builder)) -> Self {
+    /// Goes on this many seconds after [`START`].
+    pub fn at(self, second: u64) -> Self {
+        Self { now: START + Nanos(second * Nanos::SECOND.0), ..self }
+    }
+
+    pub fn second_with(self, all: &[Calls], more: impl FnOnce(&mut Builder)) -> Self {
+        self.segment(1, all, more)
+    }
+
+    /// One segment that this many seconds were folded into.
+    pub fn folded(self, seconds: u64, all: &[Calls]) -> Self {
+        self.segment(seconds, all, |builder| builder.set_detail(Detail::TimeFolded))
+    }
+
+    fn segment(mut self, seconds: u64, all: &[Calls], more: impl FnOnce(&mut Builder)) -> Self {
         let mut builder = Builder::default();
         all.iter().for_each(|calls| add(&mut builder, calls));
         more(&mut builder);
-        let span = Span { start: self.now, end: self.now + Nanos::SECOND };
+        let span = Span { start: self.now, end: self.now + Nanos(seconds * Nanos::SECOND.0) };
         self.profile.push(builder.seal(self.source.clone(), span).into());
         self.now = span.end;
         self
@@ -152,4 +167,26 @@ pub fn crowd(files: usize) -> Fixture {
     let paths: Vec<_> = (0..files).map(|number| format!("/data/file-{number}")).collect();
     let all = paths.iter().map(|path| Calls { bytes: 3, ..calls(1, "write", Op::Write, path) });
     Fixture::new(2, "db2").second(&all.collect::<Vec<_>>())
+}
+
+/// `db` writes to `/wal` once a second, through these `seconds` after [`START`], which are stored
+/// `width` to a segment.
+pub fn steady(source: u128, seconds: Range<u64>, width: u64) -> Fixture {
+    let fixture = Fixture::new(source, "db1").at(seconds.start);
+    let writes = [calls(width, "write", Op::Write, "/wal")];
+    seconds.step_by(width as usize).fold(fixture, |fixture, _| match width {
+        1 => fixture.second(&writes),
+        _ => fixture.folded(width, &writes),
+    })
+}
+
+/// A directory whose `history` is as a daemon leaves it: 14:00 to 14:20 in two segments, then two
+/// minutes in two, and after a restart 14:25 to 14:26 in seconds. That is 1,380 calls.
+pub fn with_history() -> Scratch {
+    let dir = Scratch::new();
+    let history = dir.dir("history");
+    steady(1, 0..1200, 600).save(history.join("z.ior.zst"));
+    steady(1, 1200..1320, 60).save(history.join("y.ior.zst"));
+    steady(2, 1500..1560, 1).save(history.join("x.ior.zst"));
+    dir
 }

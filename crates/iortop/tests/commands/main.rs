@@ -1,6 +1,7 @@
 //! The commands of the real binary, as users run them.
 
 mod diff;
+mod directories;
 mod export;
 mod fixture;
 mod hung_mount;
@@ -19,6 +20,7 @@ mod support;
 mod trace;
 mod typing;
 mod usage;
+mod windows;
 
 use std::ffi::OsStr;
 use std::fs;

@@ -105,7 +105,8 @@ fn those_that_need_no_screen_and_no_particular_machine_run() {
         std::os::unix::fs::symlink(repository().join("assets"), dir.join("assets")).unwrap();
         let particular =
             ["-p", "--pid", "--tid", "--cgroup", "--container", "--path", "-u", "--user"];
-        let particular = [&particular[..], &["--from", "--to", "--template", "-"]].concat();
+        let particular =
+            [&particular[..], &["--from", "--to", "--template", "-", "/var/lib/iortop"]].concat();
         for arguments in argument_lists() {
             let mut words: Vec<_> = arguments.split(' ').collect();
             match words[0] {

@@ -218,10 +218,7 @@ impl Segment {
 
     /// Whether a query over `span` counts it.
     pub(crate) fn is_within(&self, span: Option<Span>) -> bool {
-        span.is_none_or(|span| {
-            let starts_within = (span.start..span.end).contains(&self.span.start);
-            self.is_timed() && (starts_within || self.span.overlap(span).0 > 0)
-        })
+        span.is_none_or(|span| span.touches(self.span))
     }
 
     /// Whether a component of its paths stands for names that were folded or lost. A file can be

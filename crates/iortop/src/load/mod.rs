@@ -1,19 +1,31 @@
-//! Reading saved and imported files into one profile.
+//! Reading saved and imported files, and directories of snapshots, into one profile.
+
+mod archive;
+mod coverage;
+mod directory;
+mod progress;
+mod segments;
+mod steps;
 
 use std::fs::{File, Metadata};
-use std::io::{self, ErrorKind, IsTerminal, Read, Seek, Write};
+use std::io::{self, ErrorKind, IsTerminal, Read, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use iortop_formats::ReadError;
 use iortop_formats::snapshot::SavedView;
 use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::Profile;
-use iortop_profile::{Bytes, Name};
+use iortop_profile::{Bytes, Name, Span};
 use tracing::info;
 
-use crate::message::{log, reason, shown, warn};
+pub use self::archive::Archive;
+pub use self::directory::holds_snapshots;
+use self::progress::{Counted, Progress};
+pub use self::steps::Steps;
+use crate::message::{reason, shown, warn};
 use crate::output::Target;
 
 /// One or more files, merged.
@@ -26,11 +38,18 @@ pub struct Loaded {
     pub warnings: Vec<String>,
     /// The first weights of the last file, if it was folded stacks with two.
     pub before: Option<Profile>,
+    /// The time that was asked for; `None` for all of it.
+    pub window: Option<Span>,
+    /// Where the profile covers less than that, or more. They have not been printed.
+    pub caveats: Vec<String>,
 }
 
 impl Loaded {
     /// Reads `paths` in turn, folding detail away where they would not fit in `budget`.
     pub fn read(paths: &[PathBuf], budget: Bytes) -> Result<Self> {
+        if has_directory(paths) {
+            return Archive::open(paths, budget)?.load(None, budget);
+        }
         require_one_stdin(paths)?;
         // A mistake in the last name should not cost the time that the others take to load.
         let total = paths.iter().map(|path| size(path)).sum::<Result<Option<u64>>>()?;
@@ -54,10 +73,8 @@ impl Loaded {
 
     fn add(&mut self, input: impl Read, path: &Path, budget: Bytes) -> Result<()> {
         let began = Instant::now();
-        let extras =
-            iortop_formats::input::read(input, &mut self.profile, budget).map_err(|error| {
-                Failure::new(format!("cannot read {}: {error}", label(path)), error.remedy())
-            })?;
+        let extras = iortop_formats::input::read(input, &mut self.profile, budget)
+            .map_err(|error| refused(path, &error))?;
         self.warnings.extend(extras.warnings.iter().map(|text| format!("{}: {text}", label(path))));
         let (segments, memory) =
             (self.profile.segments().len(), Bytes(self.profile.memory() as u64));
@@ -68,6 +85,14 @@ impl Loaded {
         }
         Ok(())
     }
+}
+
+pub fn has_directory(paths: &[PathBuf]) -> bool {
+    paths.iter().any(|path| is_directory(path))
+}
+
+fn is_directory(path: &Path) -> bool {
+    path != "-" && path.is_dir()
 }
 
 /// Standard input can be read only once.
@@ -86,9 +111,9 @@ pub fn require_not_among(target: &Target, inputs: &[PathBuf]) -> Result<()> {
     let Target::Named(path) = target else { return Ok(()) };
     let identity = |file: Metadata| file.is_file().then(|| (file.dev(), file.ino()));
     let output = path.symlink_metadata().ok().and_then(identity);
-    if output.is_some()
-        && inputs.iter().any(|path| path.metadata().ok().and_then(identity) == output)
-    {
+    let within = inputs.iter().flat_map(|path| directory::snapshots(path).unwrap_or_default());
+    let mut files = inputs.iter().cloned().chain(within);
+    if output.is_some() && files.any(|path| path.metadata().ok().and_then(identity) == output) {
         return Err(Failure::usage(
             format!("{} is both read and written", shown(path)),
             "another name for -o",
@@ -106,11 +131,18 @@ pub fn label(path: &Path) -> Name {
 pub fn unreadable(path: &Path, error: &io::Error) -> Failure {
     let remedy = match error.kind() {
         ErrorKind::NotFound => "checking the name and the directory",
-        ErrorKind::PermissionDenied => "asking its owner for a copy: recordings are private",
-        ErrorKind::IsADirectory => "the files in it, as in DIR/*.ior.zst",
+        ErrorKind::PermissionDenied => {
+            "sudo, or asking its owner for a copy: recordings are private"
+        }
+        ErrorKind::IsADirectory => "the name of a file",
         _ => "another copy of the file",
     };
     Failure::new(format!("cannot read {}: {}", label(path), reason(error)), remedy)
+}
+
+/// Puts what is wrong with the content of `path` into words.
+fn refused(path: &Path, error: &ReadError) -> Failure {
+    Failure::new(format!("cannot read {}: {error}", label(path)), error.remedy())
 }
 
 /// `None` for a stream.
@@ -119,7 +151,6 @@ fn size(path: &Path) -> Result<Option<u64>> {
         return Ok(None);
     }
     match path.metadata() {
-        Ok(file) if file.is_dir() => Err(unreadable(path, &rustix::io::Errno::ISDIR.into())),
         Ok(file) => Ok(file.is_file().then_some(file.len())),
         Err(error) => Err(unreadable(path, &error)),
     }
@@ -138,55 +169,4 @@ fn open(path: &Path) -> Result<File> {
         false => File::open(path),
     };
     file.map_err(|error| unreadable(path, &error))
-}
-
-/// A line on the terminal that appears only once a load has become long.
-struct Progress {
-    total: Option<u64>,
-    done: u64,
-    /// When to draw next; `None` where standard error is no terminal, or has the log.
-    due: Option<Instant>,
-    drawn: bool,
-}
-
-impl Progress {
-    fn new(total: Option<u64>) -> Self {
-        let is_shown = io::stderr().is_terminal() && !log::is_on();
-        let due = is_shown.then(|| Instant::now() + Duration::from_millis(500));
-        Self { total, done: 0, due, drawn: false }
-    }
-
-    fn advance(&mut self, bytes: usize) {
-        self.done += bytes as u64;
-        if self.due.is_none_or(|due| Instant::now() < due) {
-            return;
-        }
-        let done = Bytes(self.done);
-        let state = match self.total.and_then(|total| (self.done * 100).checked_div(total)) {
-            Some(percent) => format!("{done} ({percent}%)"),
-            None => done.to_string(),
-        };
-        let _ = write!(io::stderr(), "\riortop: loading {state}\x1b[K");
-        self.drawn = true;
-        self.due = Some(Instant::now() + Duration::from_millis(100));
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if self.drawn {
-            let _ = write!(io::stderr(), "\r\x1b[K");
-        }
-    }
-}
-
-struct Counted<'a> {
-    file: File,
-    progress: &'a mut Progress,
-}
-
-impl Read for Counted<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read(buffer).inspect(|bytes| self.progress.advance(*bytes))
-    }
 }

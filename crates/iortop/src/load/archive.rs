@@ -1,0 +1,218 @@
+//! Files and directories that are open, so that any stretch of their time can be read.
+
+use std::cmp::Reverse;
+use std::fs::File;
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use iortop_formats::snapshot::{Decompressor, Index, SavedView, SnapshotWriter};
+use iortop_profile::error::{Failure, FailureKind, Result};
+use iortop_profile::{Bytes, Span};
+use jiff::tz::TimeZone;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tempfile::SpooledTempFile;
+use tracing::info;
+
+use super::progress::{Counted, Progress};
+use super::segments::{Entry, Member, Segments};
+use super::{Loaded, coverage, directory, label, refused, unreadable};
+use crate::message::{reason, warn};
+
+/// A copy stays in memory up to this size, and then moves to a file without a name.
+const COPY_IN_MEMORY: usize = 8 << 20;
+
+pub struct Archive {
+    pub(super) members: Vec<Member>,
+    /// Every segment, by its start, and of those that start together the longest first.
+    pub(super) entries: Vec<Entry>,
+    pub(super) zstd: Decompressor,
+    view: SavedView,
+    /// What was wrong with the files as they were opened.
+    warnings: Vec<String>,
+    /// The warnings that have been printed.
+    printed: Vec<String>,
+}
+
+impl Archive {
+    /// Finds the time of every segment. What has no span frames is read through for that, into a
+    /// temporary copy that has them.
+    pub fn open(paths: &[PathBuf], budget: Bytes) -> Result<Self> {
+        super::require_one_stdin(paths)?;
+        paths.iter().try_for_each(|path| super::size(path).map(drop))?;
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+
+        let began = Instant::now();
+        let archive = Self {
+            members: Vec::new(),
+            entries: Vec::new(),
+            zstd: Decompressor::default(),
+            view: SavedView::new(),
+            warnings: Vec::new(),
+            printed: Vec::new(),
+        };
+        let mut opener = Opener { archive, copy: None, budget, progress: Progress::new(None) };
+        for path in paths {
+            match super::is_directory(path) {
+                true => opener.add_directory(path)?,
+                false => opener.add(path, super::open(path)?, false)?,
+            }
+        }
+        let archive = opener.finish()?;
+        let (files, segments) = (archive.members.len(), archive.entries.len());
+        info!(took = ?began.elapsed(), files, segments, "found the time of each segment");
+        Ok(archive)
+    }
+
+    /// From its first moment to its last; `None` when nothing in it has a time.
+    pub fn span(&self) -> Option<Span> {
+        self.spans().reduce(Span::union)
+    }
+
+    /// Whether a part of it has no times.
+    pub fn has_imports(&self) -> bool {
+        self.spans().count() < self.entries.len()
+    }
+
+    fn spans(&self) -> impl Iterator<Item = Span> {
+        self.entries.iter().map(|entry| entry.span).filter(|span| *span != Span::default())
+    }
+
+    /// The view that the first file with one was saved in.
+    pub fn view(&self) -> &SavedView {
+        &self.view
+    }
+
+    /// Reads what `window` touches, folding detail away where it would not fit in `budget`, and
+    /// prints the warnings.
+    pub fn load(&mut self, window: Option<Span>, budget: Bytes) -> Result<Loaded> {
+        let segments = self.segments(window, budget);
+        let progress = Progress::new(Some(segments.stored_size().0));
+        let profile = segments.with_progress(progress).into_profile()?;
+        let (view, warnings, caveats) = (self.view.clone(), self.warn(), self.caveats(window));
+        Ok(Loaded { profile, view, warnings, before: None, window, caveats })
+    }
+
+    /// The segments that `window` touches. `budget` is for reading one.
+    pub fn segments(&mut self, window: Option<Span>, budget: Bytes) -> Segments<'_> {
+        Segments::new(self, window, budget)
+    }
+
+    /// All that has been found wrong with the files so far.
+    pub fn warnings(&self) -> Vec<String> {
+        let later = self.members.iter().flat_map(Member::warnings);
+        self.warnings.iter().cloned().chain(later).collect()
+    }
+
+    /// Prints those of the warnings that are new, and gives them all.
+    pub fn warn(&mut self) -> Vec<String> {
+        let warnings = self.warnings();
+        warnings.iter().filter(|text| !self.printed.contains(text)).for_each(warn);
+        self.printed.clone_from(&warnings);
+        warnings
+    }
+
+    /// Where its segments cover less than `window`, or more.
+    pub fn caveats(&self, window: Option<Span>) -> Vec<String> {
+        let Some(window) = window.or_else(|| self.span()) else { return Vec::new() };
+        coverage::caveats(self.spans(), window, &TimeZone::system())
+    }
+}
+
+struct Opener {
+    archive: Archive,
+    /// The segments of all the files that cannot be read in place.
+    copy: Option<SnapshotWriter<SpooledTempFile>>,
+    budget: Bytes,
+    progress: Progress,
+}
+
+impl Opener {
+    /// A file that cannot be read is only a warning, unless that is so of all.
+    fn add_directory(&mut self, path: &Path) -> Result<()> {
+        let files = directory::open_all(path)?;
+        let (count, mut failures) = (files.len(), Vec::new());
+        for (path, file) in files {
+            let file = file.map_err(|error| unreadable(&path, &error));
+            match file.and_then(|file| self.add(&path, file, true)) {
+                Err(failure) if failure.kind == FailureKind::Destination => return Err(failure),
+                outcome => failures.extend(outcome.err()),
+            }
+        }
+        if failures.len() == count {
+            return Err(failures.into_iter().next().unwrap_or_else(|| {
+                let cause = format!("cannot read {}: it holds no snapshot", label(path));
+                Failure::new(cause, "the --dir of `iortop daemon`, or one with *.ior.zst files")
+            }));
+        }
+        self.archive.warnings.extend(failures.into_iter().map(|failure| failure.cause));
+        Ok(())
+    }
+
+    fn add(&mut self, path: &Path, mut file: File, is_listed: bool) -> Result<()> {
+        if path != "-" && file.metadata().is_ok_and(|about| about.is_file()) {
+            let index = Index::of(&file, &mut self.archive.zstd);
+            let may_be_cut = is_listed && directory::is_partial(path);
+            // What is wrong with a file that has no segment is for the other reader to say.
+            match index.map_err(|error| refused(path, &error))? {
+                Some(index) if may_be_cut || index.spans().len() > 0 => {
+                    self.keep_view(index.view());
+                    let member = Member::new(path, Box::new(file), index, is_listed);
+                    self.archive.members.push(member);
+                    return Ok(());
+                }
+                _ => file.rewind().map_err(|error| unreadable(path, &error))?,
+            }
+        }
+        let copy = match &mut self.copy {
+            Some(copy) => copy,
+            None => {
+                let copy = SpooledTempFile::new(COPY_IN_MEMORY);
+                self.copy.insert(SnapshotWriter::new(copy, &SavedView::new()).map_err(no_copy)?)
+            }
+        };
+        let (input, mut copied) = (Counted { file, progress: &mut self.progress }, Ok(()));
+        let extras = iortop_formats::input::read_each(input, self.budget, |segment| {
+            if copied.is_ok() {
+                copied = copy.append(segment);
+            }
+        });
+        copied.map_err(no_copy)?;
+        let extras = extras.map_err(|error| refused(path, &error))?;
+        self.keep_view(&extras.view);
+        let named = extras.warnings.iter().map(|text| format!("{}: {text}", label(path)));
+        self.archive.warnings.extend(named);
+        Ok(())
+    }
+
+    fn keep_view(&mut self, view: &SavedView) {
+        if self.archive.view.is_empty() {
+            self.archive.view.clone_from(view);
+        }
+    }
+
+    fn finish(self) -> Result<Archive> {
+        let Self { mut archive, copy, .. } = self;
+        if let Some(copy) = copy {
+            let (mut copy, name) = (copy.finish().map_err(no_copy)?, Path::new("a temporary copy"));
+            let index = Index::of(&mut copy, &mut archive.zstd);
+            let index = index.map_err(|error| refused(name, &error))?;
+            let index = index.ok_or_else(|| no_copy(io::ErrorKind::InvalidData.into()))?;
+            archive.members.push(Member::new(name, Box::new(copy), index, false));
+        }
+        for (member, file) in archive.members.iter().enumerate() {
+            let spans = file.index.spans().enumerate();
+            archive.entries.extend(spans.map(|(number, span)| Entry { span, member, number }));
+        }
+        archive.entries.sort_by_key(|entry| (entry.span.start, Reverse(entry.span.end)));
+        Ok(archive)
+    }
+}
+
+fn no_copy(error: io::Error) -> Failure {
+    Failure::destination(
+        format!("cannot make a temporary copy of what is read: {}", reason(&error)),
+        "TMPDIR=DIR, with a directory that has room",
+    )
+}
