@@ -15,18 +15,17 @@
 //! # Ok::<(), iortop_profile::error::Failure>(())
 //! ```
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 use iortop_profile::error::Failure;
 use iortop_profile::model::{Field, Metric, Source};
-use iortop_profile::{Name, Origin, SourceId, build};
+use iortop_profile::{Name, Origin, build};
 use tracing::info;
 
 pub use crate::event::Event;
-use crate::ingest::{Abilities, Ingest, Pump, PumpControl, Settings};
+use crate::ingest::{Abilities, Ingest, Pump, PumpControl, Settings, new_source_id};
 use crate::machine::clock::Clock;
 use crate::machine::preflight;
 use crate::machine::priority::INGEST_THREAD;
@@ -60,6 +59,7 @@ impl Capture {
         let clock = Clock::new();
         let mut loaded = Loaded::new(options, &scope)?;
         let start = clock.now();
+        let first_second = if options.follows_clock { clock.whole_second(start) } else { start };
         loaded.attach()?;
 
         let source = Arc::new(describe(options, &loaded));
@@ -67,6 +67,7 @@ impl Capture {
             source: Arc::clone(&source),
             clock,
             start,
+            first_second,
             architecture: loaded.architecture,
             kinds: loaded.kinds.clone(),
             sizes: loaded.sizes,
@@ -84,9 +85,10 @@ impl Capture {
             lists_idle: scope.is_by_process,
             cmdline: !options.no_cmdline,
             stacks: options.stacks,
-            each_call: options.each_call,
+            each_call: options.each_call.then_some(options.least_latency),
+            follows_clock: options.follows_clock,
         };
-        let probe = loaded.into_probe(start)?;
+        let probe = loaded.into_probe(first_second)?;
 
         let no_thread =
             |error| Failure::new(format!("cannot start the ingest thread: {error}"), "ulimit -a");
@@ -141,7 +143,6 @@ impl Drop for Capture {
 fn describe(options: &Options, loaded: &Loaded) -> Source {
     let machine = rustix::system::uname();
     let boot_id = std::fs::read("/proc/sys/kernel/random/boot_id").ok();
-    let random = || u128::from(RandomState::new().hash_one(0));
     let has_causes = loaded.has(TASK_SWITCHED);
     let lacks_fields = [
         (Field::Stack, options.stacks),
@@ -167,7 +168,7 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
         blind_spots.map(|(what, member)| format!("cannot see {what}: this kernel has no {member}")),
     );
     build!(Source {
-        id: SourceId(random() << 64 | random()),
+        id: new_source_id(),
         origin: Origin::Capture,
         host: Some(machine.nodename().to_bytes().into()),
         boot_id: boot_id.map(|id| id.trim_ascii().into()),

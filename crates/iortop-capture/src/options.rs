@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use iortop_profile::{Bytes, Name, Pid};
+use iortop_profile::{Bytes, Name, Nanos, Pid};
 
 /// Which calls count. Every part that is set must hold; pids, tids and the command are one part.
 #[derive(Clone, Debug, Default)]
@@ -47,6 +47,11 @@ pub struct Options {
     pub no_cmdline: bool,
     /// Yield [`Event::Calls`](crate::capture::Event::Calls) as well as segments.
     pub each_call: bool,
+    /// With `each_call`, leave out the calls that took less. They then cost nothing extra.
+    pub least_latency: Nanos,
+    /// For a capture that runs for days: end segments at the whole seconds of the time of day, and go on
+    /// as a new source when the clock is stepped.
+    pub follows_clock: bool,
     /// The memory for the rings, the kernel's tables, the names and the segment that is being built.
     /// Less than 16 MiB counts as that.
     pub memory: Bytes,

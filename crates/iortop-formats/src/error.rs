@@ -108,6 +108,11 @@ impl ReadError {
         }
     }
 
+    /// Whether the file ends before its first whole segment, as one does that has only just been begun.
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.problem, Problem::Empty | Problem::Cut | Problem::CutEarly)
+    }
+
     /// Notes where it happened, unless a closer place is known or the cause has none.
     pub(crate) fn at(mut self, place: Place) -> Self {
         let whole_file = matches!(

@@ -5,6 +5,7 @@
 //! | the live screen | `capture`, `screen`; the rest is for the results of queries |
 //! | `record` | `capture`, `backlog`, `summary` |
 //! | `trace` | `capture`, `lines` |
+//! | `daemon` | `capture`, `backlog`, `incident` for the last minute and for the incidents that wait for the disk, `piece` for one that is folded |
 //! | those that read files | `profile`, or twice `diff_side`; the rest is for queries and compaction |
 //!
 //! The capture divides its share further, in its `Sizes`. `Profile::outgrows` decides when to compact.
@@ -77,6 +78,16 @@ impl Budget {
     /// For the copy of a short recording from which `record` takes the top file and the findings.
     pub fn summary(self) -> Bytes {
         part(self.profile(), 1, 4).min(Bytes(32 * MIB))
+    }
+
+    /// For the segments of an incident.
+    pub fn incident(self) -> Bytes {
+        part(self.0, 1, 8)
+    }
+
+    /// For the segments of one of the daemon's files.
+    pub fn piece(self) -> Bytes {
+        part(self.0, 1, 8)
     }
 
     /// For the calls that wait for their line of `trace`. What waits is still printed after Ctrl-C, which

@@ -8,7 +8,7 @@
 //! args, screen
 //! session, load
 //! output
-//! budget, caller, message
+//! budget, caller, history, message
 //! ```
 
 mod args;
@@ -16,6 +16,7 @@ mod budget;
 mod caller;
 mod cli;
 mod commands;
+mod history;
 mod load;
 mod message;
 mod output;

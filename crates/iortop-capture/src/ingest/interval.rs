@@ -152,7 +152,7 @@ impl Interval {
             return self.builder.add(own.row, &own.part(marks, &sums));
         }
         self.builder.record(own.row, &own.sample(marks, &sums));
-        if names.settings.each_call {
+        if names.settings.each_call.is_some_and(|least| call.latency() >= least.0) {
             self.lines.extend(names.resolve_call(call, stack.clone()));
         }
         self.picker.offer(call, stack);

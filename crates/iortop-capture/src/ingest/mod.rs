@@ -39,6 +39,7 @@ use iortop_abi::{
     TaskEvent, TaskNote,
 };
 use iortop_profile::model::{Call, InFlight, Segment};
+use iortop_profile::words::utc;
 use iortop_profile::{Nanos, Pid, Span, build};
 use tracing::{debug, info};
 
@@ -52,7 +53,7 @@ use self::processes::Processes;
 pub(crate) use self::pump::{Pump, PumpControl};
 use self::reasons::Reasons;
 use self::resources::ResourceSampler;
-pub(crate) use self::settings::{Abilities, Settings};
+pub(crate) use self::settings::{Abilities, Settings, new_source_id};
 use crate::event::Event;
 use crate::unwind::{Mapping, Registers, Unwinder};
 
@@ -296,6 +297,21 @@ impl Ingest {
         self.since = end;
         let resources = self.resources.take(&self.interval.callers(names));
         self.interval.seal(span, in_flight, resources, names)
+    }
+
+    /// If the clock has been stepped, later segments get the new time. They are of a new source, because
+    /// time that one source covers twice would count once.
+    fn follow_clock(&mut self) {
+        let Names { settings, processes, .. } = &mut self.names;
+        let Some(stepped) = settings.follows_clock.then(|| settings.clock.stepped()).flatten()
+        else {
+            return;
+        };
+        let [from, to] = [settings.clock, stepped].map(|clock| utc(clock.timestamp(self.since)));
+        info!(%from, %to, "the clock was stepped");
+        processes.set_clock(stepped);
+        settings.clock = stepped;
+        Arc::make_mut(&mut settings.source).id = new_source_id();
     }
 
     /// Ends a generation, and forgets the ids that the probe can no longer be using.

@@ -156,6 +156,17 @@ impl Processes {
         }
     }
 
+    /// Moves the times that it holds to a clock that has been stepped.
+    pub fn set_clock(&mut self, clock: Clock) {
+        let old = std::mem::replace(&mut self.clock, clock);
+        let moved = |at: Timestamp| clock.timestamp(at.since(old.timestamp(0)).0);
+        self.sampled_at = self.sampled_at.map(moved);
+        for state in self.states.values() {
+            let mut info = state.info.borrow_mut();
+            (info.started, info.exited) = (info.started.map(moved), info.exited.map(moved));
+        }
+    }
+
     /// Whether a thread has exited whose last CPU time is still to come.
     pub fn awaits_cpu(&self) -> bool {
         self.exited.values().any(|thread| thread.seen == self.generation)

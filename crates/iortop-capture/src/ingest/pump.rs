@@ -78,7 +78,7 @@ impl<S: FnMut(Event)> Pump<S> {
 
     pub fn run(mut self, control: &PumpControl) {
         while !control.stop.load(Ordering::SeqCst) {
-            let interval = if self.ingest.names.settings.each_call {
+            let interval = if self.ingest.names.settings.each_call == Some(Nanos(0)) {
                 POLL_INTERVAL_FOR_LINES
             } else {
                 POLL_INTERVAL
@@ -118,7 +118,7 @@ impl<S: FnMut(Event)> Pump<S> {
 
     /// When the current second ends.
     fn boundary(&self) -> u64 {
-        self.ingest.names.settings.start + (u64::from(self.second) + 1) * SECOND
+        self.ingest.names.settings.first_second + (u64::from(self.second) + 1) * SECOND
     }
 
     /// Starts a generation, and seals a segment for each second that is over. After a stall there are
@@ -172,6 +172,7 @@ impl<S: FnMut(Event)> Pump<S> {
         }
         self.count_losses();
         self.seal(end_of_last, &unfinished, reason);
+        self.ingest.follow_clock();
         // What is left belongs to the second that has just begun.
         self.count_totals(&mut totals, u32::MAX);
         self.ingest.end_generation();
@@ -244,7 +245,7 @@ impl<S: FnMut(Event)> Pump<S> {
         let interval = &mut self.ingest.interval;
         let (calls, dropped) =
             (std::mem::take(&mut interval.lines), std::mem::take(&mut interval.lineless));
-        if self.ingest.names.settings.each_call && (!calls.is_empty() || dropped > 0) {
+        if self.ingest.names.settings.each_call.is_some() && (!calls.is_empty() || dropped > 0) {
             (self.sink)(Event::Calls { calls: calls.into(), dropped });
         }
     }

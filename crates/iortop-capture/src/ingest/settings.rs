@@ -1,8 +1,10 @@
 //! What ingest is told at the start of a capture.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use iortop_profile::model::Source;
+use iortop_profile::{Nanos, SourceId};
 
 use crate::machine::clock::Clock;
 use crate::probe::Sizes;
@@ -28,8 +30,10 @@ pub(crate) struct Abilities {
 pub(crate) struct Settings {
     pub source: Arc<Source>,
     pub clock: Clock,
-    /// When the first second began, in nanoseconds on the probe's clock.
+    /// When the capture began, in nanoseconds on the probe's clock.
     pub start: u64,
+    /// When its first second began, which may be earlier.
+    pub first_second: u64,
     pub architecture: &'static Architecture,
     pub kinds: Kinds,
     pub sizes: Sizes,
@@ -40,7 +44,9 @@ pub(crate) struct Settings {
     pub lists_idle: bool,
     pub cmdline: bool,
     pub stacks: bool,
-    pub each_call: bool,
+    /// Calls that took at least this long are yielded one by one.
+    pub each_call: Option<Nanos>,
+    pub follows_clock: bool,
 }
 
 impl Settings {
@@ -50,4 +56,9 @@ impl Settings {
             Arc::make_mut(&mut self.source).notes.push(note.into());
         }
     }
+}
+
+pub(crate) fn new_source_id() -> SourceId {
+    let random = || u128::from(RandomState::new().hash_one(0));
+    SourceId(random() << 64 | random())
 }

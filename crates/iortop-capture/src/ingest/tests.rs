@@ -57,7 +57,9 @@ impl Bench {
             lists_idle: true,
             cmdline: true,
             stacks: false,
-            each_call: false,
+            each_call: None,
+            follows_clock: false,
+            first_second: 0,
         });
         let mut bench = Self { ingest, profile: Profile::default() };
         bench.sample_tasks(Some(0), START);

@@ -47,6 +47,11 @@ impl<W: Write> SnapshotWriter<W> {
         &self.out
     }
 
+    /// What it writes to, for taking out what has been written.
+    pub fn get_mut(&mut self) -> &mut W {
+        &mut self.out
+    }
+
     /// Marks the snapshot as whole.
     pub fn finish(mut self) -> io::Result<W> {
         self.record(schema::END, &End { segments: self.segments }, None)?;

@@ -8,6 +8,7 @@ mod directories;
 mod fold;
 mod heat;
 mod rewrite;
+mod single;
 mod time;
 mod tree;
 

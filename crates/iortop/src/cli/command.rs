@@ -5,13 +5,14 @@ use std::process::ExitCode;
 use iortop_profile::error::Result;
 
 use crate::args::Common;
-use crate::commands::{diff, doctor, export, manual, merge, record, report, trace};
+use crate::commands::{daemon, diff, doctor, export, manual, merge, record, report, trace};
 use crate::output::Writer;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     Record(record::Args),
     Trace(trace::Args),
+    Daemon(daemon::Args),
     Report(report::Args),
     Export(export::Args),
     Merge(merge::Args),
@@ -36,6 +37,7 @@ impl Command {
         match self {
             Self::Record(args) => record::run(&args, common),
             Self::Trace(args) => trace::run(&args, common),
+            Self::Daemon(args) => daemon::run(&args, common),
             Self::Report(args) => aside(move || report::run(&args, common)),
             Self::Export(args) => aside(move || export::run(&args, common)).map(done),
             Self::Merge(args) => aside(move || merge::run(&args, common)).map(done),

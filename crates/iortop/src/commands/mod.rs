@@ -1,5 +1,6 @@
 //! One module for each command, with its options and its help.
 
+pub mod daemon;
 pub mod diff;
 pub mod doctor;
 pub mod export;

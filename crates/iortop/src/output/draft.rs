@@ -24,7 +24,7 @@ pub struct Draft {
     keep: bool,
 }
 
-const PRIVATE: Mode = Mode::RUSR.union(Mode::WUSR);
+pub(super) const PRIVATE: Mode = Mode::RUSR.union(Mode::WUSR);
 
 impl Draft {
     pub fn hidden(entry: Entry, wanted: &Path) -> io::Result<(File, Self)> {

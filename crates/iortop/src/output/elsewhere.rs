@@ -32,10 +32,19 @@ pub fn place_elsewhere(failed: &Path) -> PathBuf {
 
 /// Saves a snapshot whose output has stalled, and returns where.
 pub fn rescue(stalled: &Stalled, profile: Profile) -> Result<PathBuf> {
-    let target = Target::Fresh(match stalled.medium {
-        Medium::Filesystem => place_elsewhere(&stalled.path),
-        Medium::Stream => env::temp_dir().join(snapshot_name(None)),
-    });
+    match stalled.medium {
+        Medium::Filesystem => save_elsewhere(&stalled.path, profile),
+        Medium::Stream => save(env::temp_dir().join(snapshot_name(None)), profile),
+    }
+}
+
+/// Saves a snapshot that cannot be written to `failed`, and returns where.
+pub fn save_elsewhere(failed: &Path, profile: Profile) -> Result<PathBuf> {
+    save(place_elsewhere(failed), profile)
+}
+
+fn save(path: PathBuf, profile: Profile) -> Result<PathBuf> {
+    let target = Target::Fresh(path);
     let save = move || {
         write(&target, |out| {
             Ok(iortop_formats::snapshot::write_snapshot(out, &profile, &SavedView::new())?)

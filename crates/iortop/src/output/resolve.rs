@@ -100,6 +100,16 @@ impl NewDirectories {
     }
 }
 
+/// A handle for the directory `path`, which is made if it is missing.
+pub fn directory(path: &Path) -> io::Result<OwnedFd> {
+    let mut made = NewDirectories::default();
+    let mut walk = Walk { made: Some(&mut made), ..Walk::toward(path)? };
+    walk.enter(path)?;
+    let directory = walk.directory;
+    made.0.clear();
+    Ok(directory)
+}
+
 impl Drop for NewDirectories {
     fn drop(&mut self) {
         for Entry { directory, name } in self.0.iter().rev() {

@@ -1,4 +1,4 @@
-//! One run of iortop that traces: the screen, `record` and `trace` are all this, with other sinks.
+//! One run of iortop that traces: the screen, `record`, `trace` and `daemon` are all this, with other sinks.
 //!
 //! ```text
 //!                 ingest thread            │ main thread
@@ -9,6 +9,7 @@
 //! The loop waits for a reason to stop. Then it stops the capture, asks the command to end, and waits
 //! for each sink to finish.
 
+mod backlog;
 mod command;
 mod live_profile;
 mod processes;
@@ -20,6 +21,7 @@ mod sink;
 mod tests;
 mod tracee;
 
+pub use self::backlog::{Backlog, Producer};
 pub use self::live_profile::{LiveProfile, Update};
 pub use self::readers::Readers;
 pub use self::run::{run, run_without_capture};

@@ -6,6 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::assert_quiet;
+use crate::support::daemon::{Daemon, files, report};
 use crate::support::{
     Need, Process, Recording, Scratch, Waits, device_of, find_program, lacks, needs, on_slow_disk,
     run, shell, wait_until,
@@ -97,6 +98,33 @@ fn beside_fio_both_are_named_whether_or_not_fio_is_in_the_scope() {
         assert_fio_is_blamed(&recording, &device);
         let waits = waits.agree_with(&recording, &[dir.join("data")]);
         waits.finding("noisy-neighbour", &["postgres", "which fio keeps busy"]);
+    });
+}
+
+#[test]
+fn the_daemon_saves_one_incident_that_names_the_file_the_cause_and_the_culprit() {
+    Database::with(|database| {
+        let (dir, (device, _), history) = (database.dir, device_of(database.dir), Scratch::new());
+        let trigger = "comm=postgres op=sync latency>80ms";
+        let mut work =
+            database.serving("echo ready; read go; pgbench -n -T 600 & read stop; kill $!");
+        let mut server = Process::paused(&mut work);
+        let mut daemon = Daemon::start(&history, &["--waits-only", "--trigger", trigger]);
+        server.resume();
+        let flood = format!("exec {FLOOD} --iodepth=256 --runtime=600");
+        let flood = Process::spawn(shell(&flood).current_dir(dir));
+        daemon.process.await_stderr("iortop: saved");
+        let said = daemon.stop();
+        drop(flood);
+        server.finish();
+
+        let [incident] = &files(history.join("incidents"))[..] else { panic!("{said}") };
+        let (wal, report) = (format!("of {}/data/pg_wal/", dir.display()), report(incident));
+        let blame = format!("for the disk {device}, which fio keeps busy");
+        for text in [said, report["notes"].to_string()] {
+            assert!([&*wal, "postgres waits", &blame].iter().all(|it| text.contains(it)), "{text}");
+        }
+        assert!(report["verdict"].to_string().contains(&blame), "{}", report["verdict"]);
     });
 }
 

@@ -10,6 +10,7 @@
 #![allow(dead_code, unused_imports, reason = "each test binary uses its own part of this")]
 
 mod causes;
+pub mod daemon;
 mod hung;
 mod isolation;
 mod needs;

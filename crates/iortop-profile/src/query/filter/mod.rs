@@ -9,13 +9,15 @@ mod row_filter;
 mod term;
 mod words;
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use self::allowance::Allowance;
 use self::row_filter::RowFilter;
-use self::term::{Alternative, Target, Term, Test};
+use self::term::{Alternative, CallFigure, Target, Term, Test};
+use crate::Nanos;
 use crate::model::field_values::FieldValues;
 use crate::model::{Call, Field, Segment, Source};
 
@@ -77,6 +79,28 @@ impl Filter {
     /// queries over rows pass over such terms.
     pub fn is_per_call(&self) -> bool {
         self.terms.iter().any(|term| term.target() == Target::Call)
+    }
+
+    /// No call that took less passes.
+    pub fn least_latency(&self) -> Nanos {
+        let floors = self.terms.iter().filter_map(|term| match &term.test {
+            Test::Figure(CallFigure::Latency, orderings, numbers)
+                if !term.negated && !orderings.contains(&Ordering::Less) =>
+            {
+                u64::try_from(*numbers.iter().min()?).ok()
+            }
+            _ => None,
+        });
+        Nanos(floors.max().unwrap_or(0))
+    }
+
+    /// Whether it compares what only a call that has returned has: its bytes, result or error.
+    pub fn needs_results(&self) -> bool {
+        self.terms.iter().any(|term| match term.test {
+            Test::Figure(figure, ..) => matches!(figure, CallFigure::Bytes | CallFigure::Ret),
+            Test::Failed | Test::Field(Field::Errno, _) => !term.negated,
+            _ => false,
+        })
     }
 
     /// Whether a single call of `source` passes.

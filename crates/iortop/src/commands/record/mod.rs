@@ -1,6 +1,5 @@
 //! `iortop record`
 
-mod backlog;
 mod directory;
 mod sink;
 mod summary;

@@ -10,13 +10,12 @@ use iortop_formats::snapshot::{SavedView, SnapshotWriter};
 use iortop_profile::error::{Failure, Result};
 use tracing::debug;
 
-use super::backlog::{Backlog, Producer};
 use super::directory;
 use super::summary::Summary;
 use crate::budget::Budget;
 use crate::message::shown;
 use crate::output::{self, NewDirectories, Output, Stalled, Target};
-use crate::session::{Inlet, Link, Sink, Task, blocking};
+use crate::session::{Backlog, Inlet, Link, Producer, Sink, Task, blocking};
 
 /// With the second that a segment takes to fill, and the one until the next is appended, this
 /// keeps what a power cut can take under 5 s.

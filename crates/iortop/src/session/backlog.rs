@@ -69,6 +69,11 @@ impl Backlog {
         Some(next)
     }
 
+    /// Whether the capture has stopped.
+    pub fn is_closed(&self) -> bool {
+        self.state().is_closed
+    }
+
     /// Records that all is safely stored.
     pub fn clear(&self) {
         self.state().taken = Profile::default();
