@@ -1,7 +1,11 @@
 //! `iortop daemon` on the real kernel: what it keeps, what it survives, and what it tells.
 
+#[expect(dead_code, reason = "no limit is set from here")]
+#[path = "../kernel/cgroup.rs"]
+mod cgroup;
 mod keeping;
 mod old;
+mod prometheus;
 #[path = "../support/mod.rs"]
 mod support;
 mod surviving;

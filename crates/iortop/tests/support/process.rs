@@ -65,9 +65,14 @@ impl Process {
 
     /// Waits for a line with this text on its standard error.
     pub fn await_stderr(&mut self, text: &str) {
+        self.stderr_line(text);
+    }
+
+    /// The next line with this text on its standard error.
+    pub fn stderr_line(&mut self, text: &str) -> String {
         while let Some(line) = self.stderr.next() {
             if line.contains(text) {
-                return;
+                return line;
             }
         }
         panic!("it never said {text:?}:\n{}", self.stderr.all());

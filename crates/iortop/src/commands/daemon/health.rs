@@ -13,7 +13,6 @@ pub struct Health {
     live: AtomicU64,
 }
 
-#[allow(dead_code, reason = "the metrics are about to use it")]
 impl Health {
     /// How many there have been since the start.
     pub fn incidents(&self) -> u64 {

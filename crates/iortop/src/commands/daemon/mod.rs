@@ -7,6 +7,7 @@
 //! ```
 //!
 //! The appender and the keeper have a thread each, so that folding never delays the newest seconds.
+//! With `--listen`, [`Metrics`] takes the capture too.
 
 mod appender;
 mod fold;
@@ -15,6 +16,7 @@ mod incident;
 mod inventory;
 mod keeper;
 mod live_piece;
+mod metrics;
 mod retention;
 #[cfg(test)]
 mod tests;
@@ -33,6 +35,7 @@ use iortop_profile::{Bytes, Nanos};
 use self::appender::Appender;
 use self::health::Health;
 use self::keeper::Keeper;
+use self::metrics::Metrics;
 use self::retention::Retention;
 use self::watch::Watch;
 use crate::args::{self, Common, FilterText, Scope};
@@ -74,6 +77,13 @@ pub struct Args {
     #[arg(long, value_name = "EXPR")]
     trigger: Vec<FilterText>,
 
+    /// Serve /metrics for Prometheus on this port of loopback, or on IP:PORT
+    ///
+    /// Series are by container, mount, operation and cause, and at most 2,000. There is no TLS and no
+    /// password. Without this option, no socket is opened.
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<metrics::Address>,
+
     #[command(flatten)]
     scope: Scope,
 }
@@ -97,6 +107,7 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
 
     let retention = Retention { keep: args.keep, max_disk: args.max_disk, budget };
     let (health, (deliveries, delivered)) = (Arc::<Health>::default(), mpsc::channel());
+    let metrics = args.listen.map(|at| Metrics::bind(at, Arc::clone(&health))).transpose()?;
     let (dir, its_health) = (args.dir.clone(), Arc::clone(&health));
     let open = move || Keeper::open(&dir, retention, its_health, delivered);
     // On a disk that is frozen from the start, it is better to fail than to seem to run.
@@ -110,6 +121,7 @@ pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
     }
     sinks.push(Box::new(Appender { directory, retention, health, keeper: deliveries }));
     sinks.push(Box::new(keeper));
+    sinks.extend(metrics.map(|metrics| Box::new(metrics) as _));
     session::run(&plan, sinks)
 }
 
