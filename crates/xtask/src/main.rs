@@ -5,8 +5,10 @@ mod arch;
 mod bench;
 mod dist;
 mod install;
+mod libraries;
 mod licences;
 mod lint;
+mod packages;
 mod pictures;
 mod probe;
 mod run;
@@ -38,7 +40,7 @@ enum Task {
     Bench(bench::Args),
     /// Record ever new files and processes for a long time, and watch iortop's memory
     Soak(bench::soak::Args),
-    /// Make a static binary and a Debian package for x86-64 and arm64, in target/dist
+    /// Make a static binary, a .deb, an .rpm and a container image for x86-64 and arm64, in target/dist
     Dist(dist::Args),
     /// Make the pictures of the screen in assets/ again
     Pictures(pictures::Args),

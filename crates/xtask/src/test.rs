@@ -39,7 +39,7 @@ const DEBIAN: &[&str] = &[
 /// Programs that are often installed in other ways, and the package to take if they are not.
 const DEBIAN_UNLESS_IN_PATH: &[(&str, &str)] =
     &[("jcmd", "default-jdk-headless"), ("node", "nodejs")];
-const PYTHON: &[&str] = &["duckdb", "lmdb"];
+const PYTHON: &[&str] = &["duckdb", "kubernetes-validate", "lmdb"];
 
 /// Starts each test binary. Those that load the probe get root, and the variables that sudo would
 /// drop; cargo itself stays unprivileged, so that `target/` remains the user's.

@@ -1,5 +1,6 @@
 //! The commands of the real binary, as users run them.
 
+mod daemonset;
 mod diff;
 mod directories;
 mod export;

@@ -40,6 +40,7 @@ mod stacked;
 mod stacks;
 mod strace;
 mod syscalls;
+mod systemd;
 mod throttled;
 mod timing;
 mod waits_only;

@@ -12,8 +12,10 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal};
 
-/// It only turns a hang into a failure.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// It only turns a hang into a failure. An emulated guest needs more.
+fn patience() -> Duration {
+    Duration::from_secs(if std::env::var_os("IORTOP_TEST_GUEST").is_some() { 600 } else { 60 })
+}
 
 pub const ENTER: &str = "\r";
 pub const ESCAPE: &str = "\x1b";
@@ -124,7 +126,7 @@ impl Pty {
     fn wait(&mut self, what: &str, holds: impl Fn(&Output) -> bool) -> &mut Self {
         let (output, changed) = &*self.output;
         let (output, _) = changed
-            .wait_timeout_while(output.lock().unwrap(), PATIENCE, |o| !holds(o) && !o.ended)
+            .wait_timeout_while(output.lock().unwrap(), patience(), |o| !holds(o) && !o.ended)
             .unwrap();
         let screen = (!holds(&output)).then(|| output.parser.screen().contents());
         drop(output);
@@ -188,7 +190,7 @@ impl Pty {
                 assert_eq!(status.signal(), None, "{}", self.screen().contents());
                 return status.exit_code();
             }
-            assert!(began.elapsed() < PATIENCE, "it never exited:\n{}", self.screen().contents());
+            assert!(began.elapsed() < patience(), "it never exited:\n{}", self.screen().contents());
             thread::sleep(Duration::from_millis(10));
         }
     }

@@ -16,6 +16,8 @@ use crate::shell::{self, Run};
 pub enum Suite {
     /// Debian 12, with its security updates.
     Bookworm,
+    /// Debian 13, with its security updates.
+    Trixie,
     /// Newer packages for Debian 13.
     TrixieBackports,
 }
@@ -29,15 +31,7 @@ pub struct Archive {
 impl Archive {
     /// Fetches today's lists into `dir`.
     pub fn open(dir: &Path, suite: Suite, architecture: &'static str) -> Result<Self> {
-        let mut sources = host_sources(suite)?;
-        if sources.is_empty() {
-            install::refresh_debian_lists()?;
-            sources = host_sources(suite)?;
-        }
-        ensure!(
-            !sources.is_empty(),
-            "apt knows no mirror of Debian, where the guests' kernels are\n  try: a Debian machine"
-        );
+        let sources = sources(suite)?;
         fs::create_dir_all(dir.join("lists/partial"))?;
         fs::write(dir.join("sources.list"), String::from_iter(sources))?;
         fs::write(dir.join("status"), "")?;
@@ -115,6 +109,19 @@ pub fn unpack_merged(packages: &[PathBuf], tree: &Path) -> Result<()> {
 }
 
 /// The host's main and security mirrors, as lines of a `sources.list` for `suite`.
+pub fn sources(suite: Suite) -> Result<BTreeSet<String>> {
+    let mut sources = host_sources(suite)?;
+    if sources.is_empty() {
+        install::refresh_debian_lists()?;
+        sources = host_sources(suite)?;
+    }
+    ensure!(
+        !sources.is_empty(),
+        "apt knows no mirror of Debian, where the guests' kernels are\n  try: a Debian machine"
+    );
+    Ok(sources)
+}
+
 fn host_sources(suite: Suite) -> Result<BTreeSet<String>> {
     let mut apt = shell::command("apt-get");
     apt.args(["indextargets", "--format", "$(LABEL)|$(REPO_URI)", "Origin: Debian"]);
@@ -123,6 +130,8 @@ fn host_sources(suite: Suite) -> Result<BTreeSet<String>> {
         let name = match (label, suite) {
             ("Debian", Suite::Bookworm) => "bookworm",
             ("Debian-Security", Suite::Bookworm) => "bookworm-security",
+            ("Debian", Suite::Trixie) => "trixie",
+            ("Debian-Security", Suite::Trixie) => "trixie-security",
             ("Debian", Suite::TrixieBackports) => "trixie-backports",
             _ => return None,
         };

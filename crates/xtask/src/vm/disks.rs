@@ -9,8 +9,10 @@ use anyhow::{Context, Result};
 use super::build::Program;
 use super::guest::{Guest, Suite};
 use super::kernel::Kernel;
-use super::{foreign, servers};
+use super::{debian, foreign, servers};
 use crate::arch::Arch;
+use crate::libraries;
+use crate::packages::Packages;
 use crate::shell::{self, Run};
 
 /// The host's programs that tests start. BusyBox stands in for all others.
@@ -39,20 +41,27 @@ const DIRECTORIES: &[&str] = &[
     "var/tmp",
 ];
 
+/// A lazy inode table would be written in the background, during the tests.
+pub const MKE2FS: [&str; 7] = ["-q", "-t", "ext4", "-b", "4096", "-E", "lazy_itable_init=0"];
+
 pub struct Disks {
     /// The root, the ext4 and the XFS.
     pub images: [PathBuf; 3],
+    /// The root of the guest with systemd, if that is to boot.
+    pub debian: Option<PathBuf>,
     work: PathBuf,
 }
 
 impl Disks {
-    /// All guests boot from the same images. `jobs` has the shell script that each is to run.
+    /// All guests boot from the same images. `jobs` has the shell script that each is to run, and
+    /// `packages` are for the one with systemd.
     pub fn make(
         work: &Path,
         arch: Arch,
         kernels: &[Kernel],
         programs: &[Program],
         jobs: &[(Guest, String)],
+        packages: Option<&Packages>,
     ) -> Result<Self> {
         let tree = Tree(work.join("root"));
         tree.lay_out()?;
@@ -66,6 +75,9 @@ impl Disks {
         }
         if jobs.iter().any(|(guest, _)| guest.suite == Suite::Storage) {
             tree.add_storage_programs()?;
+        }
+        if let Some(packages) = packages {
+            tree.add_packages(packages)?;
         }
         for (name, file) in programs {
             tree.add_program(file, Path::new("usr/bin").join(name))?;
@@ -84,12 +96,11 @@ impl Disks {
             File::create(image)?.set_len(2 << 30)?;
         }
         let [root, ext4, xfs] = &images;
-        // A lazy inode table would be written in the background, during the tests.
-        let mke2fs = ["-q", "-t", "ext4", "-b", "4096", "-E", "lazy_itable_init=0"];
-        shell::command("mke2fs").args(mke2fs).arg("-d").arg(&tree.0).arg(root).run()?;
-        shell::command("mke2fs").args(mke2fs).arg(ext4).run()?;
+        shell::command("mke2fs").args(MKE2FS).arg("-d").arg(&tree.0).arg(root).run()?;
+        shell::command("mke2fs").args(MKE2FS).arg(ext4).run()?;
         shell::command("mkfs.xfs").arg("-q").arg(xfs).run()?;
-        Ok(Self { images, work: work.to_owned() })
+        let debian = packages.map(|_| debian::fetch()).transpose()?;
+        Ok(Self { images, debian, work: work.to_owned() })
     }
 
     pub fn initramfs(&self, kernel: &Kernel) -> PathBuf {
@@ -164,6 +175,14 @@ impl Tree {
         })
     }
 
+    fn add_packages(&self, Packages { deb, rpm, image }: &Packages) -> Result<()> {
+        self.add_script("systemd", include_str!("systemd.sh"))?;
+        self.add(deb, "packages/iortop.deb")?;
+        self.add(rpm, "packages/iortop.rpm")?;
+        self.add(&shell::root().join("contrib/daemonset.yaml"), "packages/daemonset.yaml")?;
+        self.add(image, "packages/iortop.tar")
+    }
+
     fn add(&self, file: &Path, place: impl AsRef<Path>) -> Result<()> {
         let place = place.as_ref();
         let copy = self.0.join(place.strip_prefix("/").unwrap_or(place));
@@ -182,15 +201,8 @@ impl Tree {
     /// As [`Self::add_program`], but looks for the libraries below `root` first.
     fn add_program_from(&self, root: &Path, file: &Path, place: impl AsRef<Path>) -> Result<()> {
         self.add(file, place)?;
-        let mut ldd = shell::command("ldd");
-        let libraries = format!("lib/{}-linux-gnu", Arch::default().machine());
-        ldd.arg(file).env("LD_LIBRARY_PATH", root.join(libraries));
-        // ldd fails on a static program, which needs nothing.
-        let listing = ldd.output().context("cannot run ldd")?.stdout;
-        String::from_utf8_lossy(&listing)
-            .split_whitespace()
-            .filter(|word| word.starts_with('/'))
-            .map(Path::new)
+        libraries::of(file, root)?
+            .iter()
             .try_for_each(|file| self.add(file, file.strip_prefix(root).unwrap_or(file)))
     }
 }

@@ -24,11 +24,14 @@ pub enum Suite {
     /// included. Another guest runs all general tests on the same release.
     EachProgram,
     ManyCpus,
+    /// Those that need systemd, container engines or iortop's packages. Their guest is a whole Debian.
+    Systemd,
 }
 
 const STORAGE: &str = "filesystems|stacked|throttled";
 const EACH_PROGRAM: &str = "asynchronous|causes|disk|fields|limits|locks|preemption|processes|stacks|strace|timing|waits_only";
 const MANY_CPUS: &str = "many_cpus";
+const SYSTEMD: &str = "systemd";
 
 impl Guest {
     /// Those of `cargo xtask vm`, and so of CI. The slowest comes first.
@@ -41,6 +44,7 @@ impl Guest {
     /// Those of `--full`. The slowest come first, so that no core is left idle at the end.
     pub const FULL: &[Self] = &[
         Self { series: Series::Rt, suite: Suite::General },
+        Self::SYSTEMD,
         Self { series: Series::Rt, suite: Suite::Storage },
         Self { series: Series::Newest, suite: Suite::Storage },
         Self { series: Series::V6_12, suite: Suite::Storage },
@@ -48,6 +52,8 @@ impl Guest {
         Self { series: Series::Tagged, suite: Suite::EachProgram },
         Self { series: Series::V6_1, suite: Suite::ManyCpus },
     ];
+
+    pub const SYSTEMD: Self = Self { series: Series::V6_12, suite: Suite::Systemd };
 
     pub fn cpus(self) -> u32 {
         if self.suite == Suite::ManyCpus { 64 } else { 2 }
@@ -60,6 +66,7 @@ impl fmt::Display for Guest {
         match self.suite {
             Suite::ManyCpus => write!(out, "{}x{}", self.series, self.cpus()),
             Suite::Storage => write!(out, "{}-storage", self.series),
+            Suite::Systemd => write!(out, "{}-systemd", self.series),
             _ => write!(out, "{}", self.series),
         }
     }
@@ -69,11 +76,14 @@ impl Suite {
     /// The shell script that runs those of its tests whose names contain `filter`.
     pub fn script(self, filter: &str) -> String {
         let grep = match self {
-            Self::General => format!("-v '^({STORAGE}|{MANY_CPUS})::'"),
-            Self::GeneralWithoutFloods => format!("-v '^({STORAGE}|{MANY_CPUS}|overload)::'"),
+            Self::General => format!("-v '^({STORAGE}|{MANY_CPUS}|{SYSTEMD})::'"),
+            Self::GeneralWithoutFloods => {
+                format!("-v '^({STORAGE}|{MANY_CPUS}|{SYSTEMD}|overload)::'")
+            }
             Self::Storage => format!("'^({STORAGE})::'"),
             Self::EachProgram => format!("'^({EACH_PROGRAM})::'"),
             Self::ManyCpus => format!("'^{MANY_CPUS}::'"),
+            Self::Systemd => format!("'^{SYSTEMD}::'"),
         };
         let chosen = format!("chosen() {{ grep -E {grep} | grep -F -e {}; }}", quoted(filter));
         format!("{chosen}\n{}", include_str!("tests.sh"))

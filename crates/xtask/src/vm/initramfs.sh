@@ -1,5 +1,5 @@
 #!/busybox sh
-# Loads the drivers of a guest's disks, and hands over to init.sh on its root disk.
+# Loads the drivers of a guest's disks, and hands over to init.sh or systemd.sh on its root disk.
 set -e
 /busybox mkdir -p /dev /root
 /busybox mount -t devtmpfs devtmpfs /dev
@@ -11,4 +11,4 @@ until [ -e /dev/nvme0n1 ]; do
 done
 /busybox mount -t ext4 /dev/nvme0n1 /root
 /busybox umount /dev
-exec /busybox switch_root /root /init
+exec /busybox switch_root /root "$INIT"

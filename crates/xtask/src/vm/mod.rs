@@ -5,6 +5,7 @@
 
 mod archive;
 mod build;
+mod debian;
 mod disks;
 mod foreign;
 mod guest;
@@ -15,7 +16,7 @@ mod results;
 mod servers;
 mod type_tags;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Instant;
 use std::{fs, thread};
@@ -24,7 +25,9 @@ use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use crate::arch::Arch;
+use crate::packages::{Contents, Packages};
 use crate::{install, shell};
+use build::Program;
 use disks::Disks;
 use guest::{Guest, Suite};
 use kernel::{Kernel, Series};
@@ -52,10 +55,13 @@ pub struct Args {
     /// Run only the tests whose names contain this
     #[arg(conflicts_with = "command")]
     filter: Option<String>,
-    /// Run what CI has no time for: PREEMPT_RT, type tags, 64 CPUs, and other filesystems and
-    /// block devices on each kernel. Ends with a table of the results
+    /// Run what CI has no time for: PREEMPT_RT, type tags, 64 CPUs, systemd with container
+    /// engines, and other filesystems and block devices on each kernel. Ends with a table of the results
     #[arg(long, conflicts_with_all = ["command", "arch"])]
     full: bool,
+    /// Boot only the guest with systemd, Docker, Podman and containerd
+    #[arg(long, conflicts_with_all = ["full", "arch"])]
+    systemd: bool,
     /// Boot only this kernel
     #[arg(long)]
     kernel: Option<Series>,
@@ -74,6 +80,9 @@ pub struct Args {
     /// Run this instead of the tests. `iortop` and `workloads` are in its PATH
     #[arg(last = true)]
     command: Vec<String>,
+    /// For the guest with systemd, instead of packages of the guests' own iortop.
+    #[arg(skip)]
+    packages: Option<Packages>,
 }
 
 impl Args {
@@ -88,7 +97,20 @@ impl Args {
         Self { arch, binary: Some(iortop), command, ..Self::default() }
     }
 
+    /// Runs the tests of the guest with systemd on these packages of this `iortop`.
+    pub fn for_packages(iortop: PathBuf, packages: Packages) -> Self {
+        Self { systemd: true, binary: Some(iortop), packages: Some(packages), ..Self::for_ci() }
+    }
+
+    fn has_systemd(&self) -> bool {
+        self.guests().iter().any(|guest| guest.suite == Suite::Systemd)
+    }
+
     fn guests(&self) -> Vec<Guest> {
+        if self.systemd {
+            let series = self.kernel.unwrap_or(Guest::SYSTEMD.series);
+            return vec![Guest { series, ..Guest::SYSTEMD }];
+        }
         match (self.full, self.kernel) {
             (false, None) => Guest::USUAL.into(),
             (false, Some(series)) => vec![Guest { series, suite: Suite::General }],
@@ -117,6 +139,9 @@ pub fn run(args: &Args) -> Result<()> {
 pub fn fetch(args: &Args) -> Result<Vec<Kernel>> {
     let filesystems = if args.full { FILESYSTEM_PACKAGES } else { &[] };
     install::debian(&[PACKAGES, filesystems, &[qemu::package(args.arch)]].concat())?;
+    if args.has_systemd() {
+        debian::fetch()?;
+    }
     let mut kernels = Vec::<Kernel>::new();
     for Guest { series, .. } in args.guests() {
         if kernels.iter().all(|kernel| kernel.series != series) {
@@ -141,7 +166,10 @@ impl<'a> Guests<'a> {
         let (kernels, programs) = (fetch(args)?, build::programs(args)?);
         let work = tempfile::tempdir_in(home()?)?;
         let jobs = Vec::from_iter(args.guests().into_iter().map(|it| (it, args.job(it))));
-        let disks = Disks::make(work.path(), args.arch, &kernels, &programs, &jobs)?;
+        let packages = args.has_systemd().then(|| packages(args, &programs, work.path()));
+        let packages = packages.transpose()?;
+        let disks =
+            Disks::make(work.path(), args.arch, &kernels, &programs, &jobs, packages.as_ref())?;
         let accelerator = Accelerator::choose(&kernels[0]);
         Ok(Self { args, kernels, disks, accelerator, _work: work })
     }
@@ -170,7 +198,7 @@ impl<'a> Guests<'a> {
         ensure!(failures.is_empty(), "{}", failures.join("\n"));
         ensure!(
             !self.args.command.is_empty() || outcomes.iter().any(|it| it.tests.count() > 0),
-            "these guests have no test of that name\n  try: --full, for those of storage"
+            "these guests have no test of that name\n  try: --full, for those of storage and systemd"
         );
         Ok(())
     }
@@ -193,6 +221,16 @@ impl<'a> Guests<'a> {
         shell::say(format!("[{guest}] ended after {seconds} s, and {cpu_seconds} s of CPU time"));
         Outcome { guest, release, took, cpu, status, tests }
     }
+}
+
+/// What the guest with systemd installs.
+fn packages(args: &Args, programs: &[Program], work: &Path) -> Result<Packages> {
+    if let Some(packages) = &args.packages {
+        return Ok(packages.clone());
+    }
+    let (_, binary) = programs.iter().find(|(name, _)| name == "iortop").expect("guests have it");
+    let notices = include_str!("../../../../LICENSE");
+    Packages::build(work, &Contents { arch: args.arch, binary, notices, is_compressed: false })
 }
 
 /// Where the kernels are kept between runs.

@@ -97,13 +97,15 @@ pub fn boot(
     }
     // Several NVMe disks would get their names in any order.
     let [root, ext4, xfs] = &disks.images;
-    let drives = [
+    let mut drives = vec![
         (root, "nvme,serial=root", ""),
         (ext4, "virtio-blk-pci", ""),
         (xfs, "virtio-blk-pci", ""),
         // Slow enough that a call waits for it longer than it takes to emulate.
         (ext4, "virtio-blk-pci", ",throttling.iops-total=200,throttling.iops-size=65536"),
     ];
+    let debian = disks.debian.as_ref().filter(|_| guest.suite == Suite::Systemd);
+    drives.extend(debian.map(|image| (image, "virtio-blk-pci", "")));
     for (id, (image, device, limits)) in drives.into_iter().enumerate() {
         let image = image.to_string_lossy().replace(',', ",,");
         let drive = format!("file={image},id=disk{id},if=none,format=raw,snapshot=on{limits}");
@@ -114,10 +116,12 @@ pub fn boot(
     qemu.arg("-initrd").arg(disks.initramfs(kernel));
     qemu.arg("-append").arg(format!(
         "console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off init_on_alloc=0 \
-         tsc=reliable no_timer_check cryptomgr.notests {} {} IORTOP_TEST_GUEST={} GUEST={guest}",
+         tsc=reliable no_timer_check cryptomgr.notests {} {} IORTOP_TEST_GUEST={} GUEST={guest} \
+         INIT={}",
         kernel.series.parameters(),
         if guest.suite == Suite::Storage { PERSISTENT_MEMORY } else { "" },
-        accelerator.name()
+        accelerator.name(),
+        if debian.is_some() { "/systemd" } else { "/init" }
     ));
     let mut running = qemu.stdout(Stdio::piped()).spawn().context("cannot start QEMU")?;
     let output = BufReader::new(running.stdout.take().expect("it is piped"));

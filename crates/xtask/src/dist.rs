@@ -1,18 +1,14 @@
-//! `cargo xtask dist`: a static binary and a Debian package for each architecture.
-
-mod deb;
+//! `cargo xtask dist`: a static binary and its packages for each architecture.
 
 use std::fs;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::arch::Arch;
+use crate::packages::{Contents, Packages, VERSION, deb};
 use crate::shell::{self, Run};
 use crate::{licences, vm};
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Traces three writes with the `iortop` in `PATH`, and fails unless it counts their bytes.
 const TRACES: &str = r#"set -e
@@ -26,8 +22,8 @@ pub struct Args {
     /// Build only for this architecture
     #[arg(long)]
     arch: Option<Arch>,
-    /// Then install each package into a scratch directory, and trace with its binary: here, if
-    /// this machine can run it, and in the usual guests
+    /// Then run lintian, and trace with the packaged binary: here, if this machine can run it, and
+    /// in the usual guests. The guest with systemd tries all packages of this machine's architecture
     #[arg(long)]
     check: bool,
 }
@@ -48,16 +44,22 @@ pub fn run(args: &Args) -> Result<()> {
         let headers = shell::command("readelf").arg("--segments").arg(&binary).read()?;
         ensure!(!headers.contains("INTERP"), "{} is not static", binary.display());
 
-        let package = deb::build(&out, arch, &binary, &notices)?;
-        println!("{}\n{}", binary.display(), package.display());
+        let contents = Contents { arch, binary: &binary, notices: &notices, is_compressed: true };
+        let packages = Packages::build(&out, &contents)?;
+        for file in [&binary, &packages.deb, &packages.rpm, &packages.image] {
+            println!("{}", file.display());
+        }
         if args.check {
-            check(&package, arch)?;
+            check(packages, arch)?;
         }
     }
     Ok(())
 }
 
-fn check(package: &Path, arch: Arch) -> Result<()> {
+fn check(packages: Packages, arch: Arch) -> Result<()> {
+    let package = &packages.deb;
+    shell::say(format!("running lintian on {}", package.display()));
+    deb::lint(package)?;
     shell::say(format!("installing {} and tracing with it", package.display()));
     let scratch = tempfile::tempdir_in(shell::target())?;
     let bin = deb::install(package, scratch.path())?;
@@ -66,5 +68,9 @@ fn check(package: &Path, arch: Arch) -> Result<()> {
         here.arg(format!("PATH={}:/usr/bin:/bin", bin.display()));
         here.args(["sh", "-c", TRACES]).current_dir(&scratch).run()?;
     }
-    vm::run(&vm::Args::script(arch, bin.join("iortop"), TRACES))
+    vm::run(&vm::Args::script(arch, bin.join("iortop"), TRACES))?;
+    if arch.is_native() {
+        vm::run(&vm::Args::for_packages(bin.join("iortop"), packages))?;
+    }
+    Ok(())
 }
