@@ -8,8 +8,6 @@ use jiff::{ToSpan, civil};
 use crate::words::zoned;
 use crate::{Nanos, Span, Timestamp};
 
-const DAY: Nanos = Nanos(86_400 * Nanos::SECOND.0);
-
 /// A typed time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -51,7 +49,7 @@ enum Occurrence {
 impl Moment {
     /// When it is, in a recording of `whole`. That can be outside the recording.
     pub fn within(self, whole: Span, zone: &TimeZone) -> Timestamp {
-        let has_days = whole.length() > DAY;
+        let has_days = whole.length() > Nanos::DAY;
         let which =
             if has_days { Occurrence::LastBefore(whole.end) } else { Occurrence::Near(whole) };
         self.resolve(whole.start, which, zone)
@@ -119,7 +117,7 @@ impl FromStr for Period {
 impl Period {
     /// The part of `whole` that it means, which is never empty.
     pub fn within(self, whole: Span, zone: &TimeZone) -> Result<Span, EmptyPeriod> {
-        let has_days = whole.length() > DAY;
+        let has_days = whole.length() > Nanos::DAY;
         let resolve = |moment: Moment, which| moment.resolve(whole.start, which, zone);
         let start = match (self.from, self.to) {
             (None, _) => whole.start,

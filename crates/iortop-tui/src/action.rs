@@ -50,6 +50,9 @@ pub enum Action {
     Pause,
     Step(isize),
     Window,
+    TypeTime,
+    Worst,
+    NextIncident(isize),
     Baseline,
     Save,
     Export,
@@ -64,6 +67,7 @@ pub enum Action {
     SortBy(Column),
     Choose(usize),
     GoTo(Timestamp),
+    Incident(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -127,6 +127,7 @@ impl App {
             span: options.span,
             top: options.top,
             notes: options.notes,
+            ..app::Options::default()
         };
         let mut app = app::App::new(profile.into(), current, size);
         if let Some(Err(error)) = filter {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use iortop_profile::Span;
 use iortop_profile::model::{Call, Metric, Profile};
 use iortop_profile::query::Query;
 
@@ -19,6 +20,18 @@ pub enum Effect {
     Suspend,
     /// Close the screen.
     Quit,
+}
+
+/// What a replay needs read from its files. See [`App::next_load`](crate::app::App::next_load).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Load {
+    /// Everything, folded to fit.
+    Whole,
+    /// This time and some segments on each side of it, in all the detail that is stored.
+    Around(Span),
+    /// The incident with this place among [`Options::incidents`](crate::app::Options::incidents).
+    Incident(usize),
 }
 
 /// A file to write.

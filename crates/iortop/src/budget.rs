@@ -3,6 +3,7 @@
 //! | command | shares in use at one time |
 //! |---|---|
 //! | the live screen | `capture`, `screen`; the rest is for the results of queries |
+//! | a replay | `screen`, twice `excerpt`; the rest is for the results of queries |
 //! | `record` | `capture`, `backlog`, `summary` |
 //! | `trace` | `capture`, `lines` |
 //! | `daemon` | `capture`, `backlog`, `incident` for the last minute and for the incidents that wait for the disk, `piece` for one that is folded |
@@ -52,6 +53,12 @@ impl Budget {
     /// graph of ever new files takes three times what their segments do.
     pub fn screen(self) -> Bytes {
         part(self.0, 1, 4)
+    }
+
+    /// For the stretch of a replay that is held in full beside the folded whole, and again for its
+    /// baseline. A replay has no capture, whose share these take.
+    pub fn excerpt(self) -> Bytes {
+        part(self.capture(), 1, 2)
     }
 
     /// A live profile is compacted beyond this. The rest of `screen` is for the copy that this makes.

@@ -60,6 +60,9 @@ impl Nanos {
     /// One second.
     pub const SECOND: Self = Self(1_000_000_000);
 
+    /// 24 hours.
+    pub const DAY: Self = Self(86_400 * Self::SECOND.0);
+
     /// The same length in seconds.
     pub fn seconds(self) -> f64 {
         self.0 as f64 / 1e9

@@ -4,7 +4,7 @@ use std::mem;
 
 use super::menu::Menu;
 use super::navigation::Navigation;
-use super::playback::Playback;
+use super::playback::{Destination, Playback};
 use super::prompt::Prompt;
 use super::{App, Overlay, Tone};
 use crate::action::Action;
@@ -44,9 +44,19 @@ impl App {
             }
             Action::RemoveTerm => self.navigation.filter.pop(),
             Action::Pause => self.move_in_time(Playback::toggle_pause),
-            Action::Step(steps) => self.move_in_time(|playback| playback.step(steps)),
+            Action::Step(steps) => self.go_to(Destination::Steps(steps)),
             Action::Window => self.move_in_time(Playback::next_window),
-            Action::GoTo(moment) => self.playback.go_to(moment),
+            Action::GoTo(moment) => self.go_to(Destination::moment(moment)),
+            Action::TypeTime => match self.playback.whole() {
+                Ok(_) => self.prompt(Prompt::time()),
+                Err(refusal) => self.say(Tone::Plain, refusal),
+            },
+            Action::Worst => self.seek_worst(),
+            Action::NextIncident(by) => match self.playback.next_incident(by) {
+                Ok(number) => self.go_to_incident(number),
+                Err(refusal) => self.say(Tone::Plain, refusal),
+            },
+            Action::Incident(number) => self.go_to_incident(number),
             Action::Baseline => {
                 let (Ok(message) | Err(message)) = self.playback.toggle_baseline();
                 self.say(Tone::Plain, message);
@@ -55,6 +65,7 @@ impl App {
             Action::Export => self.export(),
             Action::Help => self.overlay = Some(Overlay::Help { scroll: 0 }),
             Action::Reset => {
+                self.seeks_worst_in = None;
                 self.playback.reset();
                 self.navigation = Navigation::new(&self.playback.visible);
             }
@@ -91,7 +102,11 @@ impl App {
         }
     }
 
-    fn move_in_time(&mut self, change: impl FnOnce(&mut Playback) -> Result<(), &'static str>) {
+    pub(super) fn move_in_time(
+        &mut self,
+        change: impl FnOnce(&mut Playback) -> Result<(), &'static str>,
+    ) {
+        self.seeks_worst_in = None;
         if let Err(refusal) = change(&mut self.playback) {
             self.say(Tone::Plain, refusal);
         }

@@ -54,7 +54,8 @@ impl App {
             }
             Purpose::Setting(setting) => self.set(setting.name, text),
             Purpose::FileName(_) if text.trim().is_empty() => Err(Mistake::general("name a file")),
-            Purpose::FileName(_) => Ok(()),
+            // Half a time is no mistake yet.
+            Purpose::FileName(_) | Purpose::Time => Ok(()),
         }
     }
 
@@ -87,8 +88,13 @@ impl App {
                 Purpose::Filter { before } => self.navigation.filter = before,
                 // That value was in force before, so the view accepts it.
                 Purpose::Setting(setting) => drop(self.set(setting.name, &setting.current)),
-                Purpose::FileName(_) => {}
+                Purpose::FileName(_) | Purpose::Time => {}
             },
+            KeyCode::Enter if matches!(prompt.purpose, Purpose::Time) => {
+                if let Err(why) = self.go_to_typed(prompt.input.value()) {
+                    self.prompt(Prompt { mistake: Some(Mistake::general(why)), ..prompt });
+                }
+            }
             KeyCode::Enter if self.apply(&prompt).is_ok() => {
                 if let Purpose::FileName(content) = prompt.purpose {
                     let path = Some(prompt.input.value().trim().into());

@@ -2,7 +2,6 @@
 
 use super::App;
 use super::playback::Mode;
-use crate::data::time_of_day;
 use crate::draw::{BOLD, Canvas, PLAIN, text};
 
 impl App {
@@ -16,6 +15,10 @@ impl App {
                 None => ("Capturing. The first figures come within a second.".into(), ""),
             };
         }
+        if summary.span.is_some_and(|span| self.is_gap(span)) {
+            let remedy = "T goes to another time, and w shows everything.";
+            return ("Nothing was recorded in this window.".into(), remedy);
+        }
         let has_calls = summary.totals.now.has_calls();
         if let Some(text) = self.navigation.view().empty_text().filter(|_| has_calls) {
             return text;
@@ -25,7 +28,7 @@ impl App {
         match summary.last_active {
             Some(moment) => {
                 let matching = if filter.is_empty() { "" } else { "matching " };
-                let time = time_of_day(moment, &self.appearance.zone);
+                let time = self.playback.time_text(moment, &self.appearance.zone);
                 let what = format!("No {matching}{calls} in this window. The last were at {time}.");
                 (what, "w widens the window; [ and ] step through time.")
             }

@@ -2,6 +2,7 @@
 
 use ratatui::style::Style;
 
+use super::history::History;
 use super::playback::Mode;
 use super::prompt::Prompt;
 use super::{App, Overlay, Tone, keymap};
@@ -30,6 +31,12 @@ impl App {
             Mode::Live => ("freeze", 3, 3),
             Mode::Replay => (if playback.playing { "pause" } else { "play" }, 5, 9),
         };
+        if playback.history.as_ref().is_some_and(History::is_long) {
+            hints.extend([(3, Action::TypeTime, "time"), (4, Action::Worst, "worst")]);
+        }
+        if !playback.incidents().is_empty() {
+            hints.push((1, Action::NextIncident(1), "incident"));
+        }
         hints.extend([
             (pause_rank, Action::Pause, pause),
             (6, Action::Step(1), "step"),
@@ -52,7 +59,9 @@ impl App {
             key.and(format!(" {word}"), PLAIN).on_click(action)
         };
         let mut phrases: Vec<_> = self.hints(&window).into_iter().map(phrase).collect();
-        phrases.extend(self.is_waiting().then(|| Phrase::new(0, "working…", palette.warning())));
+        let busy =
+            self.playback.awaited.map(|_| "loading…").or(self.is_waiting().then_some("working…"));
+        phrases.extend(busy.map(|word| Phrase::new(0, word, palette.warning())));
         canvas.put_phrases(1, 0, 2, phrases);
     }
 

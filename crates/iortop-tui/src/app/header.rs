@@ -7,7 +7,7 @@ use super::App;
 use super::playback::Mode;
 use crate::action::{Action, ViewId};
 use crate::column::{Column, RowFigures};
-use crate::data::{Summary, stopwatch, time_of_day, verdict_lines};
+use crate::data::{Summary, stopwatch, verdict_lines};
 use crate::draw::{BOLD, Canvas, PLAIN, Phrase, REVERSED, text};
 use crate::views::{calls, findings};
 
@@ -33,6 +33,7 @@ impl App {
             (Mode::Replay, _) => ("replay", palette.key()),
         };
         let whole = self.answers.summary.as_ref().and_then(|summary| summary.whole);
+        let whole = self.playback.history.as_ref().and_then(|history| history.stored).or(whole);
         let length = whole.map(|whole| format!(" {}", stopwatch(whole.length())));
         Phrase::new(0, word, style).and(length.unwrap_or_default(), PLAIN).on_click(Action::Pause)
     }
@@ -158,7 +159,7 @@ impl App {
         let window = self.playback.window_text(&self.appearance.zone);
         let mut chosen = vec![Phrase::new(0, window, PLAIN).on_click(Action::Window)];
         if let Some(baseline) = self.playback.baseline {
-            let end = time_of_day(baseline.end, &self.appearance.zone);
+            let end = self.playback.time_text(baseline.end, &self.appearance.zone);
             let text = format!("baseline {} to {end}", baseline.length());
             chosen.push(Phrase::new(1, text, palette.warning()).on_click(Action::Baseline));
         }

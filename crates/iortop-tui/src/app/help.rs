@@ -41,7 +41,7 @@ pub fn draw(canvas: &mut Canvas, scroll: &mut usize, glossary: &[Entry], about: 
     let mut placed: Vec<(usize, usize, Entry)> = Vec::new();
     let (mut x, mut y, mut end) = (1, 0, 0);
     for section in sections {
-        if x == 1 && columns == 2 && y + section.len() > half {
+        if x == 1 && columns == 2 && y + section.len() / 2 > half {
             (x, y) = (width / 2, 0);
         }
         placed.extend(section.iter().enumerate().map(|(offset, entry)| (x, y + offset, *entry)));

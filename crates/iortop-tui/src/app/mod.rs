@@ -8,6 +8,7 @@ mod empty;
 mod footer;
 mod header;
 mod help;
+mod history;
 mod input;
 mod keymap;
 mod menu;
@@ -15,6 +16,7 @@ mod navigation;
 pub(crate) mod playback;
 mod prompt;
 mod timeline;
+mod travel;
 mod write;
 
 use std::mem;
@@ -26,6 +28,7 @@ use jiff::tz::TimeZone;
 use ratatui::layout::Size;
 
 use self::answers::Answers;
+use self::history::History;
 use self::menu::Menu;
 use self::navigation::Navigation;
 use self::playback::{Mode, Playback};
@@ -59,6 +62,12 @@ pub struct Options {
     pub top: Option<usize>,
     /// What stays on screen under every view, such as where a command's output goes.
     pub notes: Vec<String>,
+    /// All the time that a replay can [load](App::next_load), if it can.
+    pub stored: Option<Span>,
+    /// The profile holds only what `span` touches of that.
+    pub is_excerpt: bool,
+    /// When each incident that a replay can load was triggered, the earliest first.
+    pub incidents: Vec<Timestamp>,
 }
 
 /// What takes the keys instead of the view.
@@ -90,18 +99,29 @@ pub struct App {
     targets: ClickTargets,
     /// Actions that wait for the items that they are meant for.
     typed_ahead: Vec<Action>,
+    /// A load has been asked for, and not answered.
+    is_loading: bool,
+    /// Where the worst interval is being sought.
+    seeks_worst_in: Option<Span>,
 }
 
 impl App {
     /// A screen of this `size` on `profile`. It has no figures until its first [`job`](Self::job) has
     /// been answered.
     pub fn new(profile: Profile, options: Options, size: Size) -> Self {
-        let Options { mode, palette, zone, saved_view, by, metric, filter, span, top, notes } =
-            options;
+        let Options {
+            mode, palette, zone, saved_view, by, metric, filter, span, top, notes, ..
+        } = options;
+        let Options { stored, is_excerpt, incidents, .. } = options;
+        let mut playback = Playback::new(profile, mode, span);
+        if mode == Mode::Replay && (stored.is_some() || !incidents.is_empty()) {
+            let part = span.filter(|_| is_excerpt);
+            playback.history = Some(History::new(&playback.visible, part, stored, incidents));
+        }
         let mut app = Self {
             appearance: Appearance { palette, zone: zone.unwrap_or(TimeZone::UTC), size, top },
-            navigation: Navigation::new(&profile),
-            playback: Playback::new(profile, mode, span),
+            navigation: Navigation::new(&playback.visible),
+            playback,
             answers: Answers::default(),
             overlay: None,
             status: None,
@@ -109,6 +129,8 @@ impl App {
             saved_filter: Filter::default(),
             targets: ClickTargets::new(),
             typed_ahead: Vec::new(),
+            is_loading: false,
+            seeks_worst_in: None,
         };
         let restored = app.navigation.restore(&saved_view);
         match (filter, restored) {
@@ -186,7 +208,7 @@ impl App {
 
     /// Takes a part of the answer to a job.
     pub fn accept(&mut self, answer: Answer) {
-        let Some(body) = self.answers.accept(answer) else { return };
+        let Some(body) = self.answers.accept(answer) else { return self.follow_worst() };
         let cursor = &mut self.navigation.cursor;
         cursor.follow(body.len(), |id| body.position(id));
         cursor.index = body.nearest(cursor.index);

@@ -17,6 +17,7 @@ pub enum Purpose {
     },
     Setting(TypedSetting),
     FileName(Box<Content>),
+    Time,
 }
 
 /// What is wrong with the text.
@@ -57,6 +58,10 @@ impl Prompt {
         Self::new(suggestion, Purpose::FileName(Box::new(content)))
     }
 
+    pub fn time() -> Self {
+        Self::new(String::new(), Purpose::Time)
+    }
+
     /// Its label, and the line of help above it.
     pub fn label_and_help(&self) -> (&str, &str) {
         match &self.purpose {
@@ -64,6 +69,9 @@ impl Prompt {
                 ("filter", "word  comm=a,b  path=/var/*.log  op!=read  name~regex  !term  errors")
             }
             Purpose::Setting(setting) => (setting.label, &setting.help),
+            Purpose::Time => {
+                ("go to", "03:10   2026-12-25 03:10:30   90s from the start   03:10..03:20")
+            }
             Purpose::FileName(content) => match **content {
                 Content::Snapshot { .. } => ("save to", ""),
                 Content::Export(_) => (

@@ -39,7 +39,8 @@ impl App {
 
     pub(super) fn save(&mut self) -> Effect {
         let is_still = self.playback.frozen.is_some() || self.playback.mode == Mode::Replay;
-        let frozen = is_still.then(|| self.playback.visible.clone());
+        let whole = self.playback.history.as_ref().and_then(|history| history.whole.as_ref());
+        let frozen = is_still.then(|| whole.unwrap_or(&self.playback.visible).clone());
         self.write(Content::Snapshot { frozen, view: self.saved_view() }.into())
     }
 

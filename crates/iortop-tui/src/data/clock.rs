@@ -42,6 +42,15 @@ fn intervals(profile: &Profile) -> impl Iterator<Item = Span> {
 }
 
 impl Clock {
+    /// Whether the window has a length of its own, and so can be moved.
+    pub fn is_sliding(&self) -> bool {
+        self.range.is_none() && self.window != Window::Everything
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.range.is_none() && self.window == Window::Everything
+    }
+
     fn end(&self, profile: &Profile) -> Option<Timestamp> {
         self.range.map(|range| range.end).or(self.end).or(profile.span().map(|span| span.end))
     }
@@ -60,7 +69,7 @@ impl Clock {
     pub fn step(&mut self, profile: &Profile, steps: isize) -> bool {
         let Some(mut end) = self.end(profile) else { return false };
         let ends = || intervals(profile).map(|span| span.end);
-        if self.range.is_some() || self.window == Window::Everything {
+        if !self.is_sliding() {
             // A step forward goes to the first interval, and a step back to the last.
             let start = self.range.map(|range| range.start).unwrap_or_default();
             self.go_to(profile, if steps > 0 { start } else { Timestamp(end.0.saturating_sub(1)) });
@@ -93,11 +102,17 @@ pub fn time_of_day(moment: Timestamp, zone: &TimeZone) -> String {
     words::zoned(moment, zone).strftime("%T").to_string()
 }
 
-/// `02:14`, or `1:02:14`.
+/// `Dec 25 14:02:14`.
+pub fn day_and_time(moment: Timestamp, zone: &TimeZone) -> String {
+    words::zoned(moment, zone).strftime("%b %-d %T").to_string()
+}
+
+/// `02:14`, `1:02:14`, or `6d23h`.
 pub fn stopwatch(length: Nanos) -> String {
     let seconds = length.0.saturating_add(SLACK) / Nanos::SECOND.0;
     match seconds / 3600 {
         0 => format!("{:02}:{:02}", seconds / 60, seconds % 60),
+        48.. => length.to_string(),
         hours => format!("{hours}:{:02}:{:02}", seconds / 60 % 60, seconds % 60),
     }
 }

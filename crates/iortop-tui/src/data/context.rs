@@ -6,7 +6,7 @@ use iortop_profile::{Cancel, Cancelled, Span, build};
 use jiff::tz::TimeZone;
 use ratatui::layout::Size;
 
-use super::{Clock, Window};
+use super::Clock;
 use crate::column::Scale;
 use crate::draw::Palette;
 
@@ -85,8 +85,7 @@ impl<'a> Context<'a> {
         let baseline = baseline.filter(|baseline| Some(*baseline) != span.or(profile.span()));
         let (now, before) = (elapsed(span), baseline.and_then(|baseline| elapsed(Some(baseline))));
         let before = before.filter(|_| now.is_some());
-        let is_sliding = clock.range.is_none() && clock.window != Window::Everything;
-        let rates = now.is_some() && (is_sliding || before.is_some());
+        let rates = now.is_some() && (clock.is_sliding() || before.is_some());
         Self {
             profile,
             cancel,

@@ -5,9 +5,10 @@ mod clock;
 mod context;
 mod series;
 mod summary;
+mod worst;
 
 pub use self::cache::{Cache, Memo};
-pub use self::clock::{Clock, Window, stopwatch, time_of_day};
+pub use self::clock::{Clock, Window, day_and_time, stopwatch, time_of_day};
 pub use self::context::{
     Appearance, Cancellable, Compared, Context, Params, has_stacks, verdict_lines,
 };

@@ -37,6 +37,10 @@ impl TimeSeries {
         self.range.start + Nanos(offset as u64)
     }
 
+    pub fn span_of(&self, cell: usize) -> Span {
+        Span { start: self.edge(cell), end: self.edge(cell + 1) }
+    }
+
     /// The middle of a cell.
     pub fn moment(&self, cell: usize) -> Timestamp {
         Timestamp(self.edge(cell).0.midpoint(self.edge(cell + 1).0))

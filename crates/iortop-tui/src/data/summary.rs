@@ -1,8 +1,10 @@
 //! The figures around every view: those of the header, the timeline and the notes.
 
-use iortop_profile::model::{Losses, Totals};
-use iortop_profile::{Detail, Span, Timestamp};
+use iortop_profile::model::{Losses, Profile, Totals};
+use iortop_profile::query::Filter;
+use iortop_profile::{Detail, Nanos, Span, Timestamp};
 
+use super::worst::worst;
 use super::{Cache, Cancellable, Compared, Context, TimeSeries};
 use crate::column::Scale;
 use crate::draw::text;
@@ -16,6 +18,10 @@ pub struct Summary {
     /// All the time that the profile covers.
     pub whole: Option<Span>,
     pub timeline: Option<TimeSeries>,
+    /// The time in calls during each interval, which the timeline shows.
+    times: Vec<(Span, Nanos)>,
+    /// The address of the profile that it is of, and the user's filter.
+    basis: (usize, Filter),
     /// When the last call that matches the filter was made.
     pub last_active: Option<Timestamp>,
     pub in_flight: usize,
@@ -50,6 +56,15 @@ fn notes(context: &Context) -> impl Iterator<Item = String> {
 }
 
 impl Summary {
+    /// The interval of `within` with the most time in calls.
+    pub fn worst(&self, within: Span) -> Option<Span> {
+        worst(&Vec::from_iter(self.times.iter().copied().filter(|(span, _)| within.touches(*span))))
+    }
+
+    pub fn is_of(&self, profile: &Profile, filter: &Filter) -> bool {
+        self.basis.0 == std::ptr::from_ref(profile).addr() && self.basis.1 == *filter
+    }
+
     pub fn new(context: &Context, cache: &mut Cache) -> Cancellable<Self> {
         let profile = context.profile;
         let totals = cache.totals(context, context.user_filter)?;
@@ -74,6 +89,8 @@ impl Summary {
             span: context.span,
             whole: all.span,
             timeline,
+            times: times.iter().map(|(span, causes)| (*span, causes.total())).collect(),
+            basis: (std::ptr::from_ref(profile).addr(), context.user_filter.clone()),
             last_active: active.map(|(span, _)| span.end).max(),
             in_flight: profile.calls(&context.user_query(), context.cancel)?.in_flight.len(),
             is_waits_only: all.is_waits_only(),

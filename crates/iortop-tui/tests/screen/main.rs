@@ -3,6 +3,7 @@
 mod behaviour;
 mod compat;
 mod driver;
+mod history;
 mod monkey;
 mod shop;
 mod views;

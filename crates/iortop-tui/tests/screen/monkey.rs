@@ -24,9 +24,10 @@ enum Input {
 }
 
 fn input() -> impl Strategy<Value = Input> {
-    let keys: Vec<_> = "1234567\t↑↓↓↓↓←→→⇞⇟⇱⇲\n\n\n\n\x1b\x1b⌫rtt+-ggmo/nNfF []{}wwbse?\x12=,\"猫"
-        .chars()
-        .collect();
+    let keys: Vec<_> =
+        "1234567\t↑↓↓↓↓←→→⇞⇟⇱⇲\n\n\n\n\x1b\x1b⌫rtt+-ggmo/nNfF []{}wwTWiIbse?\x12=,\"猫"
+            .chars()
+            .collect();
     let clicks = [
         MouseEventKind::Down(MouseButton::Left),
         MouseEventKind::Down(MouseButton::Left),

@@ -5,15 +5,14 @@ use std::path::PathBuf;
 use iortop_profile::error::{Failure, Result};
 
 use crate::args::{Common, Scope, View};
-use crate::load::Loaded;
 use crate::output::Target;
-use crate::screen::{self, Live, Replay, Settings};
+use crate::screen::{self, Live, Recording, Replay, Settings};
 use crate::session::{self, Plan};
 
 #[derive(Debug, clap::Args)]
 #[group(id = "watch")]
 pub struct Args {
-    /// Open saved or imported files, merged, instead of tracing; this needs no root
+    /// Open saved or imported files or a directory of them, merged, instead of tracing; this needs no root
     #[arg(long, value_name = "FILE", num_args = 1..)]
     replay: Vec<PathBuf>,
 
@@ -47,11 +46,10 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
         ));
     }
     Target::of(output.as_deref()).warn_unless_snapshot();
-    let mut settings = Settings {
+    let settings = Settings {
         by: view.by(),
         metric: view.metric,
         filter: view.filter.as_ref().map(|given| given.0.clone()),
-        span: None,
         top: view.top,
         output: output.clone(),
         color: common.color(),
@@ -64,8 +62,8 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
         return session::run(&plan, vec![Box::new(Live(settings, budget))]).map(drop);
     }
     // What is wrong with a file is the more useful news, so it is read first.
-    let loaded = Loaded::read(replay, budget.screen())?;
-    settings.span = view.window.within(loaded.profile.span())?;
+    let choose = view.window.is_given().then_some(|whole| view.window.within(whole));
+    let (recording, loaded) = Recording::open(replay, choose, budget)?;
     screen::require_terminal()?;
-    session::run_without_capture(Box::new(Replay(settings, loaded)))
+    session::run_without_capture(Box::new(Replay(settings, recording, loaded)))
 }

@@ -38,6 +38,15 @@ impl Archive {
     /// Finds the time of every segment. What has no span frames is read through for that, into a
     /// temporary copy that has them.
     pub fn open(paths: &[PathBuf], budget: Bytes) -> Result<Self> {
+        Self::open_with(paths, budget, Progress::new(None))
+    }
+
+    /// The same while the screen has the terminal.
+    pub fn open_quietly(paths: &[PathBuf], budget: Bytes) -> Result<Self> {
+        Self::open_with(paths, budget, Progress::hidden())
+    }
+
+    fn open_with(paths: &[PathBuf], budget: Bytes, progress: Progress) -> Result<Self> {
         super::require_one_stdin(paths)?;
         paths.iter().try_for_each(|path| super::size(path).map(drop))?;
         let maximum = getrlimit(Resource::Nofile).maximum;
@@ -52,7 +61,7 @@ impl Archive {
             warnings: Vec::new(),
             printed: Vec::new(),
         };
-        let mut opener = Opener { archive, copy: None, budget, progress: Progress::new(None) };
+        let mut opener = Opener { archive, copy: None, budget, progress };
         for path in paths {
             match super::is_directory(path) {
                 true => opener.add_directory(path)?,
@@ -77,6 +86,24 @@ impl Archive {
 
     fn spans(&self) -> impl Iterator<Item = Span> {
         self.entries.iter().map(|entry| entry.span).filter(|span| *span != Span::default())
+    }
+
+    /// `span` with some segments on each side: one, or as many as take `size` on disk.
+    pub fn around(&self, span: Span, size: Bytes) -> Span {
+        /// Enough to fill the screen's timeline.
+        const MOST: usize = 150;
+        let timed = || self.entries.iter().filter(|entry| entry.span != Span::default());
+        let widen = |span: Span, side: &mut dyn Iterator<Item = &Entry>| {
+            let mut taken = 0;
+            let fitting = side.take(MOST).take_while(|entry| {
+                let has_room = taken < size.0.max(1);
+                taken += self.members[entry.member].index.stored_size(entry.number).0;
+                has_room
+            });
+            fitting.map(|entry| entry.span).fold(span, Span::union)
+        };
+        let earlier = widen(span, &mut timed().rev().filter(|entry| entry.span.end <= span.start));
+        widen(earlier, &mut timed().filter(|entry| entry.span.start >= span.end))
     }
 
     /// The view that the first file with one was saved in.

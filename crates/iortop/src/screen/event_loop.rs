@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::io;
 use std::path::PathBuf;
+use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::Profile;
 use iortop_tui::app::{App, Options};
-use iortop_tui::effect::{Content, Effect, WriteRequest};
+use iortop_tui::effect::{Content, Effect, Load, WriteRequest};
 use iortop_tui::{Answer, Worker};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -16,6 +17,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::files::{self, Unsaved};
 use super::input;
+use super::recording::{Outcome, Recording};
 use super::terminal::Terminal;
 use crate::message::{log, say};
 use crate::session::signals::Signal;
@@ -40,6 +42,8 @@ pub struct Screen {
     worker: Worker,
     answers: mpsc::UnboundedReceiver<Answer>,
     live: Option<LiveProfile>,
+    /// A replay's way to the thread that reads its files, and the way back.
+    loader: Option<(Sender<Load>, mpsc::UnboundedReceiver<(Load, Outcome)>)>,
     after_flush: VecDeque<AfterFlush>,
     output: Option<PathBuf>,
     /// A live screen that was given `-o` leaves a snapshot even if `s` is never pressed.
@@ -64,12 +68,30 @@ impl Screen {
             answers,
             owes_snapshot: live.is_some() && output.is_some(),
             live,
+            loader: None,
             after_flush: VecDeque::new(),
             output,
             writing: JoinSet::new(),
             written: Vec::new(),
             next_frame: None,
         })
+    }
+
+    /// Lets a replay load more from `recording`.
+    pub fn with_files(mut self, recording: Recording) -> Result<Self> {
+        let (sender, answers) = mpsc::unbounded_channel();
+        self.loader = Some((recording.serve(sender)?, answers));
+        Ok(self)
+    }
+
+    fn loaded(&mut self, load: Load, outcome: Outcome) {
+        let warnings =
+            outcome.as_ref().map(|(_, warnings)| warnings.join("\n")).unwrap_or_default();
+        self.app.loaded(load, outcome.map(|(profile, _)| profile).map_err(|failure| failure.cause));
+        if !warnings.is_empty() {
+            self.app.show_error(warnings);
+        }
+        self.draw_within(FOR_AN_ANSWER);
     }
 
     pub async fn run(mut self, mut link: Link) -> Result<()> {
@@ -170,6 +192,9 @@ impl Screen {
             if let Some(job) = self.app.job() {
                 self.worker.submit(job);
             }
+            if let (Some((loader, _)), Some(load)) = (&self.loader, self.app.next_load()) {
+                let _ = loader.send(load);
+            }
             let (mut effect, frozen_at) = (None, self.app.frozen_at());
             tokio::select! {
                 biased;
@@ -206,6 +231,9 @@ impl Screen {
                 }
                 Some(update) = async { Some(self.live.as_mut()?.next(frozen_at).await) } => {
                     self.apply(update);
+                }
+                Some((load, outcome)) = async { self.loader.as_mut()?.1.recv().await } => {
+                    self.loaded(load, outcome);
                 }
                 Some(written) = self.writing.join_next() => {
                     match written? {

@@ -3,9 +3,11 @@
 mod event_loop;
 mod files;
 mod input;
+mod recording;
 mod settings;
 mod sink;
 mod terminal;
 
+pub use self::recording::Recording;
 pub use self::settings::{Settings, require_terminal};
 pub use self::sink::{Live, Replay};

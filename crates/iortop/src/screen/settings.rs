@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use iortop_profile::Span;
 use iortop_profile::build;
 use iortop_profile::error::{Failure, Result};
 use iortop_profile::model::{Field, Metric};
@@ -18,7 +17,6 @@ pub struct Settings {
     pub by: Vec<Field>,
     pub metric: Option<Metric>,
     pub filter: Option<Filter>,
-    pub span: Option<Span>,
     pub top: Option<usize>,
     pub output: Option<PathBuf>,
     pub color: bool,
@@ -43,7 +41,6 @@ impl Settings {
             by: self.by.clone(),
             metric: self.metric,
             filter: self.filter.clone(),
-            span: self.span,
             top: self.top
         })
     }

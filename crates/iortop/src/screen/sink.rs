@@ -8,6 +8,7 @@ use iortop_tui::Mode;
 use iortop_tui::app::Options;
 
 use super::event_loop::Screen;
+use super::recording::Recording;
 use super::settings::Settings;
 use crate::budget::Budget;
 use crate::load::Loaded;
@@ -38,14 +39,26 @@ impl Sink for Live {
 }
 
 /// The screen on files.
-pub struct Replay(pub Settings, pub Loaded);
+pub struct Replay(pub Settings, pub Recording, pub Loaded);
 
 impl Sink for Replay {
     fn open(self: Box<Self>, link: Link) -> (Inlet, Task) {
-        // The screen would cover the warnings that have been printed, so it shows them too.
-        let Self(settings, Loaded { profile, view: saved_view, warnings: notes, .. }) = *self;
-        let options = build!(Options { saved_view, notes, ..settings.options(Mode::Replay) });
-        let show = async { Screen::new(profile, options, None, settings.output)?.run(link).await };
+        let Self(settings, recording, loaded) = *self;
+        let Loaded { profile, view: saved_view, warnings, window: span, caveats, .. } = loaded;
+        let options = build!(Options {
+            saved_view,
+            span,
+            // The screen would cover the warnings that have been printed, so it shows them too.
+            notes: [warnings, caveats].concat(),
+            stored: recording.stored,
+            is_excerpt: recording.is_excerpt,
+            incidents: recording.incidents.iter().map(|(moment, _)| *moment).collect(),
+            ..settings.options(Mode::Replay)
+        });
+        let show = async {
+            let screen = Screen::new(profile, options, None, settings.output)?;
+            screen.with_files(recording)?.run(link).await
+        };
         (Box::new(|_| {}), Box::pin(show))
     }
 }
