@@ -13,6 +13,9 @@ use super::resolved::ResolvedExport;
 use crate::rows::{Cell, Column, Figure, Kind, RowFormat, RowWriter};
 use crate::text::list;
 
+/// The edition in which Parquet gained `duration_ns`.
+const DURATION_EDITION: u8 = 4;
+
 #[derive(Clone, Copy)]
 enum Content {
     /// An end of the time that the row was recorded in: that of its host, if it names one.
@@ -65,16 +68,16 @@ impl GroupRows {
         let key = |&field: &Field| Column::of_field(field, Content::Key(position(field)));
         let mut columns = Vec::new();
         if for_fleet || is_series {
-            let time = |name, end| Column {
-                edition: 0,
-                ..Column::new(name, Kind::Time, Content::Time(end))
-            };
-            columns
-                .extend([time("start_time", |span| span.start), time("end_time", |span| span.end)]);
-        }
-        if is_series {
-            let duration = Column::new("duration_ns", Kind::Number, Content::Duration);
-            columns.push(Column { edition: 0, ..duration });
+            let times = [
+                Column::new("start_time", Kind::Time, Content::Time(|span| span.start)),
+                Column::new("end_time", Kind::Time, Content::Time(|span| span.end)),
+            ];
+            columns.extend(times.map(|column| Column { edition: 0, ..column }));
+            let edition = if for_fleet { DURATION_EDITION } else { 0 };
+            columns.push(Column {
+                edition,
+                ..Column::new("duration_ns", Kind::Number, Content::Duration)
+            });
         }
         if for_fleet {
             columns.extend(Field::ALL.iter().map(key));

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use iortop_formats::export::ExportFormat;
+use iortop_formats::export::{ExportFormat, SeriesWriter};
 use iortop_formats::trace::TraceFormat;
 use iortop_profile::model::Profile;
 use serde_json::{Value, json};
@@ -97,6 +97,15 @@ fn the_manual_has_the_schemas_and_its_queries_give_the_known_answers() {
     let slow = capture("db3", &[(b"shopd", b"/var/db/orders", "fsync", 2, 9_000_000, 0)]);
     for (name, profile) in [("db1", shop("db1")), ("db2", shop("db2")), ("db3", slow)] {
         put(&folder, &format!("fleet/{name}.parquet"), parquet(&profile, by));
+        let mut steps =
+            profile.segments().iter().map(|segment| Profile::from_iter([segment.clone()]));
+        // The manual's query is for steps of a minute, and each of these seconds is in another.
+        let mut file = Vec::new();
+        let options = options(ExportFormat::Parquet, "comm,cause");
+        let mut series = SeriesWriter::new(&mut file, &options, &steps.next().unwrap()).unwrap();
+        steps.for_each(|step| series.step(&step).unwrap());
+        series.finish().unwrap();
+        put(&folder, &format!("series/{name}.parquet"), file);
     }
     put(&folder, "calls/db1.parquet", traced(TraceFormat::Parquet, calls()));
 
@@ -105,13 +114,14 @@ fn the_manual_has_the_schemas_and_its_queries_give_the_known_answers() {
     let mut queries: Vec<_> = blocks.collect();
     queries.extend(["DESCRIBE io", "DESCRIBE calls"]);
     let results = duckdb(folder.path(), &queries);
-    let [_, files, syncs, errors, days, slowest, io, calls] = &results[..] else {
+    let [_, files, syncs, errors, days, minutes, slowest, io, calls] = &results[..] else {
         panic!("{results:?}")
     };
     assert_eq!(files[0], json!(["/var/db/orders", 3, 206, 0.0196]));
     assert_eq!(syncs[0], json!(["db3", 2, 9.0, 9.0]));
     assert_eq!(errors, &json!([["ENOENT", "sh", "/etc/missing", 2, 10]]));
     assert_eq!(days[0], json!(["2026-12-25", "db1", 1500]));
+    assert_eq!((&minutes[0][1], &minutes[0][3]), (&json!("db3"), &json!(0.018)));
     assert_eq!(slowest[0], json!(["db1", "/a", "rename", 1, 0.038]));
 
     for (heading, schema) in [("## Rows of `export`", io), ("## Rows of `trace`", calls)] {

@@ -36,7 +36,6 @@ impl Display for IncidentName {
 }
 
 /// The incidents of the daemon's directory `dir`, oldest first.
-#[allow(dead_code, reason = "the screen is about to use it")]
 pub fn incidents(dir: &Path) -> Vec<(Timestamp, PathBuf)> {
     let entries = dir.join(INCIDENTS).read_dir().into_iter().flatten().flatten();
     let named = |entry: std::fs::DirEntry| {

@@ -8,7 +8,6 @@ use std::fmt::Display;
 use iortop_profile::words::utc;
 use iortop_profile::{SourceId, Timestamp};
 
-#[allow(unused_imports, reason = "the screen is about to use it")]
 pub use self::incident::{INCIDENTS, IncidentName, incidents};
 pub use self::piece::PieceName;
 

@@ -1,5 +1,6 @@
 //! The real binary in a real pseudo-terminal.
 
+mod history;
 mod live;
 mod manners;
 mod stalled;

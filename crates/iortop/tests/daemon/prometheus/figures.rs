@@ -84,12 +84,7 @@ fn the_sums_are_those_of_report_and_what_a_mode_cannot_know_is_absent() {
         assert_eq!(of_all.sum("calls_total", &of("sync")), Some(20.0));
         assert_eq!(of_all.sum("call_duration_seconds_count", &of("sync")), Some(20.0));
         assert_eq!(of_all.sum("failed_calls_total", &of("write")), Some(1.0));
-        for name in [
-            "iortop_bytes",
-            "iortop_calls_total",
-            "iortop_failed",
-            "cause=\"cpu\"",
-        ] {
+        for name in ["iortop_bytes", "iortop_calls_total", "iortop_failed", "cause=\"cpu\""] {
             assert!(of_all.text.contains(name) && !of_waits.text.contains(name), "{name}");
         }
         assert_sums_are_those_of_report(of_all, full, &histories[0]);
