@@ -3,7 +3,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{CGROUPS_MAX, CallIndex, Layout, OPCODES, Row, SLEEPERS, SYSCALLS, Sleeper, TEXT_MAX};
+use crate::{CallIndex, Layout, OPCODES, Row, SLEEPERS, SYSCALLS, Sleeper, TEXT_MAX};
 
 crate::codes! {
     /// Whether a thread is in scope, as far as that cannot change during its life.
@@ -55,6 +55,10 @@ pub struct Config {
     /// iortop's pid, and the inode of the namespace in which it has that pid.
     pub own_pid: u32,
     pub own_pid_namespace: u32,
+    /// Whether the host's root and mounts, and the top of its cgroups, are those of process 1 and not
+    /// iortop's own.
+    pub has_root_of_init: u32,
+    pub has_cgroups_of_init: u32,
     /// One less than the number of rings. It and `ring_slots` come from powers of two.
     pub ring_mask: u32,
     pub ring_slots: u32,
@@ -74,12 +78,15 @@ pub struct Config {
     pub follow: u32,
     pub has_uid: u32,
     pub uid: u32,
-    pub cgroups: u32,
+    pub has_cgroups: u32,
     pub has_comm: u32,
-    /// The length of `path`; 0 for no such scope.
+    pub has_path: u32,
+    /// Whether `path` starts from a container's root.
+    pub path_has_label: u32,
     pub path_len: u32,
+    /// The file that `--path` names, for its hard links; 0 for a directory.
+    pub path_inode: u64,
     pub comm: [u64; 2],
-    pub cgroup_ids: [u64; CGROUPS_MAX as usize],
     /// As in a [`PathNote`](crate::PathNote): last component first, each ended by a zero.
     pub path: [u8; TEXT_MAX / 2],
 

@@ -114,6 +114,7 @@ layout! {
         mount_vfsmount: "mount.mnt",
         mount_parent: "mount.mnt_parent",
         mount_point: "mount.mnt_mountpoint",
+        pid_namespace_init: "pid_namespace.child_reaper",
     }
     Detail("CPU time") {
         task_runtime: "task_struct.se.sum_exec_runtime",
@@ -146,6 +147,11 @@ layout! {
     Detail("the devices of files") {
         sb_device_number: "super_block.s_dev",
         inode_device_number: "inode.i_rdev",
+    }
+    Detail("the hostpath of names that open nothing, in containers") {
+        mount_children: "mount.mnt_mounts",
+        mount_sibling: "mount.mnt_child",
+        namespace_changes: "mnt_namespace.event",
     }
     Detail("who uses a device") {
         bio_device: "bio.bi_bdev",
@@ -217,6 +223,7 @@ layout! {
         file_last_read: "file.f_ra.prev_pos",
         dentry_hash_len: "dentry.d_name.hash_len",
         dentry_sequence: "dentry.d_seq",
+        inode_links: "inode.i_nlink",
         inode_generation: "inode.i_generation",
         mount_namespace: "mount.mnt_ns",
         task_namespaces: "task_struct.nsproxy",

@@ -14,6 +14,7 @@ mod config;
 mod filesystems;
 mod layout;
 mod note;
+mod scope;
 mod shared;
 mod table;
 
@@ -24,8 +25,9 @@ pub use filesystems::{KERNEL_STATE, REMOTE_FILESYSTEMS};
 pub use layout::{ABSENT, Layout, Member, Need, need_at};
 pub use note::{
     BlockerNote, CgroupNote, MappingNote, NoteKind, OwnerNote, PathForm, PathNote, StackNote,
-    TaskEvent, TaskNote, TaskSample,
+    TaskEvent, TaskNote, TaskSample, ViewNote,
 };
+pub use scope::{Anchor, ScopeHints};
 pub use shared::{
     Control, Cursor, DeviceUse, DeviceUser, Lost, Request, RequestKey, Slot, TableOp, Total,
     TotalKey, latency_bucket,
@@ -44,8 +46,8 @@ pub const DEVICE_USERS: u32 = 2048;
 pub const TEXT_MAX: usize = 8192;
 pub const CMDLINE_MAX: usize = 256;
 pub const STACK_MAX: usize = 32 * 1024;
-/// The most cgroups that one scope can name.
-pub const CGROUPS_MAX: u32 = 16;
+/// The most mounts that a [`ViewNote`] lists.
+pub const VIEW_MOUNTS: usize = 256;
 /// Slots of a ring that stay free for producers that found room at the same moment.
 pub const RING_SLACK: u64 = 256;
 

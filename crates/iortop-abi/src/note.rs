@@ -17,6 +17,7 @@ crate::codes! {
         MAPPING = 5,
         STACK = 6,
         BLOCKER = 7,
+        VIEW = 8,
     }
 }
 
@@ -46,7 +47,8 @@ pub struct PathNote {
     pub storage: u8,
     pub id: PathId,
     pub base: PathId,
-    /// 0 for iortop's own root.
+    /// 0 for the host's root. For an argument, the id of the caller's [`ViewNote`] instead, which is 0
+    /// for the host's mounts.
     pub root: u64,
     /// The cgroup of a process that has that root.
     pub cgroup: u64,
@@ -56,6 +58,11 @@ pub struct PathNote {
     pub below_mount: u32,
     /// The kernel's number for its filesystem's device, or for the block device that it is.
     pub device: u32,
+    /// That of its filesystem in either case.
+    pub filesystem: u32,
+    /// How much at the end of the text is no part of the path, but its mount's *source*: the components
+    /// from what is mounted up to the top of its filesystem.
+    pub source_len: u32,
     pub padding: u32,
     pub fstype: [u8; 16],
 }
@@ -63,6 +70,34 @@ pub struct PathNote {
 impl PathNote {
     /// A bit of `mode`: the probe cannot see what this file moves to and from storage.
     pub const UNMEASURABLE: u32 = 1 << 16;
+    /// A bit of `mode`: it has the inode's number of `--path`, and more than one name.
+    pub const LINKED: u32 = 1 << 17;
+    /// A bit of `mode`: its mount is one of the host's.
+    pub const OF_HOST: u32 = 1 << 18;
+    /// A bit of `mode`: the text has all of the source.
+    pub const HAS_SOURCE: u32 = 1 << 19;
+    /// A bit of `mode`: its mount is one of iortop's own.
+    pub const OF_IORTOP: u32 = 1 << 20;
+
+    pub const fn has(&self, bit: u32) -> bool {
+        self.mode & bit != 0
+    }
+}
+
+/// Defines the mounts that a process sees. The id of the path of its root follows, and then that of
+/// each mount point, a mount before those on it and in the order in which they were made.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct ViewNote {
+    pub kind: NoteKind,
+    /// 0 if there were more than it has room for.
+    pub is_whole: u32,
+    pub id: u64,
+}
+
+impl ViewNote {
+    /// The most generations that an id is used in.
+    pub const GENERATIONS: u64 = 8;
 }
 
 crate::codes! {
@@ -113,7 +148,8 @@ pub struct TaskNote {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 pub struct CgroupNote {
     pub kind: NoteKind,
-    pub padding: u32,
+    /// It lies outside the host's cgroup namespace, so its path starts further up.
+    pub is_beyond: u32,
     pub id: u64,
 }
 

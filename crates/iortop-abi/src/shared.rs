@@ -18,10 +18,15 @@ pub struct Control {
     /// What the probe saw of iortop at its next syscall. Until then no task is in scope.
     pub pid_namespace: u64,
     pub pid_level: u64,
+    /// The host's root, and the top of its cgroups.
     pub root: u64,
+    pub root_mount: u64,
     pub cgroup_root: u64,
     /// How many programs the waiting command had run when the probe first saw it.
     pub command_execs: u64,
+    /// The host's mount namespace, and iortop's own.
+    pub mount_namespaces: [u64; 2],
+    pub padding: [u64; 5],
 
     /// Entries in the table of totals.
     pub totals: u64,

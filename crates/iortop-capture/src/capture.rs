@@ -27,9 +27,9 @@ use tracing::info;
 pub use crate::event::Event;
 use crate::ingest::{Abilities, Ingest, Pump, PumpControl, Settings, new_source_id};
 use crate::machine::clock::Clock;
-use crate::machine::preflight;
 use crate::machine::priority::INGEST_THREAD;
 pub use crate::machine::priority::reserve_cpu;
+use crate::machine::{host, preflight};
 pub use crate::options::{Options, Scope};
 use crate::probe::{BIO_QUEUED, FOLIO_DIRTIED, Installed, Loaded, TASK_SWITCHED};
 use crate::scope::ResolvedScope;
@@ -38,6 +38,7 @@ use crate::scope::ResolvedScope;
 #[derive(Debug)]
 pub struct Capture {
     source: Arc<Source>,
+    is_waiting: bool,
     control: Arc<PumpControl>,
     thread: Option<JoinHandle<()>>,
 }
@@ -55,7 +56,7 @@ impl Capture {
             return Err(Failure::new(cause, "one of --stacks and --waits-only"));
         }
         preflight::check()?;
-        let scope = ResolvedScope::new(&options.scope)?;
+        let mut scope = ResolvedScope::new(&options.scope)?;
         let clock = Clock::new();
         let mut loaded = Loaded::new(options, &scope)?;
         let start = clock.now();
@@ -63,6 +64,8 @@ impl Capture {
         loaded.attach()?;
 
         let source = Arc::new(describe(options, &loaded));
+        let is_waiting = scope.cgroups.as_ref().is_some_and(|it| it.is_waiting());
+        let outside = scope.cgroups.as_mut().map(|it| std::mem::take(&mut it.outside));
         let settings = Settings {
             source: Arc::clone(&source),
             clock,
@@ -81,6 +84,7 @@ impl Capture {
                 calls: !options.waits_only,
             },
             path: scope.path,
+            cgroups: scope.cgroups,
             all: scope.all,
             lists_idle: scope.is_by_process,
             cmdline: !options.no_cmdline,
@@ -88,7 +92,7 @@ impl Capture {
             each_call: options.each_call.then_some(options.least_latency),
             follows_clock: options.follows_clock,
         };
-        let probe = loaded.into_probe(first_second)?;
+        let probe = loaded.into_probe(first_second, outside.unwrap_or_default())?;
 
         let no_thread =
             |error| Failure::new(format!("cannot start the ingest thread: {error}"), "ulimit -a");
@@ -107,12 +111,17 @@ impl Capture {
         // If the thread has failed instead, `stop` will say so.
         let _ = is_ready.recv();
         info!(took = ?began.elapsed(), "started the capture");
-        Ok(Self { source, control, thread: Some(thread) })
+        Ok(Self { source, is_waiting, control, thread: Some(thread) })
     }
 
     /// The machine and the scope, and what the probe cannot see there.
     pub fn source(&self) -> &Arc<Source> {
         &self.source
+    }
+
+    /// Whether the cgroup or container of the scope had yet to start when the capture did.
+    pub fn is_waiting(&self) -> bool {
+        self.is_waiting
     }
 
     /// Asks for the current interval to be sealed now.
@@ -167,10 +176,11 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
     let notes = notes.chain(
         blind_spots.map(|(what, member)| format!("cannot see {what}: this kernel has no {member}")),
     );
+    let notes = notes.chain(confinement(&options.scope));
     build!(Source {
         id: new_source_id(),
         origin: Origin::Capture,
-        host: Some(machine.nodename().to_bytes().into()),
+        host: Some(host::name()),
         boot_id: boot_id.map(|id| id.trim_ascii().into()),
         kernel: Some(machine.release().to_bytes().into()),
         scope: options.scope_text.clone(),
@@ -178,6 +188,15 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
         lacks_metrics: lacking(of_calls.chain(lacks_metrics)),
         notes: notes.map(|note| Name::from(&*note)).collect(),
     })
+}
+
+/// What iortop's own container keeps it from seeing.
+fn confinement(scope: &Scope) -> impl Iterator<Item = String> {
+    // Processes that were given by their ids are in sight.
+    let is_open = scope.pids.is_empty() && scope.tids.is_empty() && scope.command.is_none();
+    let processes = (is_open && host::is_in_container()).then(host::processes);
+    let failures = processes.into_iter().chain([host::files()]).filter_map(Result::err);
+    failures.map(|Failure { cause, remedy, .. }| format!("{cause}: {}", remedy.unwrap_or_default()))
 }
 
 fn lacking<T>(all: impl IntoIterator<Item = (T, bool)>) -> Vec<T> {

@@ -4,6 +4,7 @@ use iortop_profile::error::Failure;
 use rustix::thread::CapabilitySet;
 
 use crate::machine::cgroup::Hierarchy;
+use crate::machine::host;
 use crate::machine::preflight::Machine;
 use crate::probe::{Installed, Verified, survey};
 
@@ -67,6 +68,9 @@ pub fn doctor() -> Vec<Check> {
     let mut checks = Vec::from(
         machine.requirements().map(|(name, outcome)| Check::of(name, outcome, Verdict::Failed)),
     );
+    // Also where it cannot trace, so that a container is started again only once.
+    checks.push(Check::of("processes", host::processes(), Verdict::Limited));
+    checks.push(Check::of("host's root", host::files(), Verdict::Limited));
     if checks.iter().any(|check| check.verdict == Verdict::Failed) {
         return checks;
     }
@@ -74,7 +78,10 @@ pub fn doctor() -> Vec<Check> {
         let outcome = if machine.capabilities.intersects(any_of) {
             Ok(adds.into())
         } else {
-            let remedy = format!("sudo {}, or grant {name}", machine.program);
+            let remedy = match machine.in_container {
+                true => host::remedy(&[host::PRIVILEGED]),
+                false => format!("sudo {}, or grant {name}", machine.program),
+            };
             Err(Failure::new(format!("not held; needed for {adds}"), remedy))
         };
         Check::of(name, outcome, Verdict::Limited)

@@ -23,8 +23,10 @@ pub struct Scope {
     pub cgroup: Option<PathBuf>,
     /// A container's name, or the start of its id.
     pub container: Option<String>,
-    /// A file, or a directory with all that is below it.
+    /// A file, or a directory with all that is below it: the host's, or a container's as in `[db]/vol`.
     pub path: Option<PathBuf>,
+    /// The cgroup or container need not have started yet.
+    pub wait: bool,
     /// Leave out the children of the processes given.
     pub no_follow: bool,
     /// Count pipes, sockets, devices, `/proc` and `/sys` as well as storage.

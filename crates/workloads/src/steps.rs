@@ -122,7 +122,7 @@ fn change_process(step: &[&str]) -> io::Result<()> {
             unsafe { thread::unshare_unsafe(UnshareFlags::NEWNS | UnshareFlags::NEWPID) }?;
         }
         ["pivot", root] => {
-            mount::mount_bind(root, root)?;
+            mount::mount_bind_recursive(root, root)?;
             process::chdir(root)?;
             process::pivot_root(".", ".")?;
             mount::unmount(".", UnmountFlags::DETACH)?;

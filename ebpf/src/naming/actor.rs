@@ -165,6 +165,7 @@ fn define_cgroup(node: Address, scratch: &mut Scratch) -> Option<()> {
     scratch.len = 0;
     scratch.result = node.0;
     repeat(TEXT_MAX as u32, StepUpCgroups(scratch, Address(control.cgroup_root)));
+    let is_beyond = (scratch.walk.top != control.cgroup_root && control.cgroup_root != 0).into();
     // The note goes right before the text, over the end of the path's.
     let note = core::ptr::from_mut(scratch).cast::<u8>();
     let note = note
@@ -172,12 +173,12 @@ fn define_cgroup(node: Address, scratch: &mut Scratch) -> Option<()> {
         .cast::<CgroupNote>()
         .wrapping_sub(1);
     // SAFETY: that is inside `scratch`, and aligned.
-    unsafe { note.write(CgroupNote { kind: NoteKind::CGROUP, padding: 0, id }) };
+    unsafe { note.write(CgroupNote { kind: NoteKind::CGROUP, is_beyond, id }) };
     emit::note(note, size_of::<CgroupNote>() + mask_index::<TEXT_MAX>(scratch.len))
         .then(|| sent.mark_sent())
 }
 
-/// Stops at the root of iortop's cgroup namespace, or else at the machine's.
+/// Stops at the root of the host's cgroup namespace, or else at the machine's, and leaves that in `top`.
 struct StepUpCgroups<'a>(&'a mut Scratch, Address);
 
 impl Step for StepUpCgroups<'_> {
@@ -185,7 +186,7 @@ impl Step for StepUpCgroups<'_> {
     fn step(&mut self, _: u32) -> bool {
         let node = Address(self.0.result);
         let parent = node.follow(at!(node_parent));
-        self.0.result = parent.0;
+        (self.0.result, self.0.walk.top) = (parent.0, node.0);
         !parent.is_null() && node != self.1 && self.0.append(node.follow(at!(node_name)))
     }
 }

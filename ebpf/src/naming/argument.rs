@@ -3,6 +3,7 @@
 use iortop_abi::{NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 
 use crate::naming::file::{self, AT_FDCWD};
+use crate::naming::view::identify_view;
 use crate::naming::walk::{HASHED, Purpose, define_path};
 use crate::plumbing::compiler::mask_index;
 use crate::plumbing::hash;
@@ -23,9 +24,16 @@ words! {
     Memory: |memory| memory as u64, |word| if word == 0 { Self::User } else { Self::Kernel };
 }
 
+/// The id of `name` below `dirfd`. With no name, the call means `dirfd` itself.
+#[inline(always)]
+pub fn name_argument(dirfd: i32, name: u64, memory: Memory, lane: Lane) -> PathId {
+    // One after the other, since the verifier allows no deeper chain of calls than either has.
+    identify_view(lane);
+    name_in_view(dirfd, name, memory, lane)
+}
+
 global!(
-    /// The id of `name` below `dirfd`. With no name, the call means `dirfd` itself.
-    pub fn name_argument(dirfd: i32, name: u64, memory: Memory, lane: Lane) -> PathId {
+    fn name_in_view(dirfd: i32, name: u64, memory: Memory, lane: Lane) -> PathId {
         let (Some(scratch), Some(control)) = (lane.scratch(), maps::control()) else {
             return PathId::UNNAMED;
         };
@@ -51,6 +59,7 @@ global!(
             return file::path_at(place.mount, place.dentry, Purpose::File, lane);
         }
         if start == b'/' && place.dentry.0 == control.root {
+            scratch.path.root = scratch.view.note.id;
             return define_argument(scratch, PathId::ROOT);
         }
         let base = file::path_at(place.mount, place.dentry, Purpose::Base, lane);
@@ -58,6 +67,7 @@ global!(
         if scratch.path.form != PathForm::ARGUMENT && !copy_argument(scratch, name, memory) {
             return PathId::UNREADABLE;
         }
+        scratch.path.root = scratch.view.note.id;
         define_argument(scratch, base)
     }
 );
@@ -86,7 +96,7 @@ global!(
             return PathId::NONE;
         }
         scratch.path.base = base;
-        let seed = hash::words([base.0]);
+        let seed = hash::words([base.0, scratch.path.root]);
         let id = define_path(scratch, seed, 0, false);
         if id != PathId::UNNAMED {
             return id;

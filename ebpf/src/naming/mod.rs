@@ -7,4 +7,6 @@ pub mod file;
 pub mod holder;
 pub mod inode;
 pub mod mapped;
+pub mod view;
 pub mod walk;
+pub mod within;

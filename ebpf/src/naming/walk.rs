@@ -5,8 +5,8 @@ use iortop_abi::{NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 use crate::naming::inode::{
     OVERLAYFS_MAGIC, S_IFMT, device_of, holds_data, is_remote, is_storage_mode, is_unmeasurable,
 };
-use crate::plumbing::compiler::{barrier, mask_index, read_once};
-use crate::plumbing::config::CONFIG;
+use crate::naming::within::may_be_within;
+use crate::plumbing::compiler::{barrier, mask_index};
 use crate::plumbing::hash;
 use crate::plumbing::kernel::{Address, Location, Pointer, Step, repeat};
 use crate::state::emit::{self, SentEntry};
@@ -58,7 +58,7 @@ global!(
         }
         scratch.walk.at.mount = mount;
         write_components(scratch);
-        if purpose == Purpose::File && on!(path_len) && !is_in_scope(scratch) {
+        if purpose == Purpose::File && on!(has_path) && !may_be_within(scratch) {
             return PathId::NONE;
         }
 
@@ -67,7 +67,8 @@ global!(
         let traits = u32::from_ne_bytes([note.form.0, note.deleted, note.coarse, note.storage]);
         let shape = u64::from(note.below_mount) << 32 | u64::from(note.mode);
         let place = u64::from(note.device) << 32 | u64::from(traits);
-        let seed = hash::words([note.root, nameless, place, shape, magic]);
+        let source = u64::from(note.filesystem) << 32 | u64::from(note.source_len);
+        let seed = hash::words([note.root, nameless, place, shape, magic, source]);
         let stacked = if magic == OVERLAYFS_MAGIC { STACKED } else { 0 };
         let remote = u64::from(is_remote(magic as u32)) * REMOTE;
         define_path(scratch, seed, stacked | remote, coarse | (purpose == Purpose::Base))
@@ -91,16 +92,21 @@ fn read_file(dentry: impl Pointer, coarse: bool, scratch: &mut Scratch) -> u64 {
     let parent = dentry.follow(at!(dentry_parent)).address();
     let unhashed = dentry.follow(at!(dentry_hashed)).address().is_null();
     let unmeasurable = u32::from(is_unmeasurable(inode)) * PathNote::UNMEASURABLE;
-    scratch.path = PathNote {
-        kind: NoteKind::PATH,
-        form: PathForm::CUT,
-        deleted: (unhashed & (parent != dentry.address()) & !coarse).into(),
-        coarse: coarse as u8,
-        inode: inode.get(at!(inode_number)),
-        mode: u32::from(inode.get::<u16>(at!(inode_mode)) & S_IFMT) | unmeasurable,
-        device: device_of(inode),
-        ..PathNote::default()
-    };
+    // Member by member: a whole note would be built on the stack, of which Linux 6.1 allows no more.
+    let note = &mut scratch.path;
+    *note = PathNote { kind: NoteKind::PATH, form: PathForm::CUT, ..PathNote::default() };
+    (note.deleted, note.coarse) =
+        ((unhashed & (parent != dentry.address()) & !coarse).into(), coarse as u8);
+    note.inode = inode.get(at!(inode_number));
+    note.mode = u32::from(inode.get::<u16>(at!(inode_mode)) & S_IFMT) | unmeasurable;
+    note.device = device_of(inode);
+    note.filesystem = sb.get(at!(sb_device_number));
+    if on!(has_path)
+        && scratch.path.inode == stored!(path_inode)
+        && inode.get::<u32>(at!(inode_links)) > 1
+    {
+        scratch.path.mode |= PathNote::LINKED;
+    }
     let fstype = sb.follow(at!(sb_type)).follow(at!(fstype_name));
     fstype.address().copy_string(&mut scratch.path.fstype);
     scratch.walk.at.dentry = if coarse { parent } else { dentry.address() };
@@ -142,13 +148,24 @@ fn write_components(scratch: &mut Scratch) {
     scratch.walk.below_own_root = UNSET;
     scratch.walk.top = 0;
     scratch.walk.mount_root = scratch.walk.at.mount.follow(at!(vfsmount_root));
+    scratch.walk.source = scratch.walk.mount_root;
+    let namespace: u64 =
+        scratch.walk.at.mount.container(at!(mount_vfsmount)).get(at!(mount_namespace));
+    let [of_host, of_iortop] = control.mount_namespaces.map(|it| u32::from(it == namespace));
+    scratch.path.mode |= (of_host * PathNote::OF_HOST) | (of_iortop * PathNote::OF_IORTOP);
     repeat(TEXT_MAX as u32, StepUp(scratch));
 
-    let walk = &scratch.walk;
+    let walk = &mut scratch.walk;
+    if walk.below_mount == UNSET {
+        walk.source = walk.at.dentry;
+    }
     if scratch.path.form == PathForm::ROOTED {
         if walk.at.dentry != walk.root.dentry && walk.below_own_root != UNSET {
             // It lies outside the task's root, as a file does that was opened before a `chroot`.
             scratch.len = walk.below_own_root;
+            if scratch.len < walk.below_mount {
+                walk.source = Address(walk.own_root);
+            }
         } else if walk.top != control.root {
             let inode = Address(walk.top).follow(at!(dentry_inode));
             let generation = inode.get::<u32>(at!(inode_generation)).into();
@@ -158,6 +175,9 @@ fn write_components(scratch: &mut Scratch) {
         }
     }
     scratch.path.below_mount = walk.below_mount.min(scratch.len) as u32;
+    if scratch.path.form == PathForm::ROOTED {
+        write_source(scratch);
+    }
 }
 
 struct StepUp<'a>(&'a mut Scratch);
@@ -227,32 +247,27 @@ fn add_name(dentry: impl Pointer, scratch: &mut Scratch) -> bool {
     true
 }
 
-/// Whether the text ends with the components of `--path`.
+/// Adds the components from the dentry at which the path's own mount ended up to the top of its
+/// filesystem. With them, user space can find the file among the host's mounts.
 #[inline(always)]
-fn is_in_scope(scratch: &mut Scratch) -> bool {
-    let wanted = setting!(path_len);
-    let is_own = scratch.path.form == PathForm::ROOTED && scratch.path.root == 0;
-    if !is_own || scratch.len < wanted.into() {
-        return false;
-    }
-    let from = scratch.len - u64::from(wanted);
-    if from > 0 && scratch.text[mask_index::<TEXT_MAX>(from - 1)] != 0 {
-        return false;
-    }
-    scratch.result = from;
-    repeat(wanted, Compare(scratch));
-    scratch.result == scratch.len
+fn write_source(scratch: &mut Scratch) {
+    let end = scratch.len;
+    repeat(TEXT_MAX as u32, StepUpSource(scratch));
+    scratch.path.source_len = (scratch.len - end) as u32;
 }
 
-/// Advances `result` through the text for as long as that agrees with the scope's.
-struct Compare<'a>(&'a mut Scratch);
+struct StepUpSource<'a>(&'a mut Scratch);
 
-impl Step for Compare<'_> {
+impl Step for StepUpSource<'_> {
     #[inline(always)]
-    fn step(&mut self, round: u32) -> bool {
-        let wanted = read_once(&CONFIG.path[mask_index::<{ TEXT_MAX / 2 }>(round.into())]);
-        let agrees = self.0.text[mask_index::<TEXT_MAX>(self.0.result)] == wanted;
-        self.0.result += u64::from(agrees);
-        agrees
+    fn step(&mut self, _: u32) -> bool {
+        let scratch = &mut *self.0;
+        let dentry = scratch.walk.source;
+        scratch.walk.source = dentry.follow(at!(dentry_parent));
+        if scratch.walk.source == dentry {
+            scratch.path.mode |= PathNote::HAS_SOURCE;
+            return false;
+        }
+        scratch.append(dentry.follow(at!(dentry_name)))
     }
 }

@@ -33,7 +33,7 @@ pub fn is_unfinished(task: Typed, thread: &Thread) -> bool {
 #[inline(always)]
 pub fn adopt(task: Typed) -> Option<()> {
     let row = sleeps_in(task)?;
-    if Thread::find(task).is_some() || !scope::other_matches_now(task) {
+    if Thread::find(task).is_some() || !scope::matches_now(task) {
         return None;
     }
     let (scratch, control) = (Lane::TASK_ITER.scratch()?, maps::control()?);

@@ -111,7 +111,7 @@ fn begin_on_file(
     if thread.file.is_null() {
         thread.call.actor = actor::current_actor(thread, Lane::ENTER);
         thread.call.path = PathId::NO_FILE;
-        return (!on!(path_len)).then_some(());
+        return (!on!(has_path)).then_some(());
     }
     let inode = file.follow(at!(file_inode));
     if !file::may_count(inode) {
@@ -210,7 +210,7 @@ global!(
             }
             _ => {
                 thread.call.path = PathId::NO_FILE;
-                !on!(path_len)
+                !on!(has_path)
             }
         }
     }

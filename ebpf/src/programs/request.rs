@@ -20,7 +20,7 @@ global!(
         request.file = file.0;
         if file.is_null() {
             request.call.path = PathId::NO_FILE;
-            return !on!(path_len);
+            return !on!(has_path);
         }
         let inode = file.follow(at!(file_inode));
         if !file::may_count(inode) {

@@ -5,11 +5,11 @@ use core::ffi::c_void;
 use core::ptr::from_ref;
 
 use aya_ebpf::bindings::BPF_F_MMAPABLE;
-use aya_ebpf::btf_maps::{Array, CgroupArray, HashMap, RingBuf};
+use aya_ebpf::btf_maps::{Array, HashMap, RingBuf};
 use aya_ebpf::helpers::generated as helper;
 use aya_ebpf::macros::btf_map;
 use iortop_abi::{
-    CGROUPS_MAX, Control, Cursor, DEVICE_USERS, DeviceUse, DeviceUser, Request, RequestKey, Slot,
+    Control, Cursor, DEVICE_USERS, DeviceUse, DeviceUser, Request, RequestKey, ScopeHints, Slot,
     Total, TotalKey, Verdict,
 };
 
@@ -36,7 +36,7 @@ pub static DEVICE_USES: HashMap<DeviceUser, DeviceUse, { DEVICE_USERS as usize }
 #[btf_map]
 pub static ROOTS: HashMap<u32, Verdict, 1> = HashMap::new();
 #[btf_map]
-pub static CGROUPS: CgroupArray<{ CGROUPS_MAX as usize }> = CgroupArray::new();
+pub static HINTS: Array<ScopeHints, 1, SHARED> = Array::new();
 
 /// The ids whose notes have been sent, each mixed with its generation.
 #[btf_map]
@@ -59,6 +59,11 @@ pub fn value<T>(found: Option<*mut T>) -> Option<&'static mut T> {
 #[inline(always)]
 pub fn control() -> Option<&'static mut Control> {
     value(CONTROL.get_ptr_mut(0))
+}
+
+#[inline(always)]
+pub fn hints() -> Option<&'static mut ScopeHints> {
+    value(HINTS.get_ptr_mut(0))
 }
 
 /// The bytes in the ring of notes that user space has not read.

@@ -1,16 +1,14 @@
 //! Whose calls count. What cannot change in a thread's life is decided once, as its verdict; its
 //! name, user and cgroup are looked at on each call.
 
-use aya_ebpf::helpers::generated as helper;
-use iortop_abi::{Control, Verdict, root_key};
+use iortop_abi::{Control, ScopeHints, Verdict, root_key};
 
 use crate::plumbing::compiler::{mask_index, read_once};
-use crate::plumbing::config::CONFIG;
 use crate::plumbing::kernel::{
-    Address, PF_EXITING, PF_KTHREAD, Pointer, Step, Typed, publish, repeat,
+    Address, Location, PF_EXITING, PF_KTHREAD, Pointer, Step, Typed, publish, repeat,
 };
 use crate::plumbing::offset::Offset;
-use crate::state::maps::{self, CGROUPS, ROOTS};
+use crate::state::maps::{self, ROOTS};
 
 const ANCESTORS_MAX: u32 = 4096;
 /// The kernel's `PID_MAX_LIMIT`.
@@ -52,35 +50,21 @@ pub fn includes(task: Typed) -> bool {
     is_in(verdict(task)) && matches_now(task)
 }
 
-/// Whether the current task has the name, user and cgroup that were asked for.
+/// Whether a task has the name and user that were asked for, and may have the cgroup.
 #[inline(always)]
 pub fn matches_now(task: Typed) -> bool {
-    has_user_and_name(task) && (!on!(cgroups) || (0..setting!(cgroups)).any(is_under_cgroup))
+    has_user_and_name(task) && !(on!(has_cgroups) && is_known_outside(task))
 }
 
-/// The same for another task, for which the kernel has no helper.
+/// A new cgroup passes until user space has judged it, so none of a restart's first calls is missed.
 #[inline(always)]
-pub fn other_matches_now(task: Typed) -> bool {
-    let mut node = cgroup_node(task.address());
-    if on!(cgroups) {
-        repeat(ANCESTORS_MAX, FindCgroup(&mut node));
-    }
-    has_user_and_name(task) && (!on!(cgroups) || !node.is_null())
-}
-
-/// Stops at a cgroup of the scope, or at null.
-struct FindCgroup<'a>(&'a mut Address);
-
-impl Step for FindCgroup<'_> {
-    #[inline(always)]
-    fn step(&mut self, _: u32) -> bool {
-        let id: u64 = self.0.get(at!(node_id));
-        if CONFIG.cgroup_ids.iter().any(|wanted| read_once(wanted) == id) {
-            return false;
-        }
-        *self.0 = self.0.follow(at!(node_parent));
-        !self.0.is_null()
-    }
+fn is_known_outside(task: Typed) -> bool {
+    let (Some(cgroups), Some(hints)) = (task.follow_rcu(at!(task_cgroups)), maps::hints()) else {
+        return false;
+    };
+    let id: u64 = cgroups.follow(at!(cgroups_unified)).follow(at!(cgroup_node)).get(at!(node_id));
+    let slot = mask_index::<{ ScopeHints::CGROUP_SLOTS }>(ScopeHints::cgroup_slot(id));
+    read_once(&hints.outside[slot]) == id as u32
 }
 
 #[inline(always)]
@@ -96,12 +80,6 @@ fn has_user_and_name(task: Typed) -> bool {
         }
     }
     true
-}
-
-#[inline(always)]
-fn is_under_cgroup(index: u32) -> bool {
-    // SAFETY: it is an array of cgroups.
-    unsafe { helper::bpf_current_task_under_cgroup(maps::handle(&CGROUPS), index) == 1 }
 }
 
 #[inline(always)]
@@ -210,7 +188,7 @@ fn number_at(pids: Address, level: u32) -> Address {
     pids.plus(at!(pid_numbers).value() + level * at!(upid_size).value())
 }
 
-/// If `task` is iortop, notes its namespaces and its root.
+/// If `task` is iortop, notes its namespaces, and the host's root.
 #[inline(always)]
 fn recognise_iortop(task: Address, control: &mut Control) {
     let pids = task.follow(at!(task_leader)).follow(at!(task_pids));
@@ -221,12 +199,35 @@ fn recognise_iortop(task: Address, control: &mut Control) {
         && namespace.get::<u32>(at!(pid_namespace_inode)) == setting!(own_pid_namespace)
     {
         control.pid_level = level.into();
-        control.root = task.follow(at!(task_fs)).get(at!(fs_root).second_word());
-        let cgroups = task.follow(at!(task_namespaces)).follow(at!(namespaces_cgroup));
+        let init = namespace.follow(at!(pid_namespace_init));
+        let root_of = |task: Address| Location::read(task.follow(at!(task_fs)), at!(fs_root));
+        let namespace_of = |root: Location| -> u64 {
+            root.mount.container(at!(mount_vfsmount)).get(at!(mount_namespace))
+        };
+        control.mount_namespaces[1] = namespace_of(root_of(task));
+        let root = root_of(if on!(has_root_of_init) { init } else { task });
+        (control.root, control.root_mount) = (root.dentry.0, root.mount.0);
+        control.mount_namespaces[0] = namespace_of(root);
+        if on!(has_path)
+            && let Some(hints) = maps::hints()
+        {
+            hints.mounts_seen = mounts_version(control);
+        }
+        let host = if on!(has_cgroups_of_init) { init } else { task };
+        let cgroups = host.follow(at!(task_namespaces)).follow(at!(namespaces_cgroup));
         let cgroup = cgroups.follow(at!(cgroup_namespace_root)).follow(at!(cgroups_unified));
         control.cgroup_root = cgroup.get(at!(cgroup_node));
         publish(&mut control.pid_namespace, namespace.0);
     }
+}
+
+/// Changes with each mount and unmount on the host or in iortop's own namespace, and is never 0.
+#[inline(always)]
+pub fn mounts_version(control: &Control) -> u64 {
+    let changes = |index: usize| -> u64 {
+        Address(control.mount_namespaces[index]).get(at!(namespace_changes))
+    };
+    1 + changes(0) + changes(1)
 }
 
 #[inline(always)]

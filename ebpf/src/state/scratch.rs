@@ -2,7 +2,9 @@
 
 use aya_ebpf::btf_maps::PerCpuArray;
 use aya_ebpf::macros::btf_map;
-use iortop_abi::{PathNote, Request, TEXT_MAX, TaskNote, TaskSample};
+use iortop_abi::{
+    Anchor, PathId, PathNote, Request, TEXT_MAX, TaskNote, TaskSample, VIEW_MOUNTS, ViewNote,
+};
 
 use crate::plumbing::compiler::mask_index;
 use crate::plumbing::hash;
@@ -59,6 +61,7 @@ pub struct Scratch {
     pub request: Request,
     pub sample: TaskSample,
     pub walk: Walk,
+    pub view: View,
     pub waits: Waits,
     /// The nodes of a tree, or the frames of a stack, that are still to be visited.
     pub pending: [u64; 64],
@@ -81,11 +84,30 @@ pub struct Walk {
     pub own_root: u64,
     /// The root of the mount that it is in.
     pub mount_root: Address,
-    /// The length of the text when the walk left the first mount, and when it passed iortop's root.
+    /// The length of the text when the walk left the first mount, and when it passed the host's root.
     pub below_mount: u64,
     pub below_own_root: u64,
     /// The root of the last mount that it left.
     pub top: u64,
+    /// The next component of the source of its first mount.
+    pub source: Address,
+    /// The hash of the end of the text, and how much of it comes before that.
+    pub anchor: Anchor,
+    pub unhashed: u64,
+}
+
+/// How far the listing of a task's mounts has come.
+#[repr(C)]
+pub struct View {
+    /// The mount of its root, and the one that is being visited.
+    pub first: Address,
+    pub mount: Address,
+    /// What to name in that one; null once it and all below it have been named.
+    pub dentry: Address,
+    pub count: u64,
+    /// The note and its ids lie side by side, as they are sent.
+    pub note: ViewNote,
+    pub points: [PathId; VIEW_MOUNTS],
 }
 
 impl Scratch {

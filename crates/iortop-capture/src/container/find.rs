@@ -4,20 +4,45 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::PathBuf;
 
-use iortop_profile::Name;
 use iortop_profile::error::Failure;
+use iortop_profile::{Name, Pid};
 
-use super::group::{Group, Kind, SHORT_ID, components};
+use super::group::{Group, Kind, components};
 use super::state::State;
-use crate::machine::cgroup::Hierarchy;
+use super::wanted::{Fit, Wanted};
+use crate::machine::cgroup::{self, Hierarchy};
+use crate::machine::host;
 use crate::worker::FileJobs;
 
 const MOST_SUGGESTED: usize = 5;
 
-/// The topmost cgroup directories of a running container, Kubernetes pod or systemd unit.
-pub(crate) fn find(name_or_id: &str) -> Result<Vec<PathBuf>, Failure> {
-    let (hierarchy, wanted) = (Hierarchy::mounted()?, name_or_id.to_owned());
-    let search = move || find_in(&hierarchy, &State::default(), &wanted);
+/// What the user means, and where it runs.
+#[derive(Debug)]
+pub(crate) struct Found {
+    pub wanted: Wanted,
+    /// Its topmost cgroups; none while it is awaited.
+    pub directories: Vec<PathBuf>,
+}
+
+impl Found {
+    /// One of its processes.
+    pub fn process(&self) -> Option<Pid> {
+        let mut all = self.directories.iter().flat_map(|top| cgroup::tree(top));
+        all.find_map(|(_, directory)| {
+            let pids = fs::read_to_string(directory.join("cgroup.procs")).ok()?;
+            // One of another PID namespace is listed as 0.
+            pids.lines().filter_map(|pid| pid.parse().ok()).find(|pid| *pid != 0).map(Pid)
+        })
+    }
+}
+
+/// Finds a container, a Kubernetes pod or a systemd unit. Unless it may `wait`, it must be running.
+pub(crate) fn find(typed: &str, wait: bool) -> Result<Found, Failure> {
+    let (hierarchy, typed) = (Hierarchy::mounted()?, typed.to_owned());
+    let search = move || {
+        host::enter();
+        find_in(&hierarchy, &State::default(), &typed, wait)
+    };
     FileJobs::reading("the state of containers").run((), search).unwrap_or_else(|_| {
         let cause = "the files of the container runtimes do not answer";
         Err(Failure::new(cause, "--cgroup, with the path after 0:: in /proc/PID/cgroup"))
@@ -27,88 +52,56 @@ pub(crate) fn find(name_or_id: &str) -> Result<Vec<PathBuf>, Failure> {
 pub(super) fn find_in(
     hierarchy: &Hierarchy,
     state: &State,
-    wanted: &str,
-) -> Result<Vec<PathBuf>, Failure> {
+    typed: &str,
+    wait: bool,
+) -> Result<Found, Failure> {
     let running = running(hierarchy, state);
-    let mut matches = BTreeMap::<Fit, BTreeMap<String, Vec<PathBuf>>>::new();
+    let mut matches = BTreeMap::<Fit, BTreeMap<String, Found>>::new();
     for (group, directory) in &running {
-        if let Some((fit, subject)) = fit(group, wanted) {
-            matches.entry(fit).or_default().entry(subject).or_default().push(directory.clone());
+        if let Some((fit, subject)) =
+            Fit::of(group, typed).filter(|it| !wait || it.0.is_sure(typed))
+        {
+            let new =
+                Found { wanted: Wanted::found(group, fit, &subject), directories: Vec::new() };
+            let found = matches.entry(fit).or_default().entry(subject).or_insert(new);
+            found.directories.push(directory.clone());
         }
     }
-    let shown = Name::from(wanted);
-    match matches.into_values().next() {
-        Some(best) if best.len() == 1 => Ok(best.into_values().flatten().collect()),
-        Some(best) => Err(Failure::new(
-            format!("{} containers match {shown}", best.len()),
-            format!("one of {}", list(best.into_keys())),
-        )),
+    let (shown, mut best) = (Name::from(typed), matches.into_values().next().unwrap_or_default());
+    if best.len() > 1 {
+        let cause = format!("{} containers match {shown}", best.len());
+        return Err(Failure::new(cause, format!("one of {}", list(best.into_keys()))));
+    }
+    match best.pop_first() {
+        Some((_, found)) => Ok(found),
+        None if wait && !typed.is_empty() => {
+            Ok(Found { wanted: Wanted::Awaited(typed.into()), directories: Vec::new() })
+        }
         None => Err(Failure::new(
             format!("there is no running container named {shown}, nor one whose id starts so"),
-            suggest(&running, wanted),
+            suggest(&running, typed),
         )),
     }
 }
 
 fn running(hierarchy: &Hierarchy, state: &State) -> Vec<(Group, PathBuf)> {
-    let mut found = Vec::new();
-    let mut pending = vec![(hierarchy.mount.clone(), hierarchy.root.clone(), false)];
-    while let Some((directory, cgroup, mut contained)) = pending.pop() {
-        if let Some(group) = Group::at(&components(&cgroup.to_string_lossy()), Some(state)) {
-            let is_container = group.kind != Kind::Unit;
+    let (mut found, mut container) = (Vec::new(), None::<PathBuf>);
+    for (_, directory) in cgroup::tree(&hierarchy.top()) {
+        let cgroup = hierarchy.cgroup_at(&directory);
+        let Some(group) = Group::at(&components(&cgroup.to_string_lossy()), Some(state)) else {
+            continue;
+        };
+        let is_contained = container.as_ref().is_some_and(|it| directory.starts_with(it));
+        match group.kind {
             // The units inside a container are not the machine's.
-            if is_container || !contained {
-                found.push((group, directory.clone()));
-            }
-            contained |= is_container;
+            Kind::Unit if is_contained => continue,
+            Kind::Unnamed | Kind::Named if !is_contained => container = Some(directory.clone()),
+            _ => {}
         }
-        for entry in fs::read_dir(&directory).into_iter().flatten().flatten() {
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                pending.push((entry.path(), cgroup.join(entry.file_name()), contained));
-            }
-        }
+        found.push((group, directory));
     }
     found.sort_by(|(_, a), (_, b)| a.cmp(b));
     found
-}
-
-/// From the closest match to the loosest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
-    Name,
-    Pod,
-    ContainerOfPod,
-    Service,
-    Id,
-}
-
-/// How `wanted` matches, and the words that tell that match apart from others.
-fn fit(group: &Group, wanted: &str) -> Option<(Fit, String)> {
-    let name = group.name.to_string();
-    let subject = match &group.id {
-        Some(id) if group.kind == Kind::Named => format!("{} ({name})", &id[..SHORT_ID]),
-        _ => name.clone(),
-    };
-    if let [namespace, pod, container] = name.split('/').collect::<Vec<_>>()[..] {
-        let whole_pod = format!("{namespace}/{pod}");
-        if wanted == name {
-            return Some((Fit::Name, name));
-        } else if wanted == whole_pod || wanted == pod {
-            return Some((Fit::Pod, whole_pod));
-        } else if wanted == container || wanted == format!("{pod}/{container}") {
-            return Some((Fit::ContainerOfPod, name));
-        }
-    }
-    let fit = if wanted == name {
-        Fit::Name
-    } else if group.kind == Kind::Unit && name.strip_suffix(".service") == Some(wanted) {
-        Fit::Service
-    } else if !wanted.is_empty() && group.id.as_ref()?.starts_with(wanted) {
-        Fit::Id
-    } else {
-        return None;
-    };
-    Some((fit, subject))
 }
 
 fn suggest(running: &[(Group, PathBuf)], wanted: &str) -> String {
@@ -124,10 +117,13 @@ fn suggest(running: &[(Group, PathBuf)], wanted: &str) -> String {
         .map(|(group, _)| group.name.to_string())
         .collect();
     let unnamed = running.iter().any(|(group, _)| group.kind == Kind::Unnamed);
-    if !near.is_empty() {
+    let sight = host::is_in_container().then(|| host::files().and(host::processes()));
+    if let Some(remedy) = sight.and_then(|sight| sight.err()?.remedy).filter(|_| near.is_empty()) {
+        remedy
+    } else if !near.is_empty() {
         list(near.into_iter())
     } else if containers.is_empty() {
-        "starting it first, or --cgroup PATH: no container is running".into()
+        "--wait, or --cgroup PATH: no container is running".into()
     } else if unnamed {
         format!("{} (an id stands where a name could not be read)", list(containers.into_iter()))
     } else {

@@ -34,6 +34,19 @@ impl Group {
             .max_by_key(|group| group.kind)
     }
 
+    /// All that a cgroup is part of, from the outermost on. The units inside a container are not the
+    /// machine's, and are left out.
+    pub fn along(path: &str, state: &State) -> Vec<Self> {
+        let (components, mut is_contained) = (components(path), false);
+        let all =
+            (1..=components.len()).filter_map(|depth| Self::at(&components[..depth], Some(state)));
+        all.filter(|group| {
+            is_contained |= group.kind != Kind::Unit;
+            group.kind != Kind::Unit || !is_contained
+        })
+        .collect()
+    }
+
     /// The group whose topmost cgroup this is.
     pub fn at(components: &[&str], state: Option<&State>) -> Option<Self> {
         let (last, above) = components.split_last()?;

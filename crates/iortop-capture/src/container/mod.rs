@@ -6,20 +6,30 @@ mod layout;
 mod state;
 #[cfg(test)]
 mod tests;
+mod volume;
+mod wanted;
 
 use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
 use iortop_profile::Name;
 
-pub(crate) use self::find::find;
+pub(crate) use self::find::{Found, find};
 use self::group::{Group, Kind};
 use self::state::State;
+pub(crate) use self::volume::volume_name;
+pub(crate) use self::wanted::{Belonging, Wanted};
+use crate::machine::host;
 use crate::worker::FileJobs;
 
 const MOST_CACHED: usize = 4096;
 /// A runtime may write a container's name only after it has started the container.
 const RETRY_AFTER: Duration = Duration::from_secs(5);
+
+/// A container's name as it stands in the `[label]` of a path, where it must be one component.
+pub(crate) fn label_of(name: &[u8]) -> Vec<u8> {
+    name.iter().map(|&byte| if byte == b'/' { b':' } else { byte }).collect()
+}
 
 #[derive(Debug)]
 pub(crate) struct Containers {
@@ -54,8 +64,11 @@ impl Containers {
         }
         let path = String::from_utf8_lossy(cgroup_path).into_owned();
         let (state, its_path) = (self.state.clone(), path.clone());
-        let group = (self.jobs.run((), move || Group::around(&its_path, Some(&state))))
-            .unwrap_or_else(|_| Group::around(&path, None));
+        let look = move || {
+            host::enter();
+            Group::around(&its_path, Some(&state))
+        };
+        let group = self.jobs.run((), look).unwrap_or_else(|_| Group::around(&path, None));
 
         let unnamed = group.as_ref().is_some_and(|group| group.kind == Kind::Unnamed);
         let name = group.map(|group| group.name);

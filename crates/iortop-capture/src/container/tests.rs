@@ -62,7 +62,7 @@ impl Machine {
 
     fn find(&self, wanted: &str) -> Result<Vec<PathBuf>, Failure> {
         let hierarchy = Hierarchy { mount: self.start(""), root: "/".into() };
-        find::find_in(&hierarchy, &self.state(), wanted)
+        find::find_in(&hierarchy, &self.state(), wanted, false).map(|found| found.directories)
     }
 }
 
@@ -264,4 +264,23 @@ fn a_missing_or_ambiguous_container_is_an_error_with_the_candidates() {
         machine.find("ab").unwrap_err().to_string(),
         "2 containers match ab\n  try: one of ab1000000000 (postgres), ab2000000000 (web\\x1b[2J)"
     );
+}
+
+#[test]
+fn what_was_awaited_is_followed_by_its_name_once_it_has_come() {
+    use Belonging::{Inside, Outside, Unknown};
+    let machine = Machine::new();
+    machine.docker(&id("db1"), "web");
+    machine.pod(&id("2"), "shop", "db", "postgres");
+    machine.pod(&id("3"), "shop", "db", "backup");
+    machine.pod(&id("4"), "test", "db", "postgres");
+    let judge = |typed: &str, starts: [&str; 5]| {
+        let mut wanted = Wanted::Awaited(typed.into());
+        starts.map(|it| wanted.judge_in(&machine.state(), &format!("/docker/{}/x.service", id(it))))
+    };
+    let starts = ["db1", "2", "3", "4", "5"];
+    assert_eq!(judge("db", starts), [Outside, Inside, Inside, Outside, Unknown]);
+    assert_eq!(judge("postgres", starts), [Outside, Inside, Outside, Outside, Unknown]);
+    assert_eq!(judge("x", starts), [Outside, Outside, Outside, Outside, Unknown]);
+    assert_eq!(judge(&id("5")[..12], starts), [Outside, Outside, Outside, Outside, Inside]);
 }

@@ -3,16 +3,17 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use iortop_abi::{ActorId, TaskNote};
+use iortop_abi::{ActorId, CgroupNote, TaskNote};
 use iortop_profile::model::UNNAMED;
 use iortop_profile::{Actor, Name, Pid};
-use nix::unistd::User;
 
 use super::decode::{push_components, until_zero};
 use super::generations::{Dictionary, Generations};
 use super::processes::ProcessState;
 use super::settings::Settings;
 use crate::container::Containers;
+use crate::machine::users;
+use crate::scope::CgroupScope;
 use crate::worker::TimeoutRunner;
 
 /// Roughly the bytes that an actor holds with its process and its names, not counting its cgroup's.
@@ -22,6 +23,8 @@ const HEAP: usize = 800;
 pub(super) struct ResolvedActor {
     pub actor: Arc<Actor>,
     pub process: Rc<ProcessState>,
+    /// Whether it is in scope. In a cgroup that is new, only ingest can tell.
+    counts: bool,
 }
 
 impl ResolvedActor {
@@ -32,17 +35,20 @@ impl ResolvedActor {
 
 pub(super) struct Actors {
     known: Dictionary<ActorId, ResolvedActor>,
-    cgroups: Generations<u64, Name>,
+    /// The path of each, and whether that starts outside the host's cgroup namespace.
+    cgroups: Generations<u64, (Name, bool)>,
+    pub scope: Option<CgroupScope>,
     users: Generations<u32, Name>,
     containers: Containers,
     runner: TimeoutRunner,
 }
 
 impl Actors {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &mut Settings) -> Self {
         Self {
             known: Dictionary::new(settings.sizes.pinned),
             cgroups: Generations::new(3),
+            scope: settings.cgroups.take(),
             users: Generations::new(60),
             containers: Containers::default(),
             runner: TimeoutRunner::default(),
@@ -51,6 +57,11 @@ impl Actors {
 
     pub fn get(&mut self, id: ActorId) -> Option<&ResolvedActor> {
         self.known.get(&id)
+    }
+
+    /// Whether the probe has let calls of this actor through that do not count.
+    pub fn is_outside(&mut self, id: ActorId) -> bool {
+        self.scope.is_some() && self.get(id).is_some_and(|known| !known.counts)
     }
 
     pub fn pin(&mut self, id: ActorId) {
@@ -67,18 +78,22 @@ impl Actors {
         self.known.memory()
     }
 
-    pub fn define_cgroup(&mut self, id: u64, text: &[u8]) {
+    pub fn define_cgroup(&mut self, note: &CgroupNote, text: &[u8]) {
         let mut path = Vec::new();
         push_components(&mut path, text);
-        self.cgroups.insert(id, if path.is_empty() { "/".into() } else { path.into() }, 0);
+        let path = if path.is_empty() { "/".into() } else { path.into() };
+        self.cgroups.insert(note.id, (path, note.is_beyond != 0), 0);
     }
 
     pub fn container_of(&mut self, cgroup: u64) -> Option<Name> {
-        self.containers.name_of(self.cgroups.get(&cgroup)?)
+        self.containers.name_of(&self.cgroups.get(&cgroup)?.0)
     }
 
     pub fn define(&mut self, note: &TaskNote, process: Rc<ProcessState>) {
         let cgroup = self.cgroups.get(&note.cgroup).cloned();
+        let counts = (self.scope.as_mut().zip(cgroup.as_ref()))
+            .is_none_or(|(scope, (path, is_beyond))| scope.holds(note.cgroup, path, *is_beyond));
+        let cgroup = cgroup.map(|(path, _)| path);
         let actor = {
             let process = process.info();
             Actor {
@@ -102,7 +117,7 @@ impl Actors {
         // An actor is defined again in every generation; its segments can share one copy.
         let same = self.known.get(&note.actor).filter(|known| *known.actor == actor);
         let actor = same.map_or_else(|| Arc::new(actor.clone()), |known| Arc::clone(&known.actor));
-        let resolved = ResolvedActor { actor, process };
+        let resolved = ResolvedActor { actor, process, counts };
         let heap = resolved.heap();
         self.known.insert(note.actor, resolved, heap);
     }
@@ -112,8 +127,8 @@ impl Actors {
             return name.clone();
         }
         // The answer may have to come from a directory server that is down.
-        let name = self.runner.run(move || User::from_uid(uid.into()).ok()?).flatten();
-        let name = Name::from(&*name.map_or_else(|| uid.to_string(), |user| user.name));
+        let name = self.runner.run(move || users::name_of(uid)).flatten();
+        let name = Name::from(&*name.unwrap_or_else(|| uid.to_string()));
         self.users.insert(uid, name.clone(), 0);
         name
     }

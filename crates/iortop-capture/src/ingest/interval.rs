@@ -262,7 +262,7 @@ impl Interval {
         }
         other.counts &= op == Op::Copy || op == Op::Rename && key.errno == 0;
         other.counts &= !key.marks.has(Marks::PART);
-        if !own.counts && !other.counts {
+        if !own.counts && !other.counts || names.actors.is_outside(key.actor) {
             return Targets::default();
         }
 

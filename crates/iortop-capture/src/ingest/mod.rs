@@ -30,13 +30,14 @@ mod settings;
 mod target;
 #[cfg(test)]
 mod tests;
+mod within;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use iortop_abi::{
     self as abi, BlockerNote, CgroupNote, MappingNote, NoteKind, OwnerNote, PathNote, StackNote,
-    TaskEvent, TaskNote,
+    TaskEvent, TaskNote, ViewNote,
 };
 use iortop_profile::model::{Call, InFlight, Segment};
 use iortop_profile::words::utc;
@@ -60,6 +61,8 @@ use crate::unwind::{Mapping, Registers, Unwinder};
 const SAMPLED: &str = "calls outran the unwinder, so stacks were sampled: the rest are under [not sampled], and totals are exact";
 
 const NO_TASK_SAMPLES: &str = "the kernel's task iterator failed, so CPU time and calls in flight are unknown for some or all of the time";
+
+const UNNAMED_CONTAINER: &str = "a container started whose name could not be read at once, so if it is that of --container, some or all of its calls were missed";
 
 /// Why a segment is sealed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +95,7 @@ pub(crate) struct Ingest {
 }
 
 impl Ingest {
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(mut settings: Settings) -> Self {
         Self {
             unwinder: settings.stacks.then(|| Unwinder::new(settings.sizes.unwinder)),
             unwound: VecDeque::new(),
@@ -103,7 +106,7 @@ impl Ingest {
             was_cut_short: false,
             names: Names {
                 paths: Paths::new(&settings),
-                actors: Actors::new(&settings),
+                actors: Actors::new(&mut settings),
                 processes: Processes::new(&settings),
                 reasons: Reasons::new(settings.abilities),
                 settings,
@@ -121,7 +124,11 @@ impl Ingest {
             }
             NoteKind::CGROUP => {
                 let (note, text) = split::<CgroupNote>(bytes);
-                actors.define_cgroup(note.id, text);
+                actors.define_cgroup(&note, text);
+            }
+            NoteKind::VIEW => {
+                let (note, ids) = split::<ViewNote>(bytes);
+                paths.define_view(&note, ids);
             }
             NoteKind::OWNER => {
                 let (note, _) = split::<OwnerNote>(bytes);
@@ -278,6 +285,9 @@ impl Ingest {
             .collect();
         in_flight.sort_by_key(|blocked| std::cmp::Reverse(blocked.age));
 
+        if names.actors.scope.as_ref().is_some_and(|scope| scope.has_doubted) {
+            names.settings.add_note(UNNAMED_CONTAINER);
+        }
         if self.interval.has_unsampled() {
             names.settings.add_note(SAMPLED);
         }

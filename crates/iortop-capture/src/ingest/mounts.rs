@@ -1,17 +1,18 @@
 //! Where files live, and what each kind of filesystem can tell of the disk.
 
-use std::fs::File;
-use std::io::{Read, Seek};
 use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use iortop_abi::KERNEL_STATE;
+use iortop_abi::{KERNEL_STATE, ViewNote};
 use iortop_profile::model::Mount;
 use iortop_profile::{Name, build};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::generations::Generations;
+use crate::container::volume_name;
 use crate::machine::disks::DeviceNumber;
+use crate::machine::host;
+use crate::machine::mount_table::{Location, MountPoints, MountTable, WatchedMounts, trimmed};
 use crate::machine::mountinfo::{self, Entry};
 
 /// Whether the probe can measure the bytes that go to or come from the disk.
@@ -23,10 +24,15 @@ pub(super) enum Disk {
     Unknown,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Filesystem {
     pub mount: Mount,
-    number: DeviceNumber,
+    /// What is at its mount point.
+    pub source: Option<Location>,
+    /// The point of the host's mount that shows it, unless it is that mount itself.
+    host_mount: Option<Name>,
+    /// Whether it is in the host's mount namespace or in iortop's, so that `--path` can have meant it.
+    pub is_beside_iortop: bool,
     pub reads: Disk,
     pub writes: Disk,
     /// Whether a path on it counts as storage when the file's type is unknown, as for `stat`.
@@ -37,65 +43,104 @@ impl Filesystem {
     /// The same, for a file of it whose disk bytes cannot be measured.
     pub fn unmeasured(&self) -> Rc<Self> {
         let (reads, writes) = (Disk::Unknown, Disk::Unknown);
-        Rc::new(Self { mount: self.mount.clone(), reads, writes, ..*self })
+        Rc::new(Self { reads, writes, ..self.clone() })
+    }
+
+    fn with_hostpath(&self, hostpath: Option<Name>) -> Rc<Self> {
+        Rc::new(Self { mount: build!(Mount { hostpath, ..self.mount.clone() }), ..self.clone() })
+    }
+
+    /// The same, for a name that may be on another mount.
+    fn unplaced(&self) -> Rc<Self> {
+        let mount = build!(Mount { hostpath: None, volume: None, ..self.mount.clone() });
+        Rc::new(Self { mount, source: None, ..self.clone() })
     }
 }
 
-/// The mounts by their points: iortop's own, and those on which the probe has met open files.
+/// A mount, as the probe or a table has told of it. No path here ends in a slash.
+pub(super) struct Sighted<'a> {
+    /// For a root it is empty, or only a label.
+    pub point: &'a [u8],
+    pub fstype: &'a [u8],
+    pub number: DeviceNumber,
+    /// What it shows, from the top of its filesystem.
+    pub source: Option<&'a [u8]>,
+    /// Whether it is in the host's mount namespace, or in iortop's.
+    pub is_of_host: bool,
+    pub is_of_iortop: bool,
+}
+
+/// The mounts that a process sees, where those are not the host's.
+struct View {
+    points: MountPoints<Rc<Filesystem>>,
+    is_whole: bool,
+}
+
+/// The host's mounts, and those that the probe has met.
 pub(super) struct Mounts {
-    mountinfo: Option<File>,
-    by_point: HashMap<Box<[u8]>, Rc<Filesystem>>,
+    host: WatchedMounts,
+    /// iortop's own, where those are others.
+    own: Option<WatchedMounts>,
+    /// It changes whenever either does.
+    pub version: u64,
+    /// By all that was [`Sighted`], as `key` spells it.
+    met: HashMap<Box<[u8]>, Rc<Filesystem>>,
+    key: Vec<u8>,
+    views: Generations<u64, View>,
     /// What the field `device` is for each filesystem that has been met.
     devices: HashMap<DeviceNumber, Name>,
     /// Without its types, the probe misses what btrfs compresses or splits between disks.
     knows_btrfs: bool,
-    /// How many of them are iortop's own.
-    own_count: usize,
 }
 
 impl Mounts {
-    const LEARNED_MAX: usize = 4096;
+    const MET_MAX: usize = 8192;
+    /// What the views of one generation may take. One that finds no room stays unknown.
+    const VIEWS_ROOM: usize = 1 << 20;
 
     pub fn new(knows_btrfs: bool) -> Self {
-        let mountinfo = File::open(mountinfo::OWN).ok();
+        let other = host::other_mounts();
         let mut mounts = Self {
-            mountinfo,
-            by_point: HashMap::default(),
+            host: WatchedMounts::open(other.unwrap_or(mountinfo::OWN)),
+            own: other.map(|_| WatchedMounts::open(mountinfo::OWN)),
+            version: 0,
+            met: HashMap::default(),
+            key: Vec::new(),
+            views: Generations::new(ViewNote::GENERATIONS as usize + 3),
             devices: HashMap::default(),
             knows_btrfs,
-            own_count: 0,
         };
-        mounts.read();
+        mounts.start_afresh();
         mounts
     }
 
-    /// Starts afresh if iortop's mounts have changed.
+    /// The host's mounts, and iortop's own where those are others.
+    pub fn tables(&self) -> (&MountTable, Option<&MountTable>) {
+        (&self.host.table, self.own.as_ref().map(|own| &own.table))
+    }
+
+    /// Starts afresh if either has changed.
     pub fn refresh(&mut self) {
-        let Some(file) = &self.mountinfo else { return };
-        let changed =
-            poll(&mut [PollFd::new(file, PollFlags::PRI)], Some(&Timespec::default())) == Ok(1);
-        if changed || self.by_point.len() > self.own_count + Self::LEARNED_MAX {
-            self.read();
+        let has_changed = self.host.refresh() | self.own.as_mut().is_some_and(|own| own.refresh());
+        if has_changed || self.met.len() > Self::MET_MAX {
+            self.start_afresh();
         }
     }
 
-    fn read(&mut self) {
-        let mut text = Vec::new();
-        if let Some(file) = &mut self.mountinfo {
-            // What cannot be read stays unknown.
-            let _ = file.rewind().and_then(|()| file.read_to_end(&mut text));
-        }
-        self.by_point.clear();
+    fn start_afresh(&mut self) {
+        self.version += 1;
+        self.met.clear();
         self.devices.clear();
-        for entry in mountinfo::entries(&text) {
-            let point = entry.point.as_os_str().as_bytes();
-            // The probe gives `fuse`, where this file has `fuse.sshfs`.
-            let fstype = entry.fstype.split(|&byte| byte == b'.').next().unwrap_or_default();
-            let device = self.source_of(&entry);
+        let all = [&self.host].into_iter().chain(&self.own);
+        for entry in all.flat_map(|mounts| mountinfo::entries(&mounts.text)) {
+            let device =
+                self.source_of(&entry).filter(|_| !self.devices.contains_key(&entry.device));
             self.devices.extend(device.map(|device| (entry.device, device)));
-            self.learn(point.strip_suffix(b"/").unwrap_or(point), fstype, Some(entry.device));
         }
-        self.own_count = self.by_point.len();
+    }
+
+    pub fn age(&mut self) {
+        self.views.age();
     }
 
     /// The device of a mount whose number does not name one.
@@ -106,7 +151,12 @@ impl Mounts {
         if entry.fstype == b"overlay" {
             let layers = entry.option(b"upperdir").or_else(|| entry.option(b"lowerdir"))?;
             let top = layers.as_os_str().as_bytes().split(|&byte| byte == b':').next()?;
-            return self.find(top)?.mount.device.clone();
+            let below = self.host.table.find(top)?;
+            return match below.filesystem {
+                number if number.is_block_device() => Some(number.name()),
+                _ if matches!(&*below.fstype, b"tmpfs" | b"ramfs") => Some(Name::default()),
+                number => self.devices.get(&number).cloned(),
+            };
         }
         let is_block_device =
             entry.source.starts_with("/dev") && !entry.fstype.starts_with(b"fuse.");
@@ -114,32 +164,79 @@ impl Mounts {
             return Some(entry.source.as_os_str().into());
         }
         // `/dev/mapper/root` is a link to `dm-0`.
-        let source = entry.source.canonicalize().unwrap_or_else(|_| entry.source.clone());
-        source.file_name().map(Name::from)
+        let target = host::path(&entry.source).read_link();
+        target.as_ref().unwrap_or(&entry.source).file_name().map(Name::from)
     }
 
-    /// Adds a mount. `point` has no closing slash, and so is empty, or only a label, for a root. Without
-    /// a `number`, it is taken to be the one that is known there.
-    pub fn learn(
-        &mut self,
-        point: &[u8],
-        fstype: &[u8],
-        number: Option<DeviceNumber>,
-    ) -> Rc<Filesystem> {
-        let is_it = |known: &&Rc<Filesystem>| {
-            *known.mount.fstype == *fstype && number.is_none_or(|it| it == known.number)
-        };
-        if let Some(known) = self.by_point.get(point).filter(is_it) {
+    pub fn learn(&mut self, mount: &Sighted) -> Rc<Filesystem> {
+        let Sighted { point, fstype, number, source, is_of_host, is_of_iortop } = *mount;
+        self.key.clear();
+        self.key.extend(number.0.to_ne_bytes());
+        self.key.extend([source.is_some(), is_of_host, is_of_iortop].map(u8::from));
+        for text in [point, fstype, source.unwrap_or_default()] {
+            self.key.extend_from_slice(text);
+            self.key.push(0);
+        }
+        if let Some(known) = self.met.get(&*self.key) {
             return Rc::clone(known);
         }
-        let shown =
-            if point.contains(&b'/') { point.into() } else { [point, b"/"].concat().into() };
-        let filesystem = self.describe(shown, fstype, number.unwrap_or_default());
-        self.by_point.insert(point.into(), Rc::clone(&filesystem));
+        // The host may have made it, or its source, a moment ago.
+        self.refresh();
+        let source = source.map(|path| Location { filesystem: number, path: path.into() });
+        let table = &self.host.table;
+        let paths = Vec::from_iter(source.iter().flat_map(|source| table.paths_of(source)));
+        let label = point.split(|&byte| byte == b'/').next().unwrap_or_default();
+        let hostpath = match paths.first() {
+            Some(path) => Some(with_slash(path)),
+            // It has been unmounted since, or lies above the root of an iortop in a `chroot`.
+            None if is_of_host && label.is_empty() => Some(with_slash(point)),
+            None => {
+                source.as_ref().filter(|it| !table.may_show_part_of(it)).map(|_| Name::default())
+            }
+        };
+        let volume = if label.is_empty() { Name::default() } else { volume_name(label, &paths) };
+        let host_mount = paths.first().filter(|path| !is_of_host || *path != point);
+        let host_mount = host_mount.and_then(|path| Some(table.find(path)?.point.clone()));
+
+        let plain = self.describe(with_slash(point), fstype, number);
+        let filesystem = Rc::new(Filesystem {
+            mount: build!(Mount { hostpath, volume: Some(volume), ..plain.mount }),
+            source,
+            host_mount,
+            is_beside_iortop: is_of_host || is_of_iortop,
+            ..plain
+        });
+        self.met.insert(self.key.as_slice().into(), Rc::clone(&filesystem));
         filesystem
     }
 
-    pub fn describe(&mut self, point: Name, fstype: &[u8], number: DeviceNumber) -> Rc<Filesystem> {
+    /// `filesystem`, for its file at `path`, which the host may have hidden below another mount.
+    pub fn for_file(&self, filesystem: Rc<Filesystem>, path: &[u8]) -> Rc<Filesystem> {
+        let is_hidden = filesystem.host_mount.as_ref().is_some_and(|point| {
+            let hostpath = filesystem.mount.hostpath_of(path);
+            hostpath.and_then(|it| self.host.table.find(&it)).is_some_and(|it| it.point != *point)
+        });
+        if is_hidden { filesystem.with_hostpath(Some(Name::default())) } else { filesystem }
+    }
+
+    /// `points` are the root and the mounts of a process; `None` for one that has no name.
+    pub fn define_view(&mut self, note: &ViewNote, points: Vec<Option<Rc<Filesystem>>>) {
+        if self.views.memory() > Self::VIEWS_ROOM {
+            return;
+        }
+        let (is_whole, heap) =
+            (note.is_whole != 0 && points.iter().all(Option::is_some), 96 * points.len());
+        let mut points =
+            points.into_iter().flatten().map(|it| (Name::from(trimmed(&it.mount.point)), it));
+        let Some(root) = points.next() else { return };
+        // A process keeps its root whatever is mounted on that.
+        let top = root.0.clone();
+        let points = [root].into_iter().chain(points.filter(|(point, _)| *point != top)).collect();
+        self.views.insert(note.id, View { points, is_whole }, heap);
+    }
+
+    /// A mount that is nowhere on the host.
+    pub fn describe(&mut self, point: Name, fstype: &[u8], number: DeviceNumber) -> Filesystem {
         let (reads, writes) = match fstype {
             b"btrfs" if !self.knows_btrfs => (Disk::Measured, Disk::Unknown),
             b"ext2" | b"ext3" | b"ext4" | b"xfs" | b"btrfs" | b"f2fs" | b"vfat" | b"exfat"
@@ -157,34 +254,57 @@ impl Mounts {
             }
             false => self.devices.get(&number).cloned(),
         };
-        let mount = build!(Mount { point, fstype: fstype.into(), device });
-        Rc::new(Filesystem {
-            mount,
-            number,
+        let (hostpath, volume) = (Some(Name::default()), Some(Name::default()));
+        Filesystem {
+            mount: build!(Mount { point, fstype: fstype.into(), device, hostpath, volume }),
+            source: None,
+            host_mount: None,
+            is_beside_iortop: false,
             reads,
             writes,
             is_storage: !shows_state && !has_devices,
-        })
+        }
     }
 
     /// `filesystem`, for a file of it that is itself the block device `number`.
     pub fn for_device(&mut self, filesystem: &Filesystem, number: DeviceNumber) -> Rc<Filesystem> {
         let mount =
             build!(Mount { device: Some(self.name_of(number)), ..filesystem.mount.clone() });
-        Rc::new(Filesystem { mount, ..*filesystem })
+        Rc::new(Filesystem { mount, ..filesystem.clone() })
     }
 
     fn name_of(&mut self, block_device: DeviceNumber) -> Name {
         self.devices.entry(block_device).or_insert_with(|| block_device.name()).clone()
     }
 
-    /// The deepest mount at or above `path`.
-    pub fn find(&self, mut path: &[u8]) -> Option<Rc<Filesystem>> {
-        loop {
-            if let Some(found) = self.by_point.get(path) {
-                return Some(Rc::clone(found));
-            }
-            path = &path[..path.iter().rposition(|&byte| byte == b'/')?];
-        }
+    /// The deepest mount at or above `path` in a view, which is 0 for the host's. If the view is not
+    /// all known, it is a likely one, with no source and no path on the host.
+    pub fn find(&mut self, view: u64, path: &[u8]) -> Option<Rc<Filesystem>> {
+        let known = if view == 0 { None } else { self.views.get(&view) };
+        let (found, is_sure) = match known {
+            Some(known) => (known.points.find(path).cloned(), known.is_whole),
+            None => (self.find_on_host(path), view == 0),
+        };
+        let found = self.for_file(found?, path);
+        Some(if is_sure { found } else { found.unplaced() })
     }
+
+    fn find_on_host(&mut self, path: &[u8]) -> Option<Rc<Filesystem>> {
+        let mount = self.host.table.find(path)?;
+        let (point, fstype, source) =
+            (mount.point.clone(), mount.fstype.clone(), mount.root().cloned());
+        Some(self.learn(&Sighted {
+            point: &point,
+            fstype: &fstype,
+            number: mount.filesystem,
+            source: source.as_deref(),
+            is_of_host: true,
+            is_of_iortop: false,
+        }))
+    }
+}
+
+/// A path as it is shown, where a root has a slash.
+fn with_slash(path: &[u8]) -> Name {
+    if path.contains(&b'/') { path.into() } else { [path, b"/"].concat().into() }
 }

@@ -43,7 +43,7 @@ impl Names {
         if op == Op::Copy && !own.counts {
             (own, other_path) = (other, None);
         }
-        if !own.counts {
+        if !own.counts || self.actors.is_outside(call.actor) {
             return None;
         }
         let settings = &self.settings;

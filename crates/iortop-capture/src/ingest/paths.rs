@@ -3,17 +3,18 @@
 use std::rc::Rc;
 
 use foldhash::HashSet;
-use iortop_abi::{PathForm, PathId, PathNote};
+use iortop_abi::{PathForm, PathId, PathNote, ViewNote};
 use iortop_profile::model::UNNAMED;
 use iortop_profile::{FileKind, Name};
 use rustix::fs::FileType;
 
 use super::decode::{push_components, until_zero};
 use super::generations::{Dictionary, Generations};
-use super::mounts::{Filesystem, Mounts};
+use super::mounts::{Filesystem, Mounts, Sighted};
 use super::settings::Settings;
+use super::within::Within;
+use crate::container::label_of;
 use crate::machine::disks::DeviceNumber;
-use crate::scope::PathScope;
 
 /// About what a note takes of the ring besides its text.
 const NOTE_OVERHEAD: usize = 128;
@@ -24,7 +25,7 @@ const LABEL_GENERATIONS: usize = 60;
 #[derive(Clone, Debug, Default)]
 pub(super) struct ResolvedPath {
     pub text: Name,
-    /// The length of the `[label]` that stands for a root other than iortop's.
+    /// The length of the `[label]` that stands for a root other than the host's.
     label: u16,
     pub filesystem: Option<Rc<Filesystem>>,
     pub kind: FileKind,
@@ -48,10 +49,10 @@ impl ResolvedPath {
 pub(super) struct Paths {
     known: Dictionary<PathId, ResolvedPath>,
     pub mounts: Mounts,
-    /// The `[label]` of each root directory other than iortop's, and the other way round.
+    /// The `[label]` of each root directory other than the host's, and the other way round.
     labels: Generations<u64, Name>,
     roots: Generations<Name, u64>,
-    scope: Option<PathScope>,
+    pub within: Option<Within>,
     all: bool,
     buffer: Vec<u8>,
     /// What the paths of one generation may take. Beyond it, long ones become `DIRECTORY/[unnamed]`.
@@ -79,7 +80,7 @@ impl Paths {
             mounts: Mounts::new(settings.abilities.btrfs),
             labels: Generations::new(LABEL_GENERATIONS),
             roots: Generations::new(LABEL_GENERATIONS),
-            scope: settings.path.clone(),
+            within: settings.path.clone().map(Within::new),
             all: settings.all,
             buffer: Vec::new(),
             room: 2 * settings.sizes.interval,
@@ -114,6 +115,7 @@ impl Paths {
 
     pub fn age(&mut self) {
         self.known.age();
+        self.mounts.age();
         self.given_up.clear();
         self.labels.age();
         self.roots.age();
@@ -144,10 +146,7 @@ impl Paths {
             path.push(b'/');
         }
         resolved.counts = (self.all || resolved.kind != FileKind::NotStorage)
-            && self.scope.as_ref().is_none_or(|scope| match note.form {
-                PathForm::ARGUMENT => scope.holds_argument(&path),
-                _ => scope.holds(&path),
-            });
+            && self.is_within(note, &resolved, &path);
         // The ring bounds the text of notes. But a short argument below a long directory makes a
         // path of many times its note, and a ringful of those would take gigabytes.
         let is_too_long = path.len() > text.len() + NOTE_OVERHEAD && self.memory() > self.room;
@@ -160,6 +159,28 @@ impl Paths {
         };
         self.known.insert(note.id, resolved, heap);
         self.buffer = path;
+    }
+
+    /// Whether `--path`, if there is one, holds the file at `path`.
+    fn is_within(&mut self, note: &PathNote, file: &ResolvedPath, path: &[u8]) -> bool {
+        let Some(within) = &mut self.within else { return true };
+        let label = usize::from(file.label);
+        if note.form != PathForm::ARGUMENT {
+            let (filesystem, is_linked) = (file.filesystem.as_deref(), note.has(PathNote::LINKED));
+            return within.holds(&self.mounts, (path, label), filesystem, is_linked);
+        }
+        let (root, rest) = path.split_at(label);
+        let path = [root, &within.scope.follow(root, rest)].concat();
+        let filesystem = self.mounts.find(note.root, &path);
+        rest.starts_with(b"/")
+            && within.holds(&self.mounts, (&path, label), filesystem.as_deref(), false)
+    }
+
+    /// `ids` are those of the paths of the mount points.
+    pub fn define_view(&mut self, note: &ViewNote, ids: &[u8]) {
+        let ids = ids.chunks_exact(size_of::<PathId>()).map(bytemuck::pod_read_unaligned);
+        let points = ids.map(|id| self.get(id).filesystem.clone()).collect();
+        self.mounts.define_view(note, points);
     }
 
     /// The `[unnamed]` of the deepest directory of `base` that `path` is in.
@@ -186,19 +207,28 @@ impl Paths {
             path.extend_from_slice(&self.label(note.root, container));
         }
         let label = path.len() as u16;
+        let (text, source_text) =
+            text.split_at(text.len().saturating_sub(note.source_len as usize));
+        let mut source = Vec::new();
+        push_components(&mut source, source_text);
         let (below, above) = text.split_at(text.len().min(note.below_mount as usize));
         push_components(path, above);
-        let (number, is_device) =
-            (DeviceNumber(note.device), kind_of(note) == FileKind::BlockDevice);
-        let mut filesystem =
-            self.mounts.learn(path, until_zero(&note.fstype), (!is_device).then_some(number));
-        if is_device {
-            filesystem = self.mounts.for_device(&filesystem, number);
+        let filesystem = self.mounts.learn(&Sighted {
+            point: path,
+            fstype: until_zero(&note.fstype),
+            number: DeviceNumber(note.filesystem),
+            source: note.has(PathNote::HAS_SOURCE).then_some(&source),
+            is_of_host: note.has(PathNote::OF_HOST),
+            is_of_iortop: note.has(PathNote::OF_IORTOP),
+        });
+        push_components(path, below);
+        let mut filesystem = self.mounts.for_file(filesystem, path);
+        if kind_of(note) == FileKind::BlockDevice {
+            filesystem = self.mounts.for_device(&filesystem, DeviceNumber(note.device));
         }
-        if note.mode & PathNote::UNMEASURABLE != 0 {
+        if note.has(PathNote::UNMEASURABLE) {
             filesystem = filesystem.unmeasured();
         }
-        push_components(path, below);
 
         // The kernel calls an `O_TMPFILE` after its inode.
         let name = until_zero(text);
@@ -234,7 +264,7 @@ impl Paths {
             _ => path.extend([b'['].into_iter().chain(name()).chain([b']'])),
         }
         let filesystem =
-            Some(self.mounts.describe(Name::default(), fstype, DeviceNumber::default()));
+            Some(Rc::new(self.mounts.describe(Name::default(), fstype, DeviceNumber::default())));
         ResolvedPath { filesystem, kind: kind_of(note), ..ResolvedPath::default() }
     }
 
@@ -244,24 +274,30 @@ impl Paths {
         path.extend_from_slice(base.text.strip_suffix(b"/").unwrap_or(&base.text));
         let (label, is_unnamed) = (base.label, base.is_unnamed);
         join(path, label.into(), text);
-        let filesystem = self.mounts.find(path);
+        let filesystem = self.mounts.find(note.root, path);
         let is_storage = filesystem.as_ref().is_none_or(|filesystem| filesystem.is_storage);
         let kind = if is_storage { FileKind::Unknown } else { FileKind::NotStorage };
         ResolvedPath { label, filesystem, kind, is_unnamed, ..ResolvedPath::default() }
     }
 
-    /// `[container]` for the first root that is seen with that name, and else `[root:ID]`.
+    /// `[container]` for the first root that is seen with that name, and else `[root:ID]`. A process of
+    /// no container, such as `nsenter`, can meet a container's root first, so that one is only a stopgap.
     fn label(&mut self, root: u64, container: impl FnOnce() -> Option<Name>) -> Name {
-        let label = self.labels.get(&root).cloned().unwrap_or_else(|| {
-            let numbered = |name: &[u8]| {
-                [b"[", name, format!(":{:08x}]", root >> 32).as_bytes()].concat().into()
-            };
-            let Some(name) = container() else { return numbered(b"root") };
-            let name: Vec<u8> =
-                name.iter().map(|&byte| if byte == b'/' { b':' } else { byte }).collect();
-            let plain = Name::from([b"[", &*name, b"]"].concat());
-            if self.roots.get(&plain).is_some() { numbered(&name) } else { plain }
-        });
+        let numbered = |name: &[u8]| -> Name {
+            [b"[", name, format!(":{:08x}]", root >> 32).as_bytes()].concat().into()
+        };
+        let known = self.labels.get(&root).cloned();
+        let label = match known {
+            Some(label) if !label.starts_with(b"[root:") => label,
+            _ => match container().map(|name| label_of(&name)) {
+                None => known.unwrap_or_else(|| numbered(b"root")),
+                Some(name) => {
+                    let plain = Name::from([b"[", &*name, b"]"].concat());
+                    let is_taken = self.roots.get(&plain).is_some_and(|owner| *owner != root);
+                    if is_taken { numbered(&name) } else { plain }
+                }
+            },
+        };
         self.labels.insert(root, label.clone(), 0);
         self.roots.insert(label.clone(), root, 0);
         label

@@ -73,7 +73,9 @@ impl<S: FnMut(Event)> Pump<S> {
         ingest.take_samples(probe.sample_tasks().as_deref(), ingest.since);
         ingest.resources.sample_devices(&[], ingest.names.settings.clock.now());
         let lag_detector = LagDetector::new(Usage::now(), Instant::now(), POLL_INTERVAL);
-        Self { probe, ingest, sink, second: 0, lost: [0; 3], lag_detector }
+        let mut pump = Self { probe, ingest, sink, second: 0, lost: [0; 3], lag_detector };
+        pump.follow_mounts();
+        pump
     }
 
     pub fn run(mut self, control: &PumpControl) {
@@ -91,11 +93,14 @@ impl<S: FnMut(Event)> Pump<S> {
                 let _ = rustix::io::read(&control.wakeup, &mut [0; 8]);
             }
             self.lag_detector.mark_progress(Instant::now());
-            self.ingest.names.paths.mounts.refresh();
+            self.follow_mounts();
 
             let flushes = control.flushes.swap(0, Ordering::SeqCst);
             let now = self.now();
             read_notes_until(&mut self.probe.notes, &mut self.ingest, Ingest::is_full);
+            if let Some(scope) = &mut self.ingest.names.actors.scope {
+                self.probe.hints.leave_out_cgroups(scope.outside.drain(..));
+            }
             if flushes > 0 {
                 self.seal_due(SealReason::Flush);
             } else if self.ingest.is_full() {
@@ -110,6 +115,16 @@ impl<S: FnMut(Event)> Pump<S> {
         }
         self.seal_due(SealReason::Last);
         (0..control.flushes.swap(0, Ordering::SeqCst)).for_each(|_| (self.sink)(Event::Flushed));
+    }
+
+    /// Reads the mounts if they have changed, and tells the probe where `--path` lies among them.
+    fn follow_mounts(&mut self) {
+        let (version, paths) = (self.probe.hints.wants_anchors(), &mut self.ingest.names.paths);
+        paths.mounts.refresh();
+        if let Some((version, within)) = version.zip(paths.within.as_mut()) {
+            self.probe.hints.set_anchors(&within.hashes(&paths.mounts), version);
+            self.probe.rings.advance_epoch();
+        }
     }
 
     fn now(&self) -> u64 {

@@ -8,7 +8,7 @@ use iortop_profile::{Nanos, SourceId};
 
 use crate::machine::clock::Clock;
 use crate::probe::Sizes;
-use crate::scope::PathScope;
+use crate::scope::{CgroupScope, PathScope};
 use crate::table::{Architecture, Kinds};
 
 /// What the optional parts of the kernel and the probe can tell.
@@ -39,6 +39,8 @@ pub(crate) struct Settings {
     pub sizes: Sizes,
     pub abilities: Abilities,
     pub path: Option<PathScope>,
+    /// Until the actors take it over.
+    pub cgroups: Option<CgroupScope>,
     pub all: bool,
     /// Whether to list processes that have made no counted call.
     pub lists_idle: bool,

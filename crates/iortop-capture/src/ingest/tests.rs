@@ -53,6 +53,7 @@ impl Bench {
                 calls: true,
             },
             path: None,
+            cgroups: None,
             all: false,
             lists_idle: true,
             cmdline: true,

@@ -1,17 +1,14 @@
 //! The hierarchies of cgroups: where they are mounted, and the directory of a cgroup.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use iortop_profile::Name;
 use iortop_profile::error::Failure;
 
-use crate::machine::mountinfo;
-
-/// The directory of a cgroup, given as `/proc/PID/cgroup` shows it or by its full path.
-pub(crate) fn directory(path: &Path) -> Result<PathBuf, Failure> {
-    Hierarchy::mounted()?.directory(path)
-}
+use crate::machine::host;
+use crate::machine::mountinfo::{self, without_parents};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Hierarchy {
@@ -23,8 +20,7 @@ pub(crate) struct Hierarchy {
 impl Hierarchy {
     /// That of version 2, in which scopes are.
     pub fn mounted() -> Result<Self, Failure> {
-        let mounts = fs::read(mountinfo::OWN).unwrap_or_default();
-        Self::from_mountinfo(&mounts).ok_or_else(|| {
+        Self::from_mountinfo(&mounts()).ok_or_else(|| {
             Failure::new(
                 "cannot look for cgroups: no cgroup2 file system is mounted",
                 "--pid, or boot with systemd.unified_cgroup_hierarchy=1",
@@ -44,25 +40,67 @@ impl Hierarchy {
 
     fn widest(mounts: &[u8], is_it: impl Fn(&mountinfo::Entry) -> bool) -> Option<Self> {
         let all = mountinfo::entries(mounts).filter(is_it);
-        let all = all.map(|entry| Self { mount: entry.point, root: entry.root });
+        let all = all.map(|entry| {
+            // From a container's cgroup namespace, the top of the host's is `/../..`.
+            let is_top = host::other_root().is_some() && entry.root.ends_with("..");
+            Self { mount: entry.point, root: if is_top { "/".into() } else { entry.root } }
+        });
         all.min_by_key(|hierarchy| hierarchy.root.as_os_str().len())
     }
 
+    /// The directory of a cgroup, given as `/proc/PID/cgroup` shows it or by its full path.
     pub fn directory(&self, path: &Path) -> Result<PathBuf, Failure> {
+        self.place(path).ok().filter(|place| place.is_dir()).ok_or_else(|| self.missing(path))
+    }
+
+    /// The same for one that need not exist.
+    pub fn place(&self, path: &Path) -> Result<PathBuf, Failure> {
         let below = [&self.mount, &self.root, Path::new("/")]
             .into_iter()
             .find_map(|prefix| path.strip_prefix(prefix).ok())
             .unwrap_or(path);
-        match self.mount.join(below).canonicalize() {
-            Ok(directory) if directory.is_dir() && directory.starts_with(&self.mount) => {
-                Ok(directory)
-            }
-            _ => Err(Failure::new(
-                format!("there is no cgroup {} under {}", shown(path), shown(&self.mount)),
-                "the path after 0:: in /proc/PID/cgroup (cgroup v1 paths cannot be traced)",
-            )),
-        }
+        let place = without_parents(&self.top().join(below));
+        if place.starts_with(self.top()) { Ok(place) } else { Err(self.missing(path)) }
     }
+
+    /// The directory through which iortop reaches it.
+    pub fn top(&self) -> PathBuf {
+        host::path(&self.mount)
+    }
+
+    /// The cgroup that one of its directories stands for.
+    pub fn cgroup_at(&self, directory: &Path) -> PathBuf {
+        self.root.join(directory.strip_prefix(self.top()).unwrap_or(directory))
+    }
+
+    fn missing(&self, path: &Path) -> Failure {
+        Failure::new(
+            format!("there is no cgroup {} under {}", shown(path), shown(&self.mount)),
+            "the path after 0:: in /proc/PID/cgroup (cgroup v1 paths cannot be traced), or --wait",
+        )
+    }
+}
+
+/// The id and the directory of the cgroup at `top` and of all below it, depth first.
+pub(crate) fn tree(top: &Path) -> Vec<(u64, PathBuf)> {
+    let (mut found, mut pending) = (Vec::new(), vec![top.to_owned()]);
+    while let Some(directory) = pending.pop() {
+        let Ok(about) = directory.metadata() else { continue };
+        // Each has some fifty files, which need no listing where the links say that it is a leaf.
+        if about.nlink() != 2 {
+            let entries = fs::read_dir(&directory).into_iter().flatten().flatten();
+            let inner = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
+            pending.extend(inner.map(|entry| entry.path()));
+        }
+        found.push((about.ino(), directory));
+    }
+    found
+}
+
+/// The text of the `mountinfo` that has the hierarchies: in a container, the host's.
+pub(crate) fn mounts() -> Vec<u8> {
+    let of_host = host::other_root().and(host::other_mounts());
+    fs::read(of_host.unwrap_or(mountinfo::OWN)).unwrap_or_default()
 }
 
 fn shown(path: &Path) -> Name {

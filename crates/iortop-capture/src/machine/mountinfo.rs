@@ -2,13 +2,16 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::disks::DeviceNumber;
 
 pub(crate) const OWN: &str = "/proc/self/mountinfo";
 
 pub(crate) struct Entry<'a> {
+    pub id: u32,
+    /// The id of the mount that it is on.
+    pub parent: u32,
     /// That of its filesystem, which is made up for one with no single block device.
     pub device: DeviceNumber,
     /// The directory of the filesystem that is mounted.
@@ -35,12 +38,16 @@ impl Entry<'_> {
 /// In the order in which they were mounted.
 pub(crate) fn entries(text: &[u8]) -> impl Iterator<Item = Entry<'_>> {
     text.split(|&byte| byte == b'\n').filter_map(|line| {
-        let mut fields = line.split(|&byte| byte == b' ').skip(2);
-        let device = DeviceNumber::parse(std::str::from_utf8(fields.next()?).ok()?)?;
+        let mut fields = line.split(|&byte| byte == b' ');
+        let mut text = || std::str::from_utf8(fields.next()?).ok();
+        let (id, parent) = (text()?.parse().ok()?, text()?.parse().ok()?);
+        let device = DeviceNumber::parse(text()?)?;
         let (root, point) = (unescape(fields.next()?), unescape(fields.next()?));
         let mut rest = fields.skip_while(|&field| field != b"-").skip(1);
         let (fstype, source) = (rest.next()?, unescape(rest.next().unwrap_or_default()));
         Some(Entry {
+            id,
+            parent,
             device,
             root,
             point,
@@ -65,4 +72,17 @@ fn unescape(mut field: &[u8]) -> PathBuf {
         field = rest;
     }
     OsString::from_vec(bytes).into()
+}
+
+/// Takes each `..` to undo the component before it.
+pub(crate) fn without_parents(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path {
+        if component == ".." {
+            plain.pop();
+        } else {
+            plain.push(component);
+        }
+    }
+    plain
 }

@@ -8,6 +8,8 @@ use iortop_profile::Name;
 use iortop_profile::error::Failure;
 use rustix::thread::CapabilitySet;
 
+use super::host::{self, HOST_PIDS, PRIVILEGED};
+
 const OLDEST_KERNEL: (u32, u32) = (6, 1);
 /// The newest of the helpers that the probe cannot do without.
 const HELPERS: [&str; 4] = ["task_storage_get", "task_pt_regs", "find_vma", "loop"];
@@ -32,6 +34,8 @@ pub(crate) struct Machine {
     lockdown: Option<String>,
     in_user_namespace: bool,
     is_root: bool,
+    pub in_container: bool,
+    has_all_processes: bool,
     pub capabilities: CapabilitySet,
     /// iortop's own path, as a word for the shell.
     pub program: String,
@@ -39,17 +43,19 @@ pub(crate) struct Machine {
 
 impl Machine {
     pub fn observe() -> Self {
-        let text = |path| fs::read_to_string(path).unwrap_or_default();
+        let text = |path: &Path| fs::read_to_string(path).unwrap_or_default();
         Self {
             release: rustix::system::uname().release().to_string_lossy().into_owned(),
             has_btf: Path::new(BTF).exists(),
-            is_jit_off: text("/proc/sys/net/core/bpf_jit_enable").trim() == "0",
+            is_jit_off: text(Path::new("/proc/sys/net/core/bpf_jit_enable")).trim() == "0",
             has_sysfs: Path::new("/sys/kernel").exists(),
             has_procfs: Path::new("/proc/self").exists(),
-            lockdown: lockdown_mode(&text("/sys/kernel/security/lockdown")),
+            lockdown: lockdown_mode(&text(&host::path("/sys/kernel/security/lockdown"))),
             in_user_namespace: fs::metadata("/proc/self/ns/user")
                 .is_ok_and(|namespace| namespace.ino() != INITIAL_USER_NAMESPACE),
             is_root: rustix::process::geteuid().is_root(),
+            in_container: host::is_in_container(),
+            has_all_processes: host::has_all_processes(),
             capabilities: rustix::thread::capabilities(None)
                 .map_or(CapabilitySet::empty(), |sets| sets.effective),
             program: std::env::current_exe()
@@ -114,7 +120,10 @@ impl Machine {
         } else {
             Err(Failure::new(
                 format!("/sys is not mounted, so the kernel's BTF ({BTF}) cannot be read"),
-                "mount -t sysfs sysfs /sys",
+                match self.in_container {
+                    true => "start the container with -v /sys:/sys:ro",
+                    false => "mount -t sysfs sysfs /sys",
+                },
             ))
         }
     }
@@ -158,7 +167,13 @@ impl Machine {
         } else {
             ""
         };
-        let remedy = if self.is_root {
+        let remedy = if self.in_container && self.is_root {
+            host::remedy(if self.has_all_processes {
+                &[PRIVILEGED]
+            } else {
+                &[PRIVILEGED, HOST_PIDS]
+            })
+        } else if self.is_root {
             "give this container or service both, as with docker run --cap-add BPF --cap-add PERFMON"
                 .into()
         } else {
@@ -188,6 +203,8 @@ mod tests {
             lockdown: None,
             in_user_namespace: false,
             is_root: false,
+            in_container: false,
+            has_all_processes: true,
             capabilities: CapabilitySet::BPF | CapabilitySet::PERFMON,
             program: Name::from("/home/me/my tools/iortop").shell_word(),
         };
@@ -234,6 +251,15 @@ mod tests {
     fn root_in_a_container_is_not_told_to_use_sudo() {
         let confined = message(|m| (m.is_root, m.capabilities) = (true, CapabilitySet::CHOWN));
         assert!(confined.contains("--cap-add BPF"));
+        for (has_all_processes, flags) in
+            [(true, "--privileged ("), (false, "--privileged --pid=host (")]
+        {
+            let told = message(|m| {
+                (m.is_root, m.in_container, m.capabilities) = (true, true, CapabilitySet::CHOWN);
+                m.has_all_processes = has_all_processes;
+            });
+            assert!(told.contains(flags), "{told}");
+        }
         assert!(message(|machine| machine.in_user_namespace = true).contains("on the host"));
     }
 

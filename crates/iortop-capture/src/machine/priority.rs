@@ -92,8 +92,8 @@ fn is_crowded() -> bool {
 
 /// A quota does not bind real-time threads, and whoever set one meant it.
 fn has_quota() -> bool {
-    let (Ok(hierarchy), Ok(own)) = (Hierarchy::mounted(), fs::read_to_string("/proc/self/cgroup"))
-    else {
+    let hierarchy = Hierarchy::from_mountinfo(&fs::read(super::mountinfo::OWN).unwrap_or_default());
+    let (Some(hierarchy), Ok(own)) = (hierarchy, fs::read_to_string("/proc/self/cgroup")) else {
         return false;
     };
     let own = own.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or_default();

@@ -12,6 +12,7 @@ use iortop_abi::{
 };
 
 use super::hash_keys::HashKeys;
+use super::hints::Hints;
 use super::install::Installed;
 use super::programs::{TABLE_ACCESS, TASK_ITER};
 use super::rings::Rings;
@@ -22,6 +23,7 @@ pub(crate) struct Probe {
     pub(super) programs: Vec<Installed>,
     pub(super) may_skip: bool,
     pub rings: Rings,
+    pub hints: Hints,
     pub notes: RingBuf<MapData>,
     pub(super) requests: HashKeys<RequestKey>,
     pub(super) totals: HashKeys<TotalKey>,

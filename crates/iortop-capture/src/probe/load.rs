@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::{Duration, Instant};
 
-use aya::maps::{CgroupArray, HashMap, Map, MapData, RingBuf};
+use aya::maps::{HashMap, Map, MapData, RingBuf};
 use aya::{Btf, Ebpf, EbpfLoader, Endianness};
 use bytemuck::Zeroable;
 use iortop_abi::{ABSENT, Config, DEVICE_USERS, Layout, Need};
@@ -14,12 +14,14 @@ use tracing::info;
 
 use super::errors::with_causes;
 use super::hash_keys::HashKeys;
+use super::hints::Hints;
 use super::hooks::Hooks;
 use super::install::{Installed, has_loaded, is_withheld, load_all, require_partner};
 use super::link::{CAST, link};
 use super::programs::{PROGRAMS, Program, TASK_ITER};
 use super::{Probe, Rings, Sizes};
 use crate::machine::btf::KernelTypes;
+use crate::machine::host::{self, Standing};
 use crate::machine::preflight;
 use crate::machine::priority;
 use crate::options::Options;
@@ -105,7 +107,7 @@ impl Loaded {
             let mut config = Box::new(Config::zeroed());
             let missing = describe_kernel(&mut config, architecture, &types)?;
             describe_capture(&mut config, options, &sizes)?;
-            scope.configure(&mut config);
+            scope.configure(&mut config)?;
             let hooks = Hooks::new(&types)?;
             let may_skip = hooks.may_skip();
             config.may_skip = may_skip.into();
@@ -191,7 +193,8 @@ impl Loaded {
     }
 
     /// Returns once the probe counts. `start` is when the first second began, on its clock.
-    pub fn into_probe(self, start: u64) -> Result<Probe, Failure> {
+    /// It passes over the cgroups that are `outside`.
+    pub fn into_probe(self, start: u64, outside: Vec<u64>) -> Result<Probe, Failure> {
         let Self { mut ebpf, sizes, programs, may_skip, waits_only, .. } = self;
         let notes = RingBuf::try_from(take(&mut ebpf, "NOTES")?).map_err(failed)?;
         let mut fd = |name| -> Result<OwnedFd, Failure> {
@@ -202,6 +205,8 @@ impl Loaded {
         };
         let shared = [fd("CONTROL")?, fd("CURSORS")?, fd("SLOTS")?];
         let rings = Rings::map(shared.each_ref().map(AsFd::as_fd), &sizes).map_err(failed)?;
+        let hints = Hints::map(fd("HINTS")?.as_fd()).map_err(failed)?;
+        hints.leave_out_cgroups(outside);
         // SAFETY: the probe declares these maps with these same keys.
         let (totals, requests, device_users) = unsafe {
             (
@@ -213,7 +218,7 @@ impl Loaded {
 
         rings.begin(start);
         let mut probe =
-            Probe { ebpf, programs, may_skip, rings, notes, requests, totals, device_users };
+            Probe { ebpf, programs, may_skip, rings, hints, notes, requests, totals, device_users };
         // The probe learns which namespace is iortop's from any syscall that iortop makes, or else
         // from meeting it among the tasks.
         if waits_only {
@@ -275,6 +280,8 @@ fn describe_capture(config: &mut Config, options: &Options, sizes: &Sizes) -> Re
     config.seed = RandomState::new().hash_one(0);
     config.own_pid = std::process::id();
     config.own_pid_namespace = namespace.st_ino as u32;
+    config.has_root_of_init = (host::standing() != Standing::OnHost).into();
+    config.has_cgroups_of_init = host::other_root().is_some().into();
     config.ring_mask = sizes.rings - 1;
     config.ring_slots = sizes.ring_slots;
     config.note_bytes = sizes.note_bytes;
@@ -293,11 +300,6 @@ fn fill_scope(ebpf: &mut Ebpf, scope: &ResolvedScope) -> Result<(), Failure> {
         .map_err(failed)?;
     for (key, verdict) in &scope.roots {
         roots.insert(key, verdict.0, 0).map_err(failed)?;
-    }
-    let mut cgroups =
-        CgroupArray::try_from(ebpf.map_mut("CGROUPS").ok_or_else(missing)?).map_err(failed)?;
-    for (index, directory) in (0..).zip(&scope.cgroups) {
-        cgroups.set(index, directory.as_fd(), 0).map_err(failed)?;
     }
     Ok(())
 }

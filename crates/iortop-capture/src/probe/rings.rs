@@ -3,60 +3,16 @@
 //! The kernel's own ring buffer takes a lock and two helper calls for each record. These rings are
 //! plain arrays: the probe takes a slot with one atomic add, fills it, and stamps it last.
 
-use std::ffi::c_void;
 use std::io;
 use std::mem::offset_of;
 use std::os::fd::BorrowedFd;
-use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use bytemuck::Pod;
 use iortop_abi::{Call, Control, Cursor, DeviceUse, Lost, Request, Slot, Total};
-use rustix::mm::{MapFlags, ProtFlags};
 
 use super::Sizes;
-
-/// An array map, mapped.
-struct Mapped {
-    start: *mut c_void,
-    len: usize,
-}
-
-// SAFETY: it owns the mapping, which any thread may use.
-unsafe impl Send for Mapped {}
-
-impl Mapped {
-    fn new(map: BorrowedFd, len: usize) -> io::Result<Self> {
-        let access = ProtFlags::READ | ProtFlags::WRITE;
-        // SAFETY: the kernel chooses the place, so nothing is replaced.
-        let start = unsafe { rustix::mm::mmap(null_mut(), len, access, MapFlags::SHARED, map, 0) }?;
-        Ok(Self { start, len })
-    }
-
-    fn at<T>(&self, offset: usize) -> *mut T {
-        assert!(offset + size_of::<T>() <= self.len && offset.is_multiple_of(8));
-        self.start.wrapping_byte_add(offset).cast()
-    }
-
-    fn word(&self, offset: usize) -> &AtomicU64 {
-        // SAFETY: it is aligned and inside the mapping, and the probe uses it as a whole word too.
-        unsafe { AtomicU64::from_ptr(self.at(offset)) }
-    }
-
-    /// What the probe has written in a syscall of this thread.
-    fn read<T: Pod>(&self, offset: usize) -> T {
-        // SAFETY: it is aligned and inside the mapping, and any bytes are a `T`.
-        unsafe { self.at::<T>(offset).read_volatile() }
-    }
-}
-
-impl Drop for Mapped {
-    fn drop(&mut self) {
-        // SAFETY: every reference into it borrowed `self`. A failure would only leave it mapped.
-        let _ = unsafe { rustix::mm::munmap(self.start, self.len) };
-    }
-}
+use super::mapped::Mapped;
 
 pub(crate) struct Rings {
     control: Mapped,
@@ -145,6 +101,11 @@ impl Rings {
             }
         }
         next as u32
+    }
+
+    /// Makes the probe walk every path again.
+    pub fn advance_epoch(&self) {
+        self.control.word(offset_of!(Control, epoch)).fetch_add(1, Ordering::SeqCst);
     }
 
     /// The entries in the table of totals.

@@ -1,25 +1,22 @@
 //! Checks a [`Scope`] against the machine, and puts it in the probe's terms.
 
+mod cgroups;
 mod path;
+mod resolver;
 
 use std::ffi::OsStr;
-use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
 
-use iortop_abi::{CGROUPS_MAX, Config, Verdict, root_key};
+use iortop_abi::{ABSENT, Config, Layout, Verdict, root_key};
 use iortop_profile::error::Failure;
 use iortop_profile::{Name, Pid};
-use nix::unistd::User;
 use rustix::io::Errno;
 use rustix::process::PidfdFlags;
 
+pub(crate) use self::cgroups::CgroupScope;
 pub(crate) use self::path::PathScope;
-use crate::container;
-use crate::machine::cgroup;
+use crate::machine::users;
 use crate::options::Scope;
-use crate::worker::PathResolver;
 
 /// The kernel keeps this much of a process's name.
 const COMM_MAX: usize = 15;
@@ -27,7 +24,7 @@ const COMM_MAX: usize = 15;
 #[derive(Debug)]
 pub(crate) struct ResolvedScope {
     pub roots: Vec<(u32, Verdict)>,
-    pub cgroups: Vec<File>,
+    pub cgroups: Option<CgroupScope>,
     /// Never `/`.
     pub path: Option<PathScope>,
     pub all: bool,
@@ -57,16 +54,20 @@ impl ResolvedScope {
         roots.extend(scope.command.map(|pid| (root_key(pid.0, false), Verdict::WAITING)));
 
         let uid = scope.user.as_deref().map(find_user).transpose()?;
-        let cgroups = open_cgroups(scope)?;
-        let path =
-            scope.path.as_deref().map(find_path).transpose()?.filter(|path| *path.real != *b"/");
+        let cgroups = CgroupScope::new(scope)?;
+        let path = scope
+            .path
+            .as_deref()
+            .map(|path| PathScope::find(path, scope.wait))
+            .transpose()?
+            .flatten();
         let comm = scope.comm.as_deref().map(|comm| {
             let mut padded = [0; 16];
             let kept = &comm.as_bytes()[..comm.len().min(COMM_MAX)];
             padded[..kept.len()].copy_from_slice(kept);
             padded
         });
-        let is_by_process = uid.is_none() && comm.is_none() && cgroups.is_empty() && path.is_none();
+        let is_by_process = uid.is_none() && comm.is_none() && cgroups.is_none() && path.is_none();
         Ok(Self {
             roots,
             cgroups,
@@ -79,26 +80,32 @@ impl ResolvedScope {
         })
     }
 
-    pub fn configure(&self, config: &mut Config) {
+    pub fn configure(&self, config: &mut Config) -> Result<(), Failure> {
         config.all = self.all.into();
         config.has_roots = (!self.roots.is_empty()).into();
         config.follow = self.follow.into();
         config.has_uid = self.uid.is_some().into();
         config.uid = self.uid.unwrap_or_default();
-        config.cgroups = self.cgroups.len() as u32;
-        for (id, directory) in config.cgroup_ids.iter_mut().zip(&self.cgroups) {
-            *id = directory.metadata().map_or(0, |directory| directory.ino());
+        config.has_cgroups = self.cgroups.is_some().into();
+        let Layout { task_cgroups, cgroups_unified, cgroup_node, node_id, .. } = config.layout;
+        let lacks_cgroups = [task_cgroups, cgroups_unified, cgroup_node, node_id].contains(&ABSENT);
+        if lacks_cgroups && self.cgroups.is_some() {
+            let cause = "iortop cannot tell the cgroup of a process on this kernel";
+            return Err(Failure::new(cause, "--pid, or a newer release of iortop"));
         }
         config.has_comm = self.comm.is_some().into();
         config.comm = bytemuck::cast(self.comm.unwrap_or_default());
-        let components =
-            self.path.iter().flat_map(|path| path.real[1..].rsplit(|&byte| byte == b'/'));
+        let Some(path) = &self.path else { return Ok(()) };
+        (config.has_path, config.path_has_label) = (1, path.container.is_some().into());
+        config.path_inode = path.inode.unwrap_or_default();
+        let components = path.real.rsplit(|&byte| byte == b'/').filter(|name| !name.is_empty());
         for (to, byte) in
             config.path.iter_mut().zip(components.flat_map(|name| name.iter().chain(&[0])))
         {
             *to = *byte;
             config.path_len += 1;
         }
+        Ok(())
     }
 }
 
@@ -129,61 +136,12 @@ fn check_process(pid: Pid) -> Result<(), Failure> {
 }
 
 fn find_user(user: &OsStr) -> Result<u32, Failure> {
-    let named = |name| Some(User::from_name(name).ok()??.uid.as_raw());
-    user.to_str().and_then(|name| named(name).or_else(|| name.parse().ok())).ok_or_else(|| {
-        Failure::new(
-            format!("there is no user {}", Name::from(user)),
-            "a name that `id` knows, or a uid",
-        )
-    })
-}
-
-fn find_path(path: &Path) -> Result<PathScope, Failure> {
-    let mut resolver = PathResolver::default();
-    PathScope::new(path, |path| resolver.real_path(path)).map_err(|error| {
-        Failure::new(
-            format!("cannot find the path {}: {error}", Name::from(path.as_os_str())),
-            "the directory in which it will be made",
-        )
-    })
-}
-
-/// The cgroups below which a task must be.
-fn open_cgroups(scope: &Scope) -> Result<Vec<File>, Failure> {
-    let cgroup = scope.cgroup.as_deref().map(cgroup::directory).transpose()?;
-    let container = scope.container.as_deref().map(container::find).transpose()?;
-    let directories: Vec<PathBuf> = match (cgroup, container) {
-        (Some(cgroup), Some(container)) => {
-            let both = |own: PathBuf| {
-                if cgroup.starts_with(&own) {
-                    Some(cgroup.clone())
-                } else {
-                    own.starts_with(&cgroup).then_some(own)
-                }
-            };
-            let shared: Vec<_> = container.into_iter().filter_map(both).collect();
-            if shared.is_empty() {
-                return Err(Failure::new(
-                    "that container is not in that cgroup",
-                    "only one of --container and --cgroup",
-                ));
-            }
-            shared
-        }
-        (cgroup, container) => cgroup.into_iter().chain(container.into_iter().flatten()).collect(),
-    };
-    if directories.len() > CGROUPS_MAX as usize {
-        let cause = format!(
-            "that container has {} cgroups, and a scope at most {CGROUPS_MAX}",
-            directories.len()
-        );
-        return Err(Failure::new(cause, "--cgroup, with one that is above them all"));
-    }
-    let open = |directory: &PathBuf| {
-        let shown = Name::from(directory.as_os_str());
-        File::open(directory).map_err(|error| {
-            Failure::new(format!("cannot open the cgroup {shown}: {error}"), "sudo")
-        })
-    };
-    directories.iter().map(open).collect()
+    user.to_str().and_then(|name| users::uid_of(name).or_else(|| name.parse().ok())).ok_or_else(
+        || {
+            Failure::new(
+                format!("there is no user {}", Name::from(user)),
+                "a name that `id` knows, or a uid",
+            )
+        },
+    )
 }

@@ -1,12 +1,11 @@
 //! Work on the filesystems of traced programs, any of which may have stopped answering.
 
 use std::hash::Hash;
-use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
-use std::{fs, io, thread};
+use std::{fs, thread};
 
 use hashbrown::HashMap;
 use tracing::info;
@@ -93,64 +92,6 @@ fn sleep_number(pid: i32) -> Option<u64> {
     let value = |key| status.lines().find_map(|line| line.strip_prefix(key)).map(str::trim);
     value("State:").filter(|state| !state.starts_with('R'))?;
     value("voluntary_ctxt_switches:")?.parse().ok()
-}
-
-/// Resolves links where a mount may not answer.
-#[derive(Debug, Default)]
-pub(crate) struct PathResolver {
-    /// What has not answered. Asking again would only leave another worker behind.
-    hung: Vec<PathBuf>,
-}
-
-impl PathResolver {
-    /// `path` without links. The part below a mount that does not answer stays as it was written,
-    /// since who is stuck there is just what the user wants to know.
-    pub fn real_path(&mut self, path: &Path) -> io::Result<PathBuf> {
-        let path = std::path::absolute(path)?;
-        if self.hung.iter().any(|hung| path.starts_with(hung)) {
-            return Ok(without_parents(&path));
-        }
-        let (sender, steps) = mpsc::channel();
-        let whole = path.clone();
-        let resolve = move || {
-            let mut real = PathBuf::new();
-            let mut rest = whole.components();
-            while let Some(component) = rest.next() {
-                let report = |step: PathBuf| drop(sender.send((step, rest.as_path().to_owned())));
-                real = follow(real.join(component), report)?;
-            }
-            Ok(real)
-        };
-        FileJobs::reading("the links of --path").run((), resolve).unwrap_or_else(|NoAnswer| {
-            let (hung, rest) = steps.try_iter().last().unwrap_or((path, PathBuf::new()));
-            let best = without_parents(&hung.join(rest));
-            self.hung.push(hung);
-            Ok(best)
-        })
-    }
-}
-
-/// Resolves `path`, of which only the last component can be a link. Before each step that may hang,
-/// it reports the best name so far.
-fn follow(path: PathBuf, report: impl Fn(PathBuf)) -> io::Result<PathBuf> {
-    report(path.clone());
-    if let (Ok(target), Some(parent)) = (path.read_link(), path.parent()) {
-        report(without_parents(&parent.join(target)));
-    }
-    path.canonicalize()
-}
-
-/// Takes each `..` to undo the component before it.
-fn without_parents(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path {
-        if component == ".." {
-            plain.pop();
-        } else {
-            plain.push(component);
-        }
-    }
-    plain
 }
 
 #[cfg(test)]

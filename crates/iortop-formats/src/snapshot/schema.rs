@@ -191,6 +191,8 @@ impl Item for Mount {
         each.column("point", &mut self.point);
         each.column("fstype", &mut self.fstype);
         each.column("device", &mut self.device);
+        each.column("hostpath", &mut self.hostpath);
+        each.column("volume", &mut self.volume);
     }
 }
 

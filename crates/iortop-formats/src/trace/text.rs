@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use iortop_profile::Op;
 use iortop_profile::model::Call;
 use iortop_profile::words::{known, utc};
+use iortop_profile::{Name, Op};
 use jiff::tz::TimeZone;
 use unicode_width::UnicodeWidthStr;
 
@@ -31,6 +31,9 @@ pub(super) fn line(out: &mut impl Write, call: &Call, zone: &TimeZone) -> io::Re
         (Some(target), _) => write!(out, "{path}{mark} -> {target}")?,
         (None, _) => write!(out, "{path}{mark}")?,
     }
+    if let Some(hostpath) = hostpath(call) {
+        write!(out, "  = {hostpath}")?;
+    }
     if let (Some(flags), Op::Open | Op::Create) = (call.flags, call.op) {
         write!(out, "  {flags}")?;
     }
@@ -41,6 +44,12 @@ pub(super) fn line(out: &mut impl Write, call: &Call, zone: &TimeZone) -> io::Re
         Some(why) => writeln!(out, "  ({why})"),
         None => writeln!(out),
     }
+}
+
+/// Only for a mount that the host has elsewhere. That of a container's root is long and says nothing.
+fn hostpath(call: &Call) -> Option<Name> {
+    let mount = call.mount.as_ref().filter(|mount| !mount.point.ends_with(b"/"))?;
+    mount.hostpath_of(&call.path).filter(|it| !it.is_empty() && **it != *call.path).map(Name::from)
 }
 
 fn result(call: &Call) -> String {

@@ -52,10 +52,12 @@ fn process_key() -> impl Strategy<Value = ProcessKey> {
 }
 
 fn mount() -> impl Strategy<Value = Option<Mount>> {
-    // Version 1 has no devices, so two mounts must not differ in that alone.
+    // Version 1 has only the point and the type, so two mounts must not differ in the rest alone.
     of((name(), name()).prop_map(|(point, fstype)| {
-        let device = (point.len() % 2 == 0).then(|| [&*fstype, &*point].concat().into());
-        build!(Mount { point, fstype, device })
+        let [device, hostpath, volume] = [2, 3, 4].map(|every| {
+            (point.len() % every == 0).then(|| [&*fstype, &*point].repeat(every).concat().into())
+        });
+        build!(Mount { point, fstype, device, hostpath, volume })
     }))
 }
 

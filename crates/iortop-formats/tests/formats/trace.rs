@@ -76,6 +76,7 @@ fn a_json_line_has_typed_values() {
         "read_bytes": 4096, "write_bytes": 0, "mount": null, "fstype": null, "thread": null,
         "ppid": null, "user": null, "cgroup": null, "container": null, "cmdline": null,
         "stack": "main;fetch", "cause": "disk", "holder": "", "wchan": "", "device": null,
+        "hostpath": null, "volume": null,
     });
     assert_eq!(first.unwrap().unwrap(), expected);
 }

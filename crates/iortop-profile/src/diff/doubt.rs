@@ -59,7 +59,8 @@ impl StandIns {
                     && shape.blocker.is_none()
                     && segment.detail() >= Detail::ProcessesFolded
             }
-            Field::Mount | Field::Fstype | Field::Device => {
+            Field::Hostpath => home.is_some() || self.lost(Field::Mount, segment, row),
+            Field::Mount | Field::Fstype | Field::Device | Field::Volume => {
                 (home == Some(0) || is_folded && names.mounts.len() >= NAMED_KINDS) && is_unknown()
             }
             Field::Flags => is_folded && self.has_many_flags && is_unknown(),
@@ -151,7 +152,7 @@ pub(super) fn stand_ins(
 
 /// The value below which the calls of the stand-in `value` belong.
 fn home(field: Field, tree: &Labels, value: u32) -> u32 {
-    if !matches!(field, Field::Path | Field::Dir | Field::Stack) {
+    if !field.has_components() && field != Field::Stack {
         return 0;
     }
     let is_spelled_so = |&node: &u32| {

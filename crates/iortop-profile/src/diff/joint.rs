@@ -33,7 +33,7 @@ impl Joint {
         let mut dictionaries: Vec<_> = runs[0].table.fields().map(Dictionary::new).collect();
         let copies = dictionaries.iter_mut().enumerate().map(|(at, joint)| {
             let trees = runs.map(|run| &*run.table.dictionaries[at].values);
-            if matches!(joint.field, Field::Path | Field::Dir | Field::Name | Field::Thread) {
+            if joint.field.has_components() || matches!(joint.field, Field::Name | Field::Thread) {
                 return generated::join(trees, &mut joint.values);
             }
             trees.map(|tree| {

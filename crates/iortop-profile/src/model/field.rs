@@ -70,6 +70,8 @@ named! {
         Holder = "holder" => about(Subject::Caller, Form::Text, 3),
         Wchan = "wchan" => about(Subject::Code, Form::Text, 3),
         Device = "device" => about(Subject::File, Form::Text, 3),
+        Hostpath = "hostpath" => about(Subject::File, Form::Text, 5),
+        Volume = "volume" => about(Subject::File, Form::Text, 5),
     }
 }
 
@@ -101,6 +103,11 @@ impl Field {
     /// Whether it is the path or a part of it.
     pub const fn is_of_path(self) -> bool {
         matches!(self.about().form, Form::OfPath(_))
+    }
+
+    /// Whether its values are whole paths, which are compared component by component.
+    pub const fn has_components(self) -> bool {
+        matches!(self, Self::Path | Self::Dir | Self::Hostpath)
     }
 
     /// The operation that one of its values stands for, if it is a field whose values do.

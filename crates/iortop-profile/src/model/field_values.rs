@@ -69,8 +69,15 @@ impl<'a> FieldValues<'a> {
             Field::Holder => blocked(|it| &it.holder),
             Field::Wchan => blocked(|it| &it.wchan),
             Field::Device => self.mount?.device.as_ref().map(name),
-            Field::Path | Field::Dir | Field::Name | Field::Ext | Field::Stack => None,
+            Field::Volume => self.mount?.volume.as_ref().map(name),
+            Field::Path | Field::Dir | Field::Name | Field::Ext => None,
+            Field::Hostpath | Field::Stack => None,
         }
+    }
+
+    /// The one field that takes both halves of a row: its mount and its `path`.
+    pub fn hostpath(&self, path: &[u8]) -> Option<Vec<u8>> {
+        self.mount.filter(|_| self.source.records_field(Field::Hostpath))?.hostpath_of(path)
     }
 }
 
@@ -81,6 +88,9 @@ impl Call {
             _ if !source.records_field(field) => None,
             Field::Stack => return Value::Frames(self.stack.to_vec()),
             _ if field.is_of_path() => Some(field.part_of(&self.path).into()),
+            Field::Hostpath => {
+                FieldValues::of_call(self, source).hostpath(&self.path).map(Cow::from)
+            }
             _ => FieldValues::of_call(self, source).text(field),
         };
         match text {

@@ -113,7 +113,13 @@ impl Generator {
     fn segment(&self, source: &Arc<Source>, second: u64, dice: &mut Dice) -> Segment {
         let start = self.start + Nanos(second * Nanos::SECOND.0);
         let (span, mut builder) = (Span { start, end: start + Nanos::SECOND }, Builder::default());
-        let mount = Mount { point: "/".into(), fstype: "ext4".into(), device: Some("vda".into()) };
+        let mount = Mount {
+            point: "/".into(),
+            fstype: "ext4".into(),
+            device: Some("vda".into()),
+            hostpath: Some("/".into()),
+            volume: Some(Default::default()),
+        };
         let cast = cast(&mut builder, second, span);
         let mut calls = Vec::new();
         for _ in 0..self.rows {

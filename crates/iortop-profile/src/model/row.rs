@@ -38,11 +38,30 @@ pub struct Mount {
     pub fstype: Name,
     /// The kernel's name for its block device, or the source of a network mount; empty for tmpfs.
     pub device: Option<Name>,
+    /// Where the host has what is at `point`; empty if it has no such path.
+    pub hostpath: Option<Name>,
+    /// The name of the volume that a container runtime has mounted here; empty for any other mount.
+    pub volume: Option<Name>,
 }
 
 impl Mount {
+    /// The host's path of the file at `path`; empty if it has none, and `None` if that is unknown.
+    pub fn hostpath_of(&self, path: &[u8]) -> Option<Vec<u8>> {
+        let host = self.hostpath.as_ref()?;
+        if host.is_empty() {
+            return Some(Vec::new());
+        }
+        let rest = path.strip_prefix(self.point.strip_suffix(b"/").unwrap_or(&self.point))?;
+        match rest {
+            [] | [b'/'] => Some(host.to_vec()),
+            [b'/', ..] => Some([host.strip_suffix(b"/").unwrap_or(host), rest].concat()),
+            _ => None,
+        }
+    }
+
     pub(crate) fn memory(&self) -> usize {
-        self.point.memory() + self.fstype.memory() + self.device.as_ref().map_or(0, Name::memory)
+        let optional = [&self.device, &self.hostpath, &self.volume].into_iter().flatten();
+        optional.chain([&self.point, &self.fstype]).map(Name::memory).sum()
     }
 }
 

@@ -50,7 +50,7 @@ impl Dictionary {
             Value::Frames(frames) => frames.iter().try_fold(0, |caller, frame| down(caller, frame)),
             Value::Text(text) if text.is_empty() => Some(0),
             Value::Text(text) => match self.field {
-                Field::Path | Field::Dir => path::components(text).try_fold(0, down),
+                field if field.has_components() => path::components(text).try_fold(0, down),
                 _ => down(0, text),
             },
         }

@@ -8,8 +8,8 @@ use crate::basics::path;
 use crate::model::segment::{StoredRow, Tally};
 use crate::model::{Field, Profile, Segment, Source};
 use crate::query::Filter;
-use crate::store::{Buckets, NodeCopies, Pairs, narrow};
-use crate::{Cancel, Cancelled, Span};
+use crate::store::{Buckets, Map, NodeCopies, Pairs, narrow};
+use crate::{Cancel, Cancelled, MountId, Span};
 
 /// The rows of some segments, numbered through.
 pub(crate) struct Rows<'a> {
@@ -114,12 +114,14 @@ struct Memo {
     is_recorded: bool,
     import: NodeCopies,
     by_shape: Vec<Option<u32>>,
+    by_place: Map<(u32, Option<MountId>), u32>,
 }
 
 impl Keys {
     pub fn new(fields: &[Field]) -> Self {
         let mut steps: Vec<_> = (0..fields.len()).map(|at| (at, Pairs::default())).collect();
-        steps.sort_by_key(|&(at, _)| (fields[at].is_of_path(), fields[at] == Field::Stack));
+        let has_many = |field: Field| field.is_of_path() || field.has_components();
+        steps.sort_by_key(|&(at, _)| (has_many(fields[at]), fields[at] == Field::Stack));
         Self {
             dictionaries: fields.iter().map(|&field| Dictionary::new(field)).collect(),
             values: Vec::new(),
@@ -142,6 +144,7 @@ impl Keys {
             if is_next {
                 memo.is_recorded = segment.source().records_field(dictionary.field);
                 memo.import.reset();
+                memo.by_place.clear();
                 memo.by_shape.clear();
                 memo.by_shape.resize(segment.names.shapes.len(), None);
             }
@@ -178,6 +181,15 @@ impl Memo {
             },
             field @ (Field::Name | Field::Ext) => {
                 dictionary.intern_text(field.part_of(names.paths.label(row.path)))
+            }
+            Field::Hostpath => {
+                let shape = segment.shape(row);
+                *self.by_place.entry((row.path, shape.mount)).or_insert_with(|| {
+                    let text = segment.field_values(shape).hostpath(&names.paths.spell(row.path));
+                    text.map_or(Dictionary::UNKNOWN, |text| {
+                        path::components(&text).fold(0, |parent, name| values.child(parent, name))
+                    })
+                })
             }
             Field::Stack => {
                 self.import.copy_into(&names.frames, segment.shape(row).stack.0, values)

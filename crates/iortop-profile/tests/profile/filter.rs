@@ -228,6 +228,32 @@ proptest! {
     }
 
     #[test]
+    fn a_hostpath_is_the_path_with_the_hosts_directory_for_the_mount_point(
+        files in prop::collection::vec((0..4usize, model::call()), 1..20),
+    ) {
+        let mounts = [("/", "/"), ("[db]/", "/roots/db"), ("[db]/v", "/"), ("/tmp", "")];
+        let (mut calls, mut expected) = (Vec::new(), std::collections::BTreeMap::new());
+        for (mount, mut call) in files {
+            let (point, host) = mounts[mount];
+            let file = [b"/", call.path.strip_prefix(b"/").unwrap_or(&call.path), b"f"].concat();
+            let below = |top: &str| [top.trim_end_matches('/').as_bytes(), &file].concat();
+            let hostpath = if host.is_empty() { Vec::new() } else { below(host) };
+            *expected.entry(hostpath).or_insert(0) += 1;
+            call.path = below(point).into();
+            let mount = build!(Mount { point: point.into(), hostpath: Some(host.into()) });
+            call.mount = Some(mount);
+            calls.push(call);
+        }
+        let profile = model::profile(&calls);
+        let table = profile.table(&Query::by(&[Field::Hostpath]), &Cancel::default()).unwrap();
+        prop_assert_eq!(table.groups().count(), expected.len());
+        for (hostpath, count) in expected {
+            let filter = Filter::exactly(Field::Hostpath, &iortop_profile::Value::Text(hostpath.into()));
+            prop_assert_eq!(totals(&profile, &filter.to_string()).figures.count, count, "{}", filter);
+        }
+    }
+
+    #[test]
     fn a_frames_terms_keep_exactly_the_calls_below_it(
         calls in prop::collection::vec(model::call(), 1..12),
         field in prop::sample::select(&[Field::Path, Field::Dir, Field::Stack][..]),

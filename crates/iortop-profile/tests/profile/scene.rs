@@ -94,7 +94,7 @@ impl Scene {
         let builder = &mut self.builders[(call.began.since(EPOCH).0 / Nanos::SECOND.0) as usize];
         let key = build!(RowKey {
             path: builder.path(&call.path),
-            mount: None,
+            mount: call.mount.as_ref().map(|mount| builder.mount(mount)),
             kind,
             deleted: call.deleted,
             syscall: builder.syscall(&call.syscall),

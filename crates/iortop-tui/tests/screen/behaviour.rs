@@ -125,6 +125,15 @@ fn details_lead_from_a_file_to_its_process_and_the_script_that_started_it() {
 }
 
 #[test]
+fn a_file_is_found_by_its_hostpath_and_its_details_give_that() {
+    let mut screen = replay(26);
+    screen.press("/hostpath=/var/lib/docker\n").selects("/backup/media.tar").lacks("access.log");
+    screen
+        .press("\n")
+        .shows("hostpath /var/lib/docker/volumes/nightly/_data/media.tar, volume nightly");
+}
+
+#[test]
 fn keys_typed_ahead_wait_for_their_rows() {
     let mut screen = replay(26);
     screen.answer();

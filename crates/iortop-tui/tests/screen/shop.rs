@@ -122,6 +122,15 @@ fn segment(source: &Arc<Source>, second: u64) -> Arc<Segment> {
         });
         let disk =
             build!(Mount { point: "/".into(), fstype: "ext4".into(), device: Some("vda".into()) });
+        let disk = match path.starts_with("/backup") {
+            true => build!(Mount {
+                point: "/backup".into(),
+                hostpath: Some("/var/lib/docker/volumes/nightly/_data".into()),
+                volume: Some("nightly".into()),
+                ..disk
+            }),
+            false => disk,
+        };
         let call = build!(Call {
             cause,
             began: moment(second) + Nanos(at * 70_000_000),

@@ -18,6 +18,7 @@ const LONGEST_COMMAND: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Scope (all that are given must hold; none is every process)")]
+#[command(group = clap::ArgGroup::new("startable").multiple(true))]
 pub struct Scope {
     /// These processes, with their threads and children
     #[arg(short, long, value_name = "PID,...", value_delimiter = ',', value_parser = values::pid)]
@@ -35,17 +36,21 @@ pub struct Scope {
     #[arg(short, long, value_hint = ValueHint::Username)]
     user: Option<OsString>,
 
-    /// Processes in this cgroup or below it
-    #[arg(long, value_name = "PATH")]
+    /// Processes in this cgroup or below it, also after a restart
+    #[arg(long, value_name = "PATH", group = "startable")]
     cgroup: Option<PathBuf>,
 
-    /// Processes of this container
-    #[arg(long, value_name = "NAME|ID")]
+    /// Processes of this container, pod or systemd unit, also after a restart
+    #[arg(long, value_name = "NAME|ID", group = "startable")]
     container: Option<String>,
 
-    /// Calls on this file, or on anything below this directory
-    #[arg(long)]
+    /// Calls on this file, or on anything below this directory, by any name; [db]/vol is a container's
+    #[arg(long, group = "startable")]
     path: Option<PathBuf>,
+
+    /// Wait for a container or cgroup that has not started yet
+    #[arg(long, requires = "startable")]
+    wait: bool,
 
     /// Leave out the children of --pid and CMD
     #[arg(long)]
@@ -82,6 +87,7 @@ impl Scope {
             cgroup: self.cgroup.clone(),
             container: self.container.clone(),
             path: self.path.clone(),
+            wait: self.wait,
             no_follow: self.no_follow,
             all: self.all,
         });
@@ -114,6 +120,7 @@ impl Scope {
         ];
         let valued = valued.map(|(flag, value)| Some(format!("{flag} {}", quoted(value?))));
         let switches = [
+            ("--wait", self.wait),
             ("--no-follow", self.no_follow),
             ("--all", self.all),
             ("--stacks", self.stacks),

@@ -107,6 +107,9 @@ impl Tracee {
         notes.iter().find_map(|note| out_of_descriptors(&note.to_string())).map_or(Ok(()), Err)?;
         if !plan.has_screen {
             notes.iter().for_each(warn);
+            if capture.is_waiting() {
+                say("that container or cgroup is not running; it counts from its start");
+            }
             say("recording");
         }
         let command = held.map(Held::release).transpose()?;

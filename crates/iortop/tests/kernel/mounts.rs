@@ -135,3 +135,27 @@ fn a_file_left_open_outside_a_new_root_is_not_placed_inside_it() {
         assert_eq!(written(&rows, dir), "log=3");
     });
 }
+
+#[test]
+fn files_with_one_path_in_private_mounts_are_apart_by_hostpath() {
+    needs!(Root);
+    isolated(|dir| {
+        let [tmp, ..] = ["tmp", "a", "b"].map(|name| dir.dir(name));
+        let script = "
+            $W steps 'unshare; bind a tmp; open tmp/f; write 1; stat tmp/f'
+            $W steps 'unshare; bind b tmp; open tmp/f; write 2; stat tmp/f; stat tmp/f'
+            unshare -m sh -c 'mount -t tmpfs none tmp; $W steps \"open tmp/f; write 4\"'
+            $W steps 'open tmp/f; write 8'";
+        let recording = dir.record(&[], &shell(script));
+        let rows = recording.by("path,hostpath,op").on(tmp.join("f"));
+        let on_host = |name: &str| rows.with("hostpath", dir.join(name).to_str().unwrap());
+        let figures = |name| (on_host(name).written(), on_host(name).with("op", "stat").count());
+        assert_eq!(["a/f", "b/f", "tmp/f"].map(figures), [(1, 1), (2, 2), (8, 0)]);
+        assert_eq!(rows.with("hostpath", "").written(), 4);
+
+        let filter = format!("hostpath={} op=write", dir.join("b").display());
+        let kept = recording.ask(&["export", "--format", "jsonl", "--filter", &filter]);
+        assert_eq!(Rows::parse(&kept).written(), 2);
+        assert_eq!(dir.record(&["--path", "tmp"], &shell(script)).by("path").written(), 8);
+    });
+}

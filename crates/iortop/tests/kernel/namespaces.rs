@@ -1,11 +1,12 @@
 //! iortop inside namespaces of its own, as it is when it runs in a container.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
 
 use crate::cgroup::Cgroups;
-use crate::common::{NOBODY, written};
+use crate::common::{NOBODY, prepare, written};
+use crate::containers::{docker, id, start, with_volume, without_runtimes};
 use crate::support::{
     Process, Recorder, Scratch, iortop_path, isolated, mount, needs, shell, steps,
 };
@@ -28,20 +29,92 @@ fn in_a_time_namespace_calls_still_fall_inside_the_recording() {
     assert!(recording.report()["duration_ns"].as_u64().unwrap() <= most);
 }
 
+/// A root with just enough to run iortop, in which the scratch directory is another one.
+fn image(dir: &Scratch) -> PathBuf {
+    let (root, program) = (dir.join("root"), iortop_path());
+    mount("tmpfs", &root, "");
+    let needed = ["/usr", "/lib", "/lib64", "/proc", "/sys", "/var/tmp", "/dev/shm"].map(Path::new);
+    for part in needed.into_iter().chain(program.parent()).filter(|part| part.exists()) {
+        let place = dir.dir(root.join(part.strip_prefix("/").unwrap()));
+        rustix::mount::mount_bind_recursive(part, place).unwrap();
+    }
+    mount("tmpfs", root.join(dir.strip_prefix("/").unwrap()), "");
+    root
+}
+
+/// iortop in a container on `root`, in a cgroup of its own. `flags` are for `unshare`, and
+/// `wrapper` goes before iortop.
+fn contained(root: &Path, cgroups: &Cgroups, flags: &str, wrapper: &str) -> Command {
+    cgroups.enter("own");
+    let (own, root, program) = (cgroups.dir.join("own"), root.display(), iortop_path());
+    shell(&format!(
+        "echo 0 >{}/cgroup.procs
+         container=test exec unshare --mount --cgroup --uts --root {root} {flags} {wrapper} {} \"$0\" \"$@\"",
+        own.display(),
+        program.display(),
+    ))
+}
+
+#[test]
+fn in_a_container_with_the_hosts_pids_it_gives_the_hosts_names_and_paths() {
+    needs!(Root);
+    isolated(|dir| {
+        without_runtimes();
+        let (cgroups, volume) = (Cgroups::of(dir), dir.dir("volume"));
+        let cgroup = docker(&id(dir, 1), "db");
+        let db = with_volume(&start(dir, "db", &cgroups, &cgroup), &volume);
+        let db = Process::paused(&mut steps(&format!("{db}; pause; open /data/f; write 1")));
+        let root = image(dir);
+        let link = dir.join("link");
+        std::os::unix::fs::symlink(&volume, &link).unwrap();
+        let scopes = [["--path", link.to_str().unwrap()], ["--container", "db"]];
+        let [by_path, by_name] =
+            scopes.map(|scope| Recorder::launch(contained(&root, &cgroups, "", ""), &scope, &[]));
+        db.finish().succeeded();
+        let unit = cgroups.enter("cron.service");
+        prepare(dir, &format!("$W steps '{unit}; open volume/f; user {NOBODY}; write 2'"));
+
+        let fields = ["path", "hostpath", "container", "cgroup", "user"];
+        let writes = |recorder: Recorder| {
+            let rows = recorder.stop().by(&format!("{},op", fields.join(","))).with("op", "write");
+            let each = rows.values("path").into_iter().map(|path| rows.on(path));
+            Vec::from_iter(each.map(|row| fields.map(|it| row.only().text(it)).join(" ")))
+        };
+        let (file, top) = (volume.join("f").display().to_string(), &cgroups.name);
+        let of_db = format!("[db]/data/f {file} db {top}/{cgroup} root");
+        let of_unit = format!("{file} {file} cron.service {top}/cron.service nobody");
+        assert_eq!(writes(by_path), [&*of_unit, &of_db]);
+        assert_eq!(writes(by_name), [of_db]);
+    });
+}
+
+#[test]
+fn in_a_container_each_flag_that_is_missing_is_named() {
+    needs!(Root, Program("setpriv"));
+    isolated(|dir| {
+        let (root, cgroups) = (image(dir), Cgroups::of(dir));
+        let said = |flags, wrapper, words: &[&str]| {
+            let finished =
+                Process::spawn(contained(&root, &cgroups, flags, wrapper).args(words)).finish();
+            (finished.status.success(), finished.stdout + &finished.stderr)
+        };
+        let (own_pids, trace) = ("--pid --fork --mount-proc", ["trace", "-d", "1ms"]);
+        for words in [&["doctor"][..], &trace] {
+            let (works, text) = said(own_pids, "setpriv --bounding-set -all", words);
+            assert!(!works && text.contains("--privileged --pid=host"), "{text}");
+        }
+        let (works, text) = said(own_pids, "", &trace);
+        assert!(works && text.contains("--pid=host") && !text.contains("--privileged"), "{text}");
+        let (works, text) = said("", "setpriv --bounding-set -all,+bpf,+perfmon", &trace);
+        assert!(works && text.contains("host's files") && text.contains("--privileged"), "{text}");
+    });
+}
+
 #[test]
 fn under_another_root_its_own_paths_are_plain_and_the_hosts_are_set_apart() {
     needs!(Root);
     isolated(|dir| {
-        // A root with just enough to run iortop, in which the scratch directory is another one.
-        let root = dir.dir("root");
-        let program = iortop_path();
-        let needed =
-            ["/usr", "/lib", "/lib64", "/proc", "/sys", "/var/tmp", "/dev/shm"].map(Path::new);
-        for part in needed.into_iter().chain(program.parent()).filter(|part| part.exists()) {
-            let place = dir.dir(root.join(part.strip_prefix("/").unwrap()));
-            rustix::mount::mount_bind_recursive(part, place).unwrap();
-        }
-        mount("tmpfs", root.join(dir.strip_prefix("/").unwrap()), "");
+        let (root, program) = (image(dir), iortop_path());
         let (root, file) = (root.display(), dir.join("f"));
         let script =
             format!("open {0}; pause; write 1; chroot {root}; open {0}; write 2", file.display());

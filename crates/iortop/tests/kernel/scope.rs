@@ -191,13 +191,14 @@ fn path_takes_a_directory_through_its_links() {
 }
 
 #[test]
-fn path_takes_a_file_also_after_it_is_replaced() {
+fn path_takes_a_file_by_a_hard_link_and_after_it_is_replaced() {
     needs!(Root);
     let dir = Scratch::new();
     let log = dir.file("log", "");
-    let script = "open log; write 1; rename log log.1; write 2; open log; write 4";
+    let script = "open log; write 1; link log hard; open hard; write 8; unlink hard;
+                  use 0; rename log log.1; write 2; open log; write 4";
     let rows = dir.record(&["--path", log.to_str().unwrap()], &steps(script)).by("path");
-    assert_eq!(written(&rows, &dir), "log=5");
+    assert_eq!(written(&rows, &dir), "hard=8 log=5");
 }
 
 #[test]

@@ -63,7 +63,7 @@ global!(
         let inode = thread.file.follow(at!(file_inode));
         if thread.file.is_null() {
             // A `close` gives up its fd before it does anything that can sleep.
-            thread.call.path = if on!(path_len) { PathId::NONE } else { PathId::NO_FILE };
+            thread.call.path = if on!(has_path) { PathId::NONE } else { PathId::NO_FILE };
         } else if file::may_count(inode) {
             thread.call.path = file::path_of(thread.file, Purpose::File, lane);
             thread.call.flags = thread.file.get(at!(file_flags));

@@ -4,7 +4,6 @@ mod files;
 mod membership;
 
 use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,8 +14,7 @@ use iortop_profile::{Actor, Bytes, Nanos, ProcessKey, build};
 
 use self::files::{Directory, Tree};
 use self::membership::Memberships;
-use super::cgroup::Hierarchy;
-use super::mountinfo;
+use super::cgroup::{self, Hierarchy};
 
 /// For how many samples the limits of a cgroup, and the cgroups of a process, are taken to stay as
 /// they are.
@@ -37,7 +35,7 @@ pub(crate) struct LimitWatcher {
 
 impl LimitWatcher {
     pub fn of_this_machine() -> Self {
-        let mounts = fs::read(mountinfo::OWN).unwrap_or_default();
+        let mounts = cgroup::mounts();
         let v1 = Tree::V1.map(|(tree, name)| (tree, Hierarchy::of_controller(&mounts, name)));
         let all = v1.into_iter().chain([(Tree::Unified, Hierarchy::from_mountinfo(&mounts))]);
         Self::new(all.filter_map(|(tree, hierarchy)| Some((tree, hierarchy?))).collect())
@@ -135,6 +133,8 @@ impl Watched {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

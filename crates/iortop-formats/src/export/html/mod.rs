@@ -125,7 +125,7 @@ fn page(export: &ResolvedExport<'_>, flame: &Flame<'_>) -> Result<Page, ExportEr
         let frame = &flame.frames[index];
         let colour = colour::hex(colour::of_frame(frame.field(), frame.label()));
         let continues =
-            frame.field().is_some_and(Field::is_of_path) && frame.label().starts_with(b"/");
+            frame.field().is_some_and(Field::has_components) && frame.label().starts_with(b"/");
         let label = Name::escape(frame.label(), |_| false);
         PageFrame(frame.depth(), label, colour, continues)
     });

@@ -111,6 +111,7 @@ impl Filter {
             let by_path = |path: &[u8]| term.matches_path(path, source);
             // The other end of a copy or a rename has rows too.
             let on_path = by_path(&call.path) || call.other_path.as_deref().is_some_and(by_path);
+            let on_path = on_path || term.matches_place(&values, &call.path);
             (on_path || term.matches_values(&values, stack) || term.matches_call(call))
                 != term.negated
         })

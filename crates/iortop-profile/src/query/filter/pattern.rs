@@ -36,12 +36,12 @@ impl Pattern {
     }
 
     pub fn new(field: Field, text: &str, allowance: &Allowance) -> Result<Self, regex::Error> {
-        let is_path = matches!(field, Field::Path | Field::Dir);
+        let is_path = field.has_components();
         let text = match text.trim_end_matches('/') {
             trimmed if is_path && !trimmed.is_empty() => trimmed,
             _ => text,
         };
-        let (literal, below) = (Name::unescape(text.as_bytes()), field == Field::Path);
+        let (literal, below) = (Name::unescape(text.as_bytes()), is_path && field != Field::Dir);
         let start = Name::unescape(text.split(GLOB_MARKS).next().unwrap_or_default().as_bytes());
         let cut = cut_task_name(&start).filter(|_| matches!(field, Field::Comm | Field::Thread));
         // `[web]/var` and `[unnamed]` start with a name in brackets, not with a class.

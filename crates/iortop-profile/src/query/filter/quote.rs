@@ -32,7 +32,7 @@ impl Filter {
             Value::Text(name) => {
                 let text = quoted(name, |_| false);
                 let says_more = match field {
-                    Field::Path | Field::Flags => true,
+                    Field::Path | Field::Hostpath | Field::Flags => true,
                     Field::Dir => !name.starts_with(b"/") || name.ends_with(b"/"),
                     Field::Syscall => check_syscall(&String::from_utf8_lossy(name)).is_err(),
                     _ => false,
@@ -54,15 +54,15 @@ impl Filter {
         match (field, value) {
             (Field::Stack, Value::Frames(stack)) if stack.is_empty() => format!("{field}!=-"),
             (Field::Stack, Value::Frames(stack)) => format!("{field}={}", frames(stack, is_mark)),
-            (Field::Path | Field::Dir, Value::Text(path)) if !path.is_empty() => {
+            (_, Value::Text(path)) if field.has_components() && !path.is_empty() => {
                 let text = quoted(path, is_mark);
                 match field {
                     // `=` would find a relative path at any depth, and pass over a last slash.
                     _ if !path.starts_with(b"/") || path.ends_with(b"/") => {
                         format!("{field}~\"^{}(/|$)\"", regex_for(path))
                     }
-                    Field::Path => format!("{field}={text}"),
-                    _ => format!("{field}={text},{text}/**"),
+                    Field::Dir => format!("{field}={text},{text}/**"),
+                    _ => format!("{field}={text}"),
                 }
             }
             _ => Self::term(field, value),

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::term::{Target, Term};
+use crate::MountId;
 use crate::model::Segment;
 use crate::model::segment::StoredRow;
+use crate::store::Map;
 
 /// What half of a row says of the filter.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,6 +24,8 @@ pub(crate) struct RowFilter<'a> {
     /// Empty if no term looks at that half.
     paths: Vec<Option<Verdict>>,
     shapes: Vec<Option<Verdict>>,
+    /// Whether each pair of a path and a mount passes; `None` if no term looks at those.
+    places: Option<Map<(u32, Option<MountId>), bool>>,
     path: Vec<u8>,
 }
 
@@ -33,16 +37,28 @@ impl<'a> RowFilter<'a> {
         };
         let paths = memo(Target::Path, segment.names.paths.len());
         let shapes = memo(Target::FieldValues, segment.names.shapes.len());
-        Self { terms, segment, paths, shapes, path: Vec::new() }
+        let places = terms.iter().any(|term| term.target() == Target::Place).then(Map::default);
+        Self { terms, segment, paths, shapes, places, path: Vec::new() }
     }
 
     #[inline]
     pub fn keeps(&mut self, row: StoredRow) -> bool {
-        self.terms.is_empty() || self.judge(row)
+        self.terms.is_empty() || self.judge(row) && self.judge_place(row)
+    }
+
+    fn judge_place(&mut self, row: StoredRow) -> bool {
+        let Self { terms, segment, places: Some(places), path, .. } = self else { return true };
+        let shape = segment.shape(row);
+        *places.entry((row.path, shape.mount)).or_insert_with(|| {
+            segment.names.paths.spell_into(row.path, path);
+            let values = segment.field_values(shape);
+            verdict(terms, Target::Place, |term| term.matches_place(&values, path))
+                != Verdict::Fails
+        })
     }
 
     fn judge(&mut self, row: StoredRow) -> bool {
-        let Self { terms, segment, ref mut paths, ref mut shapes, ref mut path } = *self;
+        let Self { terms, segment, ref mut paths, ref mut shapes, ref mut path, .. } = *self;
         let in_shape = |term: &Term| {
             let shape = segment.shape(row);
             term.matches_values(&segment.field_values(shape), || {

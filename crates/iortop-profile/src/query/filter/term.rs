@@ -66,6 +66,8 @@ pub(super) enum Target {
     FieldValues,
     /// It matches if it does in the path, or in one of the other fields.
     Either,
+    /// The path together with its mount.
+    Place,
     Call,
 }
 
@@ -75,6 +77,7 @@ impl Term {
         match self.test {
             Test::Word { .. } => Target::Either,
             Test::Field(field, _) if field.is_of_path() => Target::Path,
+            Test::Field(Field::Hostpath, _) => Target::Place,
             Test::Field(..) | Test::Failed => Target::FieldValues,
             Test::Figure(..) => Target::Call,
         }
@@ -112,7 +115,7 @@ impl Term {
                 let stack = stack();
                 choices.iter().any(|choice| choice.matches_stack(&stack))
             }
-            Test::Field(field, choices) if !field.is_of_path() => {
+            Test::Field(field, choices) if self.target() == Target::FieldValues => {
                 let text = values.text(*field);
                 choices.iter().any(|choice| match (choice, values.flags) {
                     (Alternative::Flags { mask, value }, Some(flags)) => {
@@ -123,6 +126,12 @@ impl Term {
             }
             _ => false,
         }
+    }
+
+    pub fn matches_place(&self, values: &FieldValues, path: &[u8]) -> bool {
+        let Test::Field(Field::Hostpath, choices) = &self.test else { return false };
+        let text = values.hostpath(path);
+        choices.iter().any(|choice| choice.matches_text(text.as_deref()))
     }
 
     pub fn matches_call(&self, call: &Call) -> bool {

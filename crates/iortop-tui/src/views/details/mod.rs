@@ -167,6 +167,9 @@ fn page(context: &Context, cache: &mut Cache, topic: &Topic) -> Cancellable<Shee
     let mut sheet = Sheet::default();
     overview::title(&mut sheet, context, topic, &all);
     topic.call.iter().for_each(|call| overview::call(&mut sheet, context, call));
+    if !varies(&Field::Path) {
+        overview::on_host(&mut sheet, context)?;
+    }
     if !varies(&Field::Pid) {
         overview::process(&mut sheet, context, &list);
     }

@@ -3,10 +3,10 @@
 use iortop_profile::model::{Call, Field, Totals};
 use iortop_profile::query::IntervalTotals;
 use iortop_profile::words::{self, Percent};
-use iortop_profile::{Histogram, Nanos, Timestamp};
+use iortop_profile::{Histogram, Nanos, Timestamp, Value};
 
 use crate::column::Column;
-use crate::data::{Context, time_of_day};
+use crate::data::{Cancellable, Context, time_of_day};
 use crate::draw::{BOLD, PLAIN, text};
 use crate::view::Topic;
 use crate::widgets::{Line, ProcessList, Sheet, call_line, process_name};
@@ -42,6 +42,27 @@ pub fn call(sheet: &mut Sheet, context: &Context, call: &Call) {
     ];
     line(sheet, context, "call", &parts);
     line(sheet, context, "from", &[Some(text::stack(&call.stack, 12))]);
+}
+
+/// Says where the host has the one file, if that is somewhere else. Files that share a path, as those
+/// in private `/tmp`s do, get a line each.
+pub fn on_host(sheet: &mut Sheet, context: &Context) -> Cancellable<()> {
+    let query = context.query(&[Field::Path, Field::Hostpath, Field::Volume]);
+    let places = context.profile.table(&query, context.cancel)?;
+    let elsewhere = places.groups().filter_map(|group| match &group.key[..] {
+        [Value::Text(path), Value::Text(host), volume] if !host.is_empty() && host != path => {
+            let volume = match volume {
+                Value::Text(name) if !name.is_empty() => {
+                    Some(format!("volume {}", text::show(name)))
+                }
+                _ => None,
+            };
+            Some([Some(text::show(host)), volume])
+        }
+        _ => None,
+    });
+    elsewhere.take(3).for_each(|parts| line(sheet, context, "hostpath", &parts));
+    Ok(())
 }
 
 /// Says who the one process is, and who started it.

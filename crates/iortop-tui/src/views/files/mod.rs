@@ -23,8 +23,16 @@ pub struct Files;
 
 impl TableKind for Files {
     const ID: ViewId = ID;
-    const GROUPINGS: &[Field] =
-        &[Field::Path, Field::Dir, Field::Name, Field::Ext, Field::Mount, Field::Device];
+    const GROUPINGS: &[Field] = &[
+        Field::Path,
+        Field::Dir,
+        Field::Name,
+        Field::Ext,
+        Field::Mount,
+        Field::Device,
+        Field::Hostpath,
+        Field::Volume,
+    ];
     const HAS_TREE: bool = true;
 
     fn label(table: &TableView<Self>) -> (String, usize) {

@@ -30,7 +30,7 @@ impl Search {
 
     /// A search with a slash inside can reach over several frames of a path, and matches its last.
     pub fn matches(&self, node: Node) -> bool {
-        let is_path = |node: &Node| matches!(node.field(), Some(Field::Path | Field::Dir));
+        let is_path = |node: &Node| node.field().is_some_and(Field::has_components);
         let spelled = |node: Node| {
             let name = text::show(node.label());
             if self.has_capital { name } else { name.to_lowercase() }

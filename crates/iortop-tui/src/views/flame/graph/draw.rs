@@ -40,8 +40,7 @@ impl Graph {
     fn full_name(&self, frame: &FlameFrame) -> String {
         let (mut name, mut last) = (String::new(), None);
         for (field, label) in self.node(frame).trail() {
-            let continues =
-                last.replace(field) == Some(field) && matches!(field, Field::Path | Field::Dir);
+            let continues = last.replace(field) == Some(field) && field.has_components();
             name += if continues || name.is_empty() { "" } else { " › " };
             name += &text::show(&label);
         }
