@@ -12,7 +12,9 @@ use super::generations::Generations;
 use crate::container::volume_name;
 use crate::machine::disks::DeviceNumber;
 use crate::machine::host;
-use crate::machine::mount_table::{Location, MountPoints, MountTable, WatchedMounts, trimmed};
+use crate::machine::mount_table::{
+    Location, MountPoints, MountTable, Mounted, WatchedMounts, trimmed,
+};
 use crate::machine::mountinfo::{self, Entry};
 
 /// Whether the probe can measure the bytes that go to or come from the disk.
@@ -213,8 +215,10 @@ impl Mounts {
     /// `filesystem`, for its file at `path`, which the host may have hidden below another mount.
     pub fn for_file(&self, filesystem: Rc<Filesystem>, path: &[u8]) -> Rc<Filesystem> {
         let is_hidden = filesystem.host_mount.as_ref().is_some_and(|point| {
-            let hostpath = filesystem.mount.hostpath_of(path);
-            hostpath.and_then(|it| self.host.table.find(&it)).is_some_and(|it| it.point != *point)
+            let Some(hostpath) = filesystem.mount.hostpath_of(path) else { return false };
+            // A mount point keeps its name: it is made a moment before something is mounted on it.
+            let covers = |it: &Mounted| it.point != *point && *it.point != *hostpath;
+            self.host.table.find(&hostpath).is_some_and(covers)
         });
         if is_hidden { filesystem.with_hostpath(Some(Name::default())) } else { filesystem }
     }

@@ -26,13 +26,11 @@ pub(super) fn line(out: &mut impl Write, call: &Call, zone: &TimeZone) -> io::Re
     ];
     aligned(out, cells)?;
     let (path, mark) = (&call.path, if call.deleted { " (deleted)" } else { "" });
+    let host = hostpath(call).map(|hostpath| format!(" = {hostpath}")).unwrap_or_default();
     match (&call.other_path, call.op) {
-        (Some(source), Op::Copy) => write!(out, "{source} -> {path}{mark}")?,
-        (Some(target), _) => write!(out, "{path}{mark} -> {target}")?,
-        (None, _) => write!(out, "{path}{mark}")?,
-    }
-    if let Some(hostpath) = hostpath(call) {
-        write!(out, "  = {hostpath}")?;
+        (Some(source), Op::Copy) => write!(out, "{source} -> {path}{host}{mark}")?,
+        (Some(target), _) => write!(out, "{path}{host}{mark} -> {target}")?,
+        (None, _) => write!(out, "{path}{host}{mark}")?,
     }
     if let (Some(flags), Op::Open | Op::Create) = (call.flags, call.op) {
         write!(out, "  {flags}")?;

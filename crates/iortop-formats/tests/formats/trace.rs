@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use iortop_formats::trace::{TraceFormat, TraceWriter};
-use iortop_profile::model::{Call, Source};
+use iortop_profile::model::{Call, Mount, Source};
 use iortop_profile::{Actor, Bytes, Errno, Name, Nanos, Op, OpenFlags, Pid, ProcessKey, build};
 use serde_json::{Value, json};
 
@@ -87,4 +87,16 @@ fn a_negative_result_is_a_number_in_csv() {
     let mut records = csv::Reader::from_reader(&*text).into_deserialize();
     let failed: std::collections::HashMap<String, String> = records.nth(1).unwrap().unwrap();
     assert_eq!((&*failed["ret"], &*failed["errno"]), ("-2", "ENOENT"));
+}
+
+#[test]
+fn text_gives_the_hosts_path_of_a_file_in_a_volume_and_not_of_one_in_an_image() {
+    let [_, _, rename, _] = calls();
+    let on = |point: &str| {
+        let mount = Some(build!(Mount { point: point.into(), hostpath: Some("/srv".into()) }));
+        build!(Call { path: "[db]/vol/a".into(), mount, ..rename.clone() })
+    };
+    let text = String::from_utf8(traced(TraceFormat::Text, ["[db]/vol", "[db]/"].map(on))).unwrap();
+    let paths = Vec::from_iter(text.lines().filter_map(|line| Some(line.split_once("[db]")?.1)));
+    assert_eq!(paths, ["/vol/a = /srv/a -> /b", "/vol/a -> /b"]);
 }
