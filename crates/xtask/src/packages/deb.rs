@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::tree::{Layout, Tree};
-use super::{Contents, DESCRIPTION, SUMMARY, VERSION};
+use super::{Contents, DESCRIPTION, LICENCE, SUMMARY, VERSION};
 use crate::arch::Arch;
 use crate::install;
 use crate::shell::{self, Run};
 
 const LAYOUT: Layout = Layout {
-    notices: "usr/share/doc/iortop/copyright",
+    notices: "usr/share/doc/iortop/notices",
     zsh_completions: "usr/share/zsh/vendor-completions/_iortop",
 };
 const CHANGELOG: &str = "usr/share/doc/iortop/changelog";
@@ -28,6 +28,11 @@ const SCRIPTS: [(&str, &str); 3] = [
 pub(super) fn build(out: &Path, contents: &Contents) -> Result<PathBuf> {
     let tree = Tree::whole(out, contents, &LAYOUT)?;
     tree.put("usr/share/lintian/overrides/iortop", include_str!("deb/lintian-overrides"))?;
+    // Debian does not allow the text of a common licence in `copyright`, and the notices have some.
+    tree.compress(LAYOUT.notices)?;
+    let pointer =
+        "The notices of the libraries that are linked in are in notices.gz, beside this file.";
+    tree.put("usr/share/doc/iortop/copyright", format!("{LICENCE}\n{pointer}\n"))?;
     tree.put(CHANGELOG, changelog()?)?;
     tree.compress(CHANGELOG)?;
 

@@ -13,6 +13,8 @@ use crate::arch::Arch;
 use crate::install;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// iortop's own.
+pub const LICENCE: &str = include_str!("../../../../LICENSE");
 const SUMMARY: &str = "top and a flame graph for file I/O";
 const DESCRIPTION: &str = "\
 iortop shows which processes read and write which files, how long they wait

@@ -25,7 +25,7 @@ use anyhow::{Result, ensure};
 use tempfile::TempDir;
 
 use crate::arch::Arch;
-use crate::packages::{Contents, Packages};
+use crate::packages::{Contents, LICENCE, Packages};
 use crate::{install, shell};
 use build::Program;
 use disks::Disks;
@@ -229,8 +229,10 @@ fn packages(args: &Args, programs: &[Program], work: &Path) -> Result<Packages> 
         return Ok(packages.clone());
     }
     let (_, binary) = programs.iter().find(|(name, _)| name == "iortop").expect("guests have it");
-    let notices = include_str!("../../../../LICENSE");
-    Packages::build(work, &Contents { arch: args.arch, binary, notices, is_compressed: false })
+    Packages::build(
+        work,
+        &Contents { arch: args.arch, binary, notices: LICENCE, is_compressed: false },
+    )
 }
 
 /// Where the kernels are kept between runs.
