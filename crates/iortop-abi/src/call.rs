@@ -48,7 +48,8 @@ crate::bits! {
         CREATED = 1 << 4,
         /// It left data in the page cache, whose disk bytes come later, as writeback.
         DIRTIED = 1 << 5,
-        /// No call of its own: disk bytes that an asynchronous call, a fault or writeback moved.
+        /// No call of its own: disk bytes that an asynchronous call, a fault or writeback moved,
+        /// or growth.
         DISK_ONLY = 1 << 6,
         /// A signal interrupted it and the kernel starts it again.
         RESTARTED = 1 << 7,
@@ -83,6 +84,9 @@ pub struct Call {
     pub file_size: u64,
     /// Bytes fetched from storage; for writeback, sent to it.
     pub disk: u64,
+    /// The change in the space that its file takes. The new name of a rename gets its own in a record that
+    /// is `DISK_ONLY`.
+    pub growth: i64,
     /// Of a syscall, how much of its latency is in the records of its parts. Of an asynchronous
     /// request, how long its thread waited for it.
     pub apart: u64,

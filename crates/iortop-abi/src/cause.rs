@@ -95,7 +95,7 @@ impl Split {
         call.began = call.ended.wrapping_sub(time);
         call.reason = self.reason(cause);
         call.ret = if call.ret < 0 { call.ret } else { 0 };
-        (call.gap, call.disk, call.apart) = (0, 0, 0);
+        (call.gap, call.disk, call.growth, call.apart) = (0, 0, 0, 0);
     }
 }
 

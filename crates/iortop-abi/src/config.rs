@@ -70,7 +70,8 @@ pub struct Config {
 
     /// Whether nothing is attached to syscalls, and each sleep is a record.
     pub waits_only: u32,
-    pub padding: u32,
+    /// The id of `struct inode` in the kernel's BTF; 0 where pointers cannot be cast.
+    pub inode_type: u32,
     pub all: u32,
     pub stacks: u32,
     pub cmdline: u32,

@@ -22,6 +22,7 @@ pub enum Need {
     Signals,
     Causes,
     Faults,
+    Space,
     /// The programs on perf's tracepoints, in whose records it lies.
     Records,
 }
@@ -190,6 +191,12 @@ layout! {
     Faults {
         fault_address: "bpf_perf_event_data.addr",
     }
+    Space {
+        inode_blocks: "inode.i_blocks",
+        inode_odd_bytes: "inode.i_bytes",
+        inode_block_shift: "inode.i_blkbits",
+        sb_private: "super_block.s_fs_info",
+    }
     Signals {
         sigaction_handler: "k_sigaction.sa.sa_handler",
         sigaction_flags: "k_sigaction.sa.sa_flags",
@@ -249,12 +256,23 @@ layout! {
         controller_id: "cgroup_subsys.id",
         kthread_data: "kthread.data",
         worker_queue_name: "worker.desc",
-        // These are in the module's BTF. A `btrfs_bio` has had its inode since 6.3.
+        // These are in the BTF of modules. A `btrfs_bio` has had its inode since 6.3.
         btrfs_bio: "btrfs_bio.bio",
         btrfs_bio_inode: "btrfs_bio.inode",
         btrfs_bio_private: "btrfs_bio.private",
         btrfs_compressed_inode: "compressed_bio.inode",
         btrfs_vfs_inode: "btrfs_inode.vfs_inode",
+        btrfs_reserved: "btrfs_inode.new_delalloc_bytes",
+        ext4_vfs_inode: "ext4_inode_info.vfs_inode",
+        ext4_reserved: "ext4_inode_info.i_reserved_data_blocks",
+        ext4_cluster_shift: "ext4_sb_info.s_cluster_bits",
+        xfs_vfs_inode: "xfs_inode.i_vnode",
+        xfs_blocks: "xfs_inode.i_nblocks",
+        xfs_reserved: "xfs_inode.i_delayed_blks",
+        xfs_state: "xfs_inode.i_flags",
+        xfs_flags: "xfs_inode.i_diflags",
+        overlay_vfs_inode: "ovl_inode.vfs_inode",
+        overlay_upper: "ovl_inode.__upperdentry",
     }
     Disk {
         file_mapping: "file.f_mapping",

@@ -30,7 +30,7 @@ pub use note::{
 pub use scope::{Anchor, ScopeHints};
 pub use shared::{
     Control, Cursor, DeviceUse, DeviceUser, Lost, Request, RequestKey, Slot, TableOp, Total,
-    TotalKey, latency_bucket,
+    TotalKey, Watch, Watches, latency_bucket,
 };
 pub use table::{NO_ARG, Row, Shape, Traits};
 

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{ActorId, Call, CallIndex, Marks, PathId, Reason};
+use crate::{ActorId, Call, CallIndex, Marks, PathId, Reason, Traits};
 
 /// The state of the capture as a whole. What every call reads has a cache line to itself.
 #[repr(C)]
@@ -124,6 +124,8 @@ pub struct Total {
     pub moved: u64,
     pub disk: u64,
     pub file_size: u64,
+    /// In two's complement.
+    pub growth: u64,
 }
 
 /// The bucket of the profile's histograms that a latency falls in.
@@ -168,6 +170,29 @@ pub struct Request {
     pub waiter: u32,
     pub padding: u32,
     pub waited_before: u64,
+    pub watches: Watches,
+}
+
+/// A file whose space a call may change.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Watch {
+    /// The kernel's address of its inode, or 0 for none.
+    pub inode: u64,
+    /// Tells it from a later file at that address.
+    pub tag: u64,
+    /// How much of its space had been counted when the call began.
+    pub before: u64,
+}
+
+/// Those of one call. Only a rename has two.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Watches {
+    pub files: [Watch; 2],
+    /// The call's traits, if it changes files that it gives by name.
+    pub by_name: Traits,
+    pub padding: [u16; 3],
 }
 
 /// A process that sends requests to a block device.

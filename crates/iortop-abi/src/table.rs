@@ -57,6 +57,14 @@ crate::bits! {
         LOCKS = 1 << 11,
         /// Whoever sleeps in it waits for asynchronous requests.
         AWAITS = 1 << 12,
+        /// It may change the space that its open file takes.
+        RESIZES = 1 << 13,
+        /// It may cut the file that it names; an open, only with `O_TRUNC`.
+        TRUNCATES = 1 << 14,
+        /// It takes a name from a file.
+        UNLINKS = 1 << 15,
+        /// Any of those three.
+        CHANGES_SPACE = 7 << 13,
     }
 }
 

@@ -31,7 +31,7 @@ use crate::machine::priority::INGEST_THREAD;
 pub use crate::machine::priority::reserve_cpu;
 use crate::machine::{host, preflight};
 pub use crate::options::{Options, Scope};
-use crate::probe::{BIO_QUEUED, FOLIO_DIRTIED, Installed, Loaded, TASK_SWITCHED};
+use crate::probe::{BIO_QUEUED, FILE_CHANGED, FOLIO_DIRTIED, Installed, Loaded, TASK_SWITCHED};
 use crate::scope::ResolvedScope;
 
 /// The attached probe and its ingest thread. Dropping it detaches the probe.
@@ -81,6 +81,7 @@ impl Capture {
                 btrfs: loaded.knows_btrfs,
                 cpu: loaded.counts_cpu,
                 causes: loaded.has(TASK_SWITCHED),
+                growth: loaded.has(FILE_CHANGED).then_some(loaded.gauges),
                 calls: !options.waits_only,
             },
             path: scope.path,
@@ -165,7 +166,7 @@ fn describe(options: &Options, loaded: &Loaded) -> Source {
         (Metric::DiskRead, loaded.counts_disk_reads),
         (Metric::DiskWrite, loaded.has(FOLIO_DIRTIED)),
         (Metric::Blocked, has_causes),
-        (Metric::Growth, options.waits_only),
+        (Metric::Growth, options.waits_only || loaded.has(FILE_CHANGED)),
     ];
     let of_calls = Metric::OF_CALLS.iter().map(|&metric| (metric, !options.waits_only));
     let notes = loaded.programs.iter().filter_map(|Installed { program, outcome, .. }| {

@@ -165,7 +165,7 @@ fn dirty_on_each_cpu(args: &Args) -> io::Result<()> {
     })
 }
 
-fn map(file: &File, protection: ProtFlags) -> io::Result<(*mut u8, usize)> {
+pub fn map(file: &File, protection: ProtFlags) -> io::Result<(*mut u8, usize)> {
     let length = file.metadata()?.len() as usize;
     // SAFETY: a new mapping, at an address of the kernel's choice.
     let start =

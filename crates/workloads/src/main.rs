@@ -10,6 +10,7 @@ mod disk;
 mod edges;
 mod every_syscall;
 mod frame;
+mod growth;
 mod habits;
 mod ledger;
 mod naming;
@@ -34,6 +35,7 @@ const FAMILIES: &[&[Workload]] = &[
     disk::WORKLOADS,
     edges::WORKLOADS,
     every_syscall::WORKLOADS,
+    growth::WORKLOADS,
     habits::WORKLOADS,
     ledger::WORKLOADS,
     naming::WORKLOADS,

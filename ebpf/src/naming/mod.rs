@@ -7,6 +7,7 @@ pub mod file;
 pub mod holder;
 pub mod inode;
 pub mod mapped;
+pub mod space;
 pub mod view;
 pub mod walk;
 pub mod within;

@@ -256,6 +256,13 @@ pub fn fetch_add(to: &mut u64, amount: u64) -> u64 {
     opaque(unsafe { intrinsics::atomic_xadd::<u64, u64, { AtomicOrdering::SeqCst }>(to, amount) })
 }
 
+/// Stores atomically, and returns the value before.
+#[inline(always)]
+pub fn exchange(to: &mut u64, value: u64) -> u64 {
+    // SAFETY: it is a reference.
+    unsafe { intrinsics::atomic_xchg::<u64, { AtomicOrdering::SeqCst }>(to, value) }
+}
+
 /// Stores after all earlier stores have become visible.
 #[inline(always)]
 pub fn publish(to: &mut u64, value: u64) {
@@ -263,8 +270,7 @@ pub fn publish(to: &mut u64, value: u64) {
     if on!(registers.stores_are_ordered) {
         *to = value;
     } else {
-        // SAFETY: it is a reference.
-        unsafe { intrinsics::atomic_xchg::<u64, { AtomicOrdering::SeqCst }>(to, value) };
+        exchange(to, value);
     }
 }
 

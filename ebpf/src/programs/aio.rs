@@ -1,6 +1,6 @@
 //! Linux AIO, from the `iocb`s that `io_submit` is given and the events that `io_getevents` returns.
 
-use iortop_abi::{Call, OPCODES, Request, RequestKey, Row, Shape, Traits};
+use iortop_abi::{OPCODES, Request, RequestKey, Row, Shape, Traits};
 
 use crate::naming::actor::current_actor;
 use crate::naming::file;
@@ -78,8 +78,9 @@ global!(
         let (Some((row, fd, _)), Some(scratch)) = (read_iocb(iocb), Lane::ENTER.scratch()) else {
             return false;
         };
-        let call = Call { index: row.index, actor: thread.call.actor, fd, ..Call::default() };
-        scratch.request = Request { call, ..Request::default() };
+        scratch.request = Request::default();
+        let call = &mut scratch.request.call;
+        (call.index, call.actor, call.fd) = (row.index, thread.call.actor, fd);
         true
     }
 );
@@ -93,7 +94,7 @@ global!(
         if row.traits.has(Traits::TRANSFERS) {
             set_transfer(&mut scratch.request, &transfer, row.traits, thread, Lane::ENTER);
         }
-        request::begin(key(thread, iocb), &mut scratch.request);
+        request::begin(key(thread, iocb), &mut scratch.request, row.traits);
     }
 );
 

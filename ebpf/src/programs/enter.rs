@@ -8,7 +8,7 @@ use crate::plumbing::compiler::read_once;
 use crate::plumbing::config;
 use crate::plumbing::kernel::{Address, Pointer, Typed, User, find_vma, now};
 use crate::programs::syscall::{is_32_bit, is_left_out, read_arguments, read_names, row_of};
-use crate::programs::{aio, pairing};
+use crate::programs::{aio, growth, pairing};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
 use crate::state::{emit, maps, scope};
@@ -63,6 +63,9 @@ pub fn enter(registers: Typed, number: u64) -> Option<()> {
         return None;
     } else if !begin_otherwise(thread, &config::copy(row), Lane::ENTER) {
         return None;
+    }
+    if row.traits.has(Traits::CHANGES_SPACE) {
+        growth::begin_growth(&mut thread.watches, &mut thread.call, row.traits, thread.file);
     }
     if has!(task_disk_read) {
         thread.disk_before = task.get(at!(task_disk_read));

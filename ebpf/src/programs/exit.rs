@@ -7,7 +7,7 @@ use crate::naming::file::{self, advance_epoch, opened};
 use crate::plumbing::config;
 use crate::plumbing::kernel::{Pointer, Typed, now};
 use crate::programs::syscall::{is_32_bit, read_names, row_of};
-use crate::programs::{aio, causes, disk, pairing, stack};
+use crate::programs::{aio, causes, disk, growth, pairing, stack};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
 use crate::state::{emit, scope};
@@ -40,6 +40,9 @@ pub fn exit(registers: Typed, ret: i64) -> Option<()> {
         return None;
     }
     thread.call.ret = ret;
+    if row.traits.has(Traits::CHANGES_SPACE) {
+        growth::finish(&mut thread.watches, &mut thread.call);
+    }
     if row.traits.has(Traits::TRANSFERS) {
         let end = thread.offset.wrapping_add(thread.call.moved());
         let writes = row.traits.has(Traits::WRITES);

@@ -9,7 +9,9 @@
 use core::ffi::c_void;
 
 use crate::plumbing::kernel::{Address, Pointer, Typed};
-use crate::programs::{causes, disk, enter, exit, fault, lifecycle, stack, uring, waits_only};
+use crate::programs::{
+    causes, disk, enter, exit, fault, growth, lifecycle, stack, uring, waits_only,
+};
 
 /// The first three arguments of a tracepoint.
 trait Arguments: Copy {
@@ -152,6 +154,13 @@ program!("tp_btf", "lock_contended", 0, |arguments| {
 
 // Only here does the verifier know that the child is a task.
 program!("tp_btf", "task_prepared", 0, |arguments| waits_only::born(arguments.follow(0)));
+
+program!("kprobe", "file_changed_kprobe", 0, |registers| {
+    growth::before_change(Passed(registers).address(0), Passed(registers).address(2))
+});
+
+// A raw tracepoint's arguments have no types, so one program serves several.
+program!("raw_tp", "file_changed", 0, |arguments| growth::during_change(Address(arguments.get(0))));
 
 // With 0, perf writes no sample.
 program!("perf_event", "page_faulted", 0, |sample| fault::ended(sample.get(at!(fault_address))));

@@ -8,6 +8,7 @@ pub mod earlier;
 pub mod enter;
 pub mod exit;
 pub mod fault;
+pub mod growth;
 pub mod hooks;
 pub mod in_flight;
 pub mod lifecycle;

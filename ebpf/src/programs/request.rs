@@ -5,6 +5,7 @@ use iortop_abi::{BlockerId, Cause, Marks, PathId, Reason, Request, RequestKey, T
 use crate::naming::file;
 use crate::naming::walk::Purpose;
 use crate::plumbing::kernel::{Address, Pointer, Step, Typed, User, now, repeat};
+use crate::programs::growth;
 use crate::state::emit::emit_call;
 use crate::state::maps::{self, REQUESTS};
 use crate::state::scratch::{Lane, Scratch};
@@ -85,7 +86,15 @@ impl Step for SumVectors<'_> {
 /// Starts the clock. A request that gets no place in the table counts at once, for what it asks.
 #[expect(clippy::needless_borrows_for_generic_args, reason = "a copy would take stack")]
 #[inline(always)]
-pub fn begin(key: RequestKey, request: &mut Request) {
+pub fn begin(key: RequestKey, request: &mut Request, traits: Traits) {
+    if traits.has(Traits::CHANGES_SPACE) && !on!(waits_only) {
+        growth::begin_growth(
+            &mut request.watches,
+            &mut request.call,
+            traits,
+            Address(request.file),
+        );
+    }
     request.call.began = now();
     request.call.ended = request.call.began;
     request.call.marks = request.call.marks.union(Marks::UNTIMED);
@@ -107,7 +116,8 @@ pub fn begin(key: RequestKey, request: &mut Request) {
 pub fn take(key: RequestKey, lane: Lane) -> Option<&'static mut Request> {
     let found = maps::value(REQUESTS.get_ptr_mut(key))?;
     let request = &mut lane.scratch()?.request;
-    *request = *found;
+    // SAFETY: they are in different maps. An assignment would go through the stack.
+    unsafe { core::ptr::copy_nonoverlapping(found, request, 1) };
     remove(key, request).then_some(request)
 }
 
@@ -138,6 +148,9 @@ pub fn stop_clock(request: &mut Request, result: i64) {
     request.call.ret = result;
     request.call.apart = Waiter::share_of(request).min(request.call.latency());
     request.call.marks.0 &= !Marks::UNTIMED.0;
+    if !on!(waits_only) {
+        growth::finish(&mut request.watches, &mut request.call);
+    }
     if on!(waits_only) {
         request.call.began = request.call.ended - request.call.apart;
         if request.call.apart == 0 {

@@ -1,6 +1,6 @@
 //! io_uring, from the submission of a request to its completion.
 
-use iortop_abi::{Call, Lost, Marks, NO_ARG, OPCODES, PathId, Request, Row, Shape, Traits};
+use iortop_abi::{Lost, Marks, NO_ARG, OPCODES, PathId, Request, Row, Shape, Traits};
 
 use crate::naming::actor::current_actor;
 use crate::naming::argument::{Memory, name_argument};
@@ -40,8 +40,9 @@ pub fn submitted(source: Address) -> Option<()> {
     let flags: u32 = source.get(at!(request_flags));
     let actor = current_actor(thread, Lane::SUBMIT);
     let request = &mut Lane::SUBMIT.scratch()?.request;
-    let call = Call { index: row.index, actor, fd: -1, ..Call::default() };
-    *request = Request { call, silent: flags & REQ_F_CQE_SKIP, ..Request::default() };
+    *request = Request::default();
+    (request.call.index, request.call.actor, request.call.fd) = (row.index, actor, -1);
+    request.silent = flags & REQ_F_CQE_SKIP;
 
     if row.shape == Shape::FD {
         // The request gets its own reference to the file only when it is issued.
@@ -79,7 +80,7 @@ pub fn submitted(source: Address) -> Option<()> {
             return None;
         }
     }
-    request::begin(request::uring_key(source), request);
+    request::begin(request::uring_key(source), request, row.traits);
     Some(())
 }
 

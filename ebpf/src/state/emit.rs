@@ -66,6 +66,7 @@ global!(
             fetch_add(&mut total.gap, call.gap);
             fetch_add(&mut total.moved, call.moved());
             fetch_add(&mut total.disk, call.disk);
+            fetch_add(&mut total.growth, call.growth as u64);
             total.max = total.max.max(latency);
             total.file_size = total.file_size.max(call.file_size);
         } else if !call.marks.has(Marks::DISK_ONLY.union(Marks::PART)) {

@@ -13,6 +13,8 @@ use iortop_abi::{
     Total, TotalKey, Verdict,
 };
 
+use crate::plumbing::kernel::{Pointer, Typed};
+
 const SHARED: usize = BPF_F_MMAPABLE as usize;
 pub const CACHE_ENTRIES: usize = 1 << 16;
 
@@ -71,4 +73,16 @@ pub fn hints() -> Option<&'static mut ScopeHints> {
 pub fn unread_notes() -> u64 {
     // SAFETY: it is a ring buffer; 0 is `BPF_RB_AVAIL_DATA`.
     unsafe { helper::bpf_ringbuf_query(handle(&NOTES), 0) }
+}
+
+/// The io_uring request that a worker is carrying out.
+#[inline(always)]
+pub fn request_of_worker(task: Typed) -> Option<&'static mut Request> {
+    if !has!(worker_work) {
+        return None;
+    }
+    let work = task.address().follow(at!(task_worker)).follow(at!(worker_work));
+    value(
+        REQUESTS.get_ptr_mut(RequestKey { address: work.container(at!(request_work)).0, owner: 0 }),
+    )
 }

@@ -1,6 +1,7 @@
 //! What lasts between runs of a program, and the ways out to user space.
 
 pub mod emit;
+pub mod ledger;
 pub mod maps;
 pub mod owner;
 pub mod positions;

@@ -7,7 +7,7 @@ use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
 use aya_ebpf::bindings::bpf_map_type::BPF_MAP_TYPE_TASK_STORAGE;
 use aya_ebpf::helpers::generated as helper;
 use aya_ebpf::macros::btf_map;
-use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId, Request, Traits};
+use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId, Request, Traits, Watch, Watches};
 
 use crate::plumbing::compiler::mask_index;
 use crate::plumbing::kernel::{Address, Typed};
@@ -79,6 +79,10 @@ pub struct Thread {
     pub opens: (i32, u64),
     /// Those of the row of `call`.
     pub traits: Traits,
+    /// The files whose space `call` may change. They are stale unless `traits` says that it may.
+    pub watches: Watches,
+    /// The mapped file that a fault has dirtied, which can happen within `call`.
+    pub faulted: Watch,
     pub entry: Entry,
     pub waits: Waits,
     /// The mapped file whose pages it last read in or dirtied.

@@ -133,8 +133,8 @@ impl Interval {
     ) {
         let ((time, blocked), max) = (call.time_and_blocked(), call.latency());
         let abi::Call { gap, disk, file_size, marks, .. } = *call;
-        let sums =
-            Total { count: 1, time, blocked, max, gap, moved: call.moved(), disk, file_size };
+        let (moved, growth) = (call.moved(), call.growth.cast_unsigned());
+        let sums = Total { count: 1, time, blocked, max, gap, moved, disk, file_size, growth };
         if marks.has(Self::DISK_CAVEATS) {
             self.record_disk_caveats(targets, call, names);
         }
@@ -307,7 +307,9 @@ impl Interval {
 
         let is_sent = kind.channel == Channel::Writeback || key.marks.has(Marks::SENT);
         let has_source = op == Op::Copy && other.counts;
+        let is_for_new_name = op == Op::Rename && key.marks.has(Marks::DISK_ONLY);
         let own = own.counts.then(|| Target {
+            takes_growth: !is_for_new_name && !copies_out,
             reads: op == Op::Read || copies_out,
             writes: op == Op::Write || op == Op::Copy && !copies_out,
             takes_disk_read: !is_sent && !has_source,
@@ -316,6 +318,7 @@ impl Interval {
         });
         let op = if has_source { Op::Copy } else { Op::Create };
         let other = other.counts.then(|| Target {
+            takes_growth: is_for_new_name,
             reads: has_source,
             takes_disk_read: has_source,
             ..target(&other, build!(RowKey { op, flags: None, ..row }))

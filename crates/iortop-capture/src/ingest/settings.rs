@@ -7,8 +7,8 @@ use iortop_profile::model::Source;
 use iortop_profile::{Nanos, SourceId};
 
 use crate::machine::clock::Clock;
-use crate::probe::Sizes;
 use crate::scope::{CgroupScope, PathScope};
+use crate::probe::{Gauges, Sizes};
 use crate::table::{Architecture, Kinds};
 
 /// What the optional parts of the kernel and the probe can tell.
@@ -23,6 +23,8 @@ pub(crate) struct Abilities {
     pub cpu: bool,
     /// Whether the probe sees threads leave the CPU.
     pub causes: bool,
+    /// Where it can tell the growth of files, if anywhere.
+    pub growth: Option<Gauges>,
     /// Whether it sees calls begin and end. If not, each record is a sleep within one.
     pub calls: bool,
 }

@@ -2,7 +2,7 @@
 
 use iortop_abi::{Marks, Total};
 use iortop_profile::model::{Builder, Cause, Figures, RowKey, Sample};
-use iortop_profile::{Bytes, FileKind, Nanos, Op, OpenFlags, RowId, build};
+use iortop_profile::{Bytes, FileKind, Growth, Nanos, Op, OpenFlags, RowId, build};
 
 use super::mounts::Disk;
 use super::paths::ResolvedPath;
@@ -19,6 +19,10 @@ pub(super) struct Target {
     /// Whether the disk bytes that the probe measured belong here, and to which side.
     pub takes_disk_read: bool,
     pub takes_disk_write: bool,
+    /// Whether the growth that it measured belongs here.
+    pub takes_growth: bool,
+    /// Whether it is true that a file did not grow, if it measured none.
+    pub knows_growth: bool,
     /// The kernel's count of a task's disk reads misses those of asynchronous calls.
     pub is_asynchronous: bool,
     /// Whether the probe sees threads leave the CPU.
@@ -63,6 +67,11 @@ impl Target {
             is_direct,
             takes_disk_read: false,
             takes_disk_write: false,
+            takes_growth: false,
+            knows_growth: abilities
+                .growth
+                .zip(file.filesystem.as_ref())
+                .is_some_and(|(gauges, filesystem)| gauges.measures(&filesystem.mount.fstype)),
             is_asynchronous,
             knows_blocked: abilities.causes,
             disk_reads: if_able(
@@ -87,6 +96,7 @@ impl Target {
         // that dirtied pages has fallen back to the page cache, and is counted at writeback.
         let direct_read = only(self.is_direct && self.is_asynchronous, read);
         let direct_write = only(self.is_direct && !marks.has(Marks::DIRTIED), write);
+        let growth = Growth(only(self.takes_growth, sums.growth).cast_signed());
         let is_timed = !marks.has(Marks::UNTIMED);
         build!(Sample {
             latency: is_timed.then_some(Nanos(sums.max.max(sums.time))),
@@ -100,6 +110,7 @@ impl Target {
                 self.disk_writes,
                 only(self.takes_disk_write, sums.disk) + direct_write,
             ),
+            growth: (self.knows_growth || growth.0 != 0).then_some(growth),
             sequential: marks.has(Marks::SEQUENTIAL),
             file_size: Bytes(sums.file_size),
         })
@@ -113,8 +124,8 @@ impl Target {
 
     /// Only the bytes, for a row on which the call itself does not count.
     pub fn bytes(&self, marks: Marks, sums: &Total) -> Figures {
-        let Sample { read, write, disk_read, disk_write, .. } = self.sample(marks, sums);
-        build!(Figures { read: Some(read), write: Some(write), disk_read, disk_write })
+        let Sample { read, write, disk_read, disk_write, growth, .. } = self.sample(marks, sums);
+        build!(Figures { read: Some(read), write: Some(write), disk_read, disk_write, growth })
     }
 }
 

@@ -44,6 +44,7 @@ impl Bench {
             kinds,
             sizes: Sizes::new(Bytes(0), false, 1, 1),
             abilities: Abilities {
+                growth: None,
                 disk_reads: true,
                 bios: true,
                 disk_writes: true,

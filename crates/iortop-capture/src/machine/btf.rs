@@ -15,6 +15,8 @@ const QUALIFIERS: [u32; 4] = [9, 10, 11, 18];
 
 /// The types of a kernel of this machine's byte order.
 pub(crate) struct KernelTypes<'a> {
+    /// For a module, those of the kernel. Its ids, words and strings are numbered on from there.
+    base: Option<&'a Self>,
     types: &'a [[u8; 4]],
     strings: &'a [u8],
     /// For each type id, the word at which it starts. Id 0 is `void`.
@@ -25,19 +27,30 @@ pub(crate) struct KernelTypes<'a> {
 impl<'a> KernelTypes<'a> {
     /// `None` if it is damaged, or has a kind of type whose length is not known.
     pub fn parse(btf: &'a [u8]) -> Option<Self> {
+        Self::parse_on(None, btf)
+    }
+
+    /// The types of one of this kernel's modules. Only its own structs can be looked up there.
+    pub fn module(&'a self, btf: &'a [u8]) -> Option<Self> {
+        Self::parse_on(Some(self), btf)
+    }
+
+    fn parse_on(base: Option<&'a Self>, btf: &'a [u8]) -> Option<Self> {
         let header = |word: usize| Some(u32::from_ne_bytes(*btf.as_chunks().0.get(word)?) as usize);
         let section = |word| btf.get(header(1)? + header(word)?..)?.get(..header(word + 1)?);
         if !btf.starts_with(&0xeb9f_u16.to_ne_bytes()) {
             return None;
         }
         let mut this = Self {
+            base,
             types: section(2)?.as_chunks().0,
             strings: section(4)?,
-            starts: vec![usize::MAX],
+            starts: base.map_or(vec![usize::MAX], |base| base.starts.clone()),
             structs: HashMap::default(),
         };
-        let mut start = 0;
-        while start < this.types.len() {
+        let first = base.map_or(0, |base| base.types.len());
+        let mut start = first;
+        while start < first + this.types.len() {
             let (kind, count) = this.kind(start)?;
             this.starts.push(start);
             if kind == STRUCT {
@@ -124,7 +137,8 @@ impl<'a> KernelTypes<'a> {
     }
 
     fn word(&self, at: usize) -> Option<u32> {
-        self.types.get(at).copied().map(u32::from_ne_bytes)
+        let base = self.base.map_or(&[][..], |base| base.types);
+        base.get(at).or_else(|| self.types.get(at - base.len())).copied().map(u32::from_ne_bytes)
     }
 
     /// A type's kind and its number of members.
@@ -134,7 +148,12 @@ impl<'a> KernelTypes<'a> {
 
     /// The string whose offset is the word at `at`.
     fn string(&self, at: usize) -> Option<&'a [u8]> {
-        self.strings.get(self.word(at)? as usize..)?.split(|byte| *byte == 0).next()
+        let (base, offset) =
+            (self.base.map_or(&[][..], |base| base.strings), self.word(at)? as usize);
+        let rest = offset
+            .checked_sub(base.len())
+            .map_or(base.get(offset..), |own| self.strings.get(own..));
+        rest?.split(|byte| *byte == 0).next()
     }
 }
 
@@ -170,6 +189,16 @@ mod tests {
         assert_eq!(types.offset("outer.c.b:bit"), Some(64));
         assert_eq!(types.offset("outer.gone|inner.b"), Some(4));
         assert_eq!(types.offset("outer.a.b"), None);
+    }
+
+    #[test]
+    fn a_module_refers_to_the_types_and_names_of_its_kernel() {
+        // `struct own { int a; struct inner c; }`, whose name follows the kernel's 23 bytes of them.
+        let types = [23, STRUCT << 24 | 2, 12, 17, 1, 0, 21, 2, 32];
+        let words = [0x1_eb9f, 24, 0, 36, 36, 4].into_iter().chain(types);
+        let (kernel, module) = (sample(), words.flat_map(u32::to_le_bytes).chain(*b"own\0"));
+        let (kernel, module) = (KernelTypes::parse(&kernel).unwrap(), Vec::from_iter(module));
+        assert_eq!(kernel.module(&module).unwrap().offset("own.c.b"), Some(8));
     }
 
     #[test]

@@ -23,6 +23,15 @@ use crate::machine::btf::KernelTypes;
 const HOOKS: &str = "IORTOP_HOOKS";
 const BYSTANDER: &str = "bystander";
 
+/// The kernel calls these before it unlinks, renames or truncates a file.
+const BEFORE_CHANGE: [&str; 3] =
+    ["security_inode_unlink", "security_inode_rename", "notify_change"];
+/// From Linux 6.13, each change to a file passes one of these as its `ctime` is set.
+const CTIME_SET: [&str; 3] = ["ctime_ns_xchg", "ctime_xchg_skip", "inode_set_ctime_to_ts"];
+/// A truncation sets it only at its end. These come while the file still has its blocks.
+const BEFORE_CUT: [&str; 3] =
+    ["ext4_mark_inode_dirty", "xfs_setattr", "btrfs_truncate_show_fi_regular"];
+
 /// A tracepoint of the kernel.
 #[derive(Debug)]
 pub(super) struct Tracepoint {
@@ -41,6 +50,10 @@ pub(crate) enum Hook {
     /// With the number of the event.
     Perf(u64),
     Kprobe(&'static str),
+    /// Kprobes on the functions that come before a change to a file.
+    BeforeChange,
+    /// Raw tracepoints within such a change.
+    DuringChange,
     /// On each CPU, at the end of every major page fault.
     MajorFaults,
     /// Over all tasks, when user space asks.
@@ -54,7 +67,8 @@ impl fmt::Display for Hook {
         f.write_str(match self {
             Self::Btf(_) => "BTF tracepoint",
             Self::Perf(_) => "perf tracepoint",
-            Self::Kprobe(_) => "kprobe",
+            Self::Kprobe(_) | Self::BeforeChange => "kprobe",
+            Self::DuringChange => "raw tracepoint",
             Self::MajorFaults => "perf event",
             Self::Iterator => "task iterator",
             Self::Request => "run on request",
@@ -107,10 +121,7 @@ impl Hooks {
             return Vec::new();
         };
         let perf = || self.tracefs.as_ref()?.id(tracepoint.group?, name).map(Hook::Perf);
-        let kprobe = || {
-            let is_offered = Path::new("/sys/bus/event_source/devices/kprobe").exists();
-            is_offered.then_some(Hook::Kprobe(name))
-        };
+        let kprobe = || has_kprobes().then_some(Hook::Kprobe(name));
         let usual = if self.preempts(tracepoint) { Choice::Perf } else { Choice::Btf };
         let better =
             match self.forced.filter(|_| tracepoint.preempted_by.is_some()).unwrap_or(usual) {
@@ -120,6 +131,22 @@ impl Hooks {
             };
         better.into_iter().flatten().chain([Hook::Btf(name)]).collect()
     }
+
+    /// The same for the program that finds the files of calls by name.
+    pub fn on_file_change(&self, types: &KernelTypes) -> Vec<Hook> {
+        let mut hooks = [
+            has_kprobes().then_some(Hook::BeforeChange),
+            types.has_tracepoint(CTIME_SET[0]).then_some(Hook::DuringChange),
+        ];
+        if self.forced == Some(Choice::Btf) {
+            hooks.reverse();
+        }
+        hooks.into_iter().flatten().collect()
+    }
+}
+
+fn has_kprobes() -> bool {
+    Path::new("/sys/bus/event_source/devices/kprobe").exists()
 }
 
 /// Where the numbers of perf's events are.
@@ -158,7 +185,7 @@ impl Hook {
     pub fn form(self, program: &str) -> String {
         match self {
             Self::Perf(_) => format!("{program}_perf"),
-            Self::Kprobe(_) => format!("{program}_kprobe"),
+            Self::Kprobe(_) | Self::BeforeChange => format!("{program}_kprobe"),
             _ => program.into(),
         }
     }
@@ -171,10 +198,10 @@ impl Hook {
         match self {
             Self::Btf(name) => <&mut BtfTracePoint>::try_from(form)?.load(name, btf),
             Self::Perf(_) => <&mut TracePoint>::try_from(form)?.load(),
-            Self::Kprobe(_) => <&mut KProbe>::try_from(form)?.load(),
+            Self::Kprobe(_) | Self::BeforeChange => <&mut KProbe>::try_from(form)?.load(),
             Self::MajorFaults => <&mut PerfEvent>::try_from(form)?.load(),
             Self::Iterator => <&mut Iter>::try_from(form)?.load("task", btf),
-            Self::Request => <&mut RawTracePoint>::try_from(form)?.load(),
+            Self::Request | Self::DuringChange => <&mut RawTracePoint>::try_from(form)?.load(),
         }
     }
 
@@ -191,6 +218,14 @@ impl Hook {
             }
             Self::Kprobe(name) => <&mut KProbe>::try_from(form)
                 .and_then(|form| form.attach(format!("__traceiter_{name}"), 0).map(drop)),
+            Self::BeforeChange => <&mut KProbe>::try_from(form).and_then(|form| {
+                BEFORE_CHANGE.iter().try_for_each(|name| form.attach(name, 0).map(drop))
+            }),
+            Self::DuringChange => <&mut RawTracePoint>::try_from(form).and_then(|form| {
+                // A kernel has only those of its own filesystems.
+                BEFORE_CUT.iter().for_each(|name| _ = form.attach(name));
+                CTIME_SET.iter().try_for_each(|name| form.attach(name).map(drop))
+            }),
             Self::Perf(_) | Self::MajorFaults => {
                 let program = form.fd().map_err(explain)?;
                 let events = match self {

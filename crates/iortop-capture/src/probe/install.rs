@@ -56,13 +56,17 @@ impl Installed {
                 let why = format!("this kernel has no tracepoint {}", tracepoint.names[0]);
                 (hooks.on(tracepoint, types), hooks.preempts(tracepoint), why)
             }
+            Trigger::FileChange => {
+                let why = "this kernel has neither kprobes nor tracepoints for timestamps";
+                (hooks.on_file_change(types), false, why.into())
+            }
             Trigger::MajorFault => (vec![Hook::MajorFaults], false, String::new()),
             Trigger::EachTask => (vec![Hook::Iterator], false, String::new()),
             Trigger::Request => (vec![Hook::Request], false, String::new()),
         };
         let is_optional = matches!(
             program.need,
-            Need::Disk | Need::Uring | Need::Mappings | Need::Causes | Need::Faults
+            Need::Disk | Need::Uring | Need::Mappings | Need::Causes | Need::Faults | Need::Space
         );
         let is_named = is_withheld(program.name) || is_optional && is_withheld("optional");
         if is_named && !program.is_required() {

@@ -19,7 +19,7 @@ use super::hooks::Hooks;
 use super::install::{Installed, has_loaded, is_withheld, load_all, require_partner};
 use super::link::{CAST, link};
 use super::programs::{PROGRAMS, Program, TASK_ITER};
-use super::{Probe, Rings, Sizes};
+use super::{Gauges, Probe, Rings, Sizes};
 use crate::machine::btf::KernelTypes;
 use crate::machine::host::{self, Standing};
 use crate::machine::preflight;
@@ -44,6 +44,7 @@ pub(crate) struct Loaded {
     /// Whether the types of btrfs were there to be read.
     pub knows_btrfs: bool,
     pub counts_cpu: bool,
+    pub gauges: Gauges,
     pub programs: Vec<Installed>,
     /// What iortop cannot see, with the member that this kernel lacks for it.
     pub blind_spots: Vec<(&'static str, &'static str)>,
@@ -100,8 +101,7 @@ impl Loaded {
             // Each of these parses the kernel's types anew, which is most of the time to start.
             let btf = threads.spawn(|| Btf::parse(&bytes, Endianness::default()));
             let mut loader = EbpfLoader::new();
-            let all_types = super::modules::with_btrfs(&bytes);
-            let types = KernelTypes::parse(&all_types)
+            let types = KernelTypes::parse(&bytes)
                 .ok_or_else(|| failure("the kernel's BTF cannot be read"))?;
 
             let mut config = Box::new(Config::zeroed());
@@ -154,6 +154,7 @@ impl Loaded {
                 counts_cpu: config.layout.task_runtime != ABSENT
                     && has_loaded(&programs, TASK_ITER),
                 knows_btrfs: config.layout.btrfs_bio != ABSENT,
+                gauges: Gauges::of(&config.layout),
                 ebpf,
                 btf,
                 may_skip,
@@ -246,8 +247,11 @@ fn describe_kernel(
     types: &KernelTypes,
 ) -> Result<Vec<(Need, &'static str)>, Failure> {
     let mut missing = Vec::new();
+    let modules = super::modules::of_filesystems();
+    let modules = Vec::from_iter(modules.iter().filter_map(|btf| types.module(btf)));
     config.layout = Layout::from_fn(|member| {
-        types.offset(member.paths).filter(|_| !is_withheld(member.paths)).unwrap_or_else(|| {
+        let found = [types].into_iter().chain(&modules).find_map(|it| it.offset(member.paths));
+        found.filter(|_| !is_withheld(member.paths)).unwrap_or_else(|| {
             missing.push((member.need, member.paths));
             ABSENT
         })
@@ -265,6 +269,7 @@ fn describe_kernel(
         let is_like_a_slot = types.offset("kiocb.ki_filp") == Some(0);
         config.file_slot_type = types.struct_id("kiocb").filter(|_| is_like_a_slot).unwrap_or(0);
         config.dentry_type = types.struct_id("dentry").unwrap_or_default();
+        config.inode_type = types.struct_id("inode").unwrap_or_default();
     }
     config.registers = architecture.registers(types).ok_or_else(|| unfamiliar("pt_regs"))?;
     Ok(missing)

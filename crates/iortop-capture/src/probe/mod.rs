@@ -3,6 +3,7 @@
 mod attached;
 mod code;
 mod errors;
+mod gauges;
 mod hash_keys;
 mod hints;
 mod hooks;
@@ -18,8 +19,9 @@ mod rings;
 mod sizes;
 
 pub(crate) use self::attached::Probe;
+pub(crate) use self::gauges::Gauges;
 pub(crate) use self::install::{Installed, Verified};
 pub(crate) use self::load::{Loaded, survey};
-pub(crate) use self::programs::{BIO_QUEUED, FOLIO_DIRTIED, TASK_SWITCHED};
+pub(crate) use self::programs::{BIO_QUEUED, FILE_CHANGED, FOLIO_DIRTIED, TASK_SWITCHED};
 pub(crate) use self::rings::Rings;
 pub(crate) use self::sizes::Sizes;

@@ -30,6 +30,8 @@ enum Purpose {
 #[derive(Debug)]
 pub(super) enum Trigger {
     At(Tracepoint),
+    /// Within the calls that delete, move or cut a file by its name.
+    FileChange,
     MajorFault,
     EachTask,
     Request,
@@ -101,6 +103,7 @@ pub const TASK_ITER: &str = "sample_tasks";
 pub const TABLE_ACCESS: &str = "table_access";
 pub const BIO_QUEUED: &str = "bio_queued";
 pub const FOLIO_DIRTIED: &str = "folio_dirtied";
+pub const FILE_CHANGED: &str = "file_changed";
 pub const TASK_SWITCHED: &str = "task_switched";
 const LOCK_CONTENDED: &str = "lock_contended";
 const TASK_PREPARED: &str = "task_prepared";
@@ -196,6 +199,9 @@ pub static PROGRAMS: &[Program] = &[
     program("page_faulted", Trigger::MajorFault, "the count and the time of page faults")
         .needs(Need::Faults)
         .with(TASK_SWITCHED),
+    program(FILE_CHANGED, Trigger::FileChange, "the growth of files")
+        .needs(Need::Space)
+        .only_for(Purpose::EachCall),
     program(CALL_RETURNED, at(SYSCALLS, &["sys_exit"]), "the results of calls")
         .only_for(Purpose::EachCall),
     program(CALL_ENTERED, at(SYSCALLS, &["sys_enter"]), "calls").only_for(Purpose::EachCall),

@@ -6,6 +6,8 @@ use super::spec::Spec;
 
 const CWD: u8 = NO_ARG;
 const MOVES: Traits = Traits::MOVES_PATHS;
+const RESIZES: Traits = Traits::RESIZES;
+const UNLINKS: Traits = Traits::UNLINKS;
 
 /// A call on the fd that is its first argument.
 const fn on_fd(name: &'static str) -> Spec {
@@ -26,15 +28,15 @@ const fn read(name: &'static str) -> Spec {
 }
 
 const fn write(name: &'static str) -> Spec {
-    on_fd(name).with(Traits::TRANSFERS).with(Traits::WRITES)
+    on_fd(name).with(Traits::TRANSFERS).with(Traits::WRITES).with(RESIZES)
 }
 
 const fn copy(name: &'static str, from: u8, to: u8) -> Spec {
-    Spec::new(name, Shape::COPY, to, NO_ARG).second(from, NO_ARG)
+    Spec::new(name, Shape::COPY, to, NO_ARG).second(from, NO_ARG).with(RESIZES)
 }
 
 const fn open(name: &'static str, directory: u8, path: u8, flags: u8) -> Spec {
-    Spec::new(name, Shape::OPEN, directory, path).extra(flags)
+    Spec::new(name, Shape::OPEN, directory, path).extra(flags).with(Traits::TRUNCATES)
 }
 
 const fn without_file(name: &'static str, shape: Shape) -> Spec {
@@ -75,7 +77,7 @@ pub const SYSCALLS: &[Spec] = &[
     open("openat2", 0, 1, 2).with(Traits::OPEN_HOW),
     open("open_by_handle_at", NO_ARG, NO_ARG, 2),
     without_file("memfd_create", Shape::OPEN),
-    on_fd("close").with(Traits::CLOSES),
+    on_fd("close").with(Traits::CLOSES).with(RESIZES),
     //
     on_path("stat").also(&["stat64", "oldstat"]),
     on_path("lstat").also(&["lstat64", "oldlstat"]),
@@ -111,24 +113,30 @@ pub const SYSCALLS: &[Spec] = &[
     at("linkat", 2, 3).second(0, 1),
     at("symlink", CWD, 1),
     at("symlinkat", 1, 2),
-    on_path("unlink"),
-    at("unlinkat", 0, 1).with(MOVES).with(Traits::UNLINKAT),
+    on_path("unlink").with(UNLINKS),
+    at("unlinkat", 0, 1).with(MOVES).with(Traits::UNLINKAT).with(UNLINKS),
     on_path("rmdir").with(MOVES),
-    on_path("rename").second(CWD, 1).with(MOVES),
-    at("renameat", 0, 1).second(2, 3).with(MOVES),
-    at("renameat2", 0, 1).second(2, 3).with(MOVES),
+    on_path("rename").second(CWD, 1).with(MOVES).with(UNLINKS),
+    at("renameat", 0, 1).second(2, 3).with(UNLINKS).with(MOVES),
+    at("renameat2", 0, 1).second(2, 3).with(UNLINKS).with(MOVES),
     //
     on_fd("flock").with(Traits::LOCKS),
     on_fd("fcntl").also(&["fcntl64"]).with(Traits::FCNTL).with(Traits::LOCKS).extra(1),
-    Spec::new("mmap", Shape::FD, 4, NO_ARG).also(&["mmap2"]).with(Traits::MMAP).extra(3),
+    // It changes nothing itself, but gives the faults that follow a size to start from.
+    Spec::new("mmap", Shape::FD, 4, NO_ARG)
+        .also(&["mmap2"])
+        .with(Traits::MMAP)
+        .with(RESIZES)
+        .extra(3),
     //
-    on_path("truncate").also(&["truncate64"]),
-    on_fd("ftruncate").also(&["ftruncate64"]),
-    on_fd("fallocate"),
+    on_path("truncate").also(&["truncate64"]).with(Traits::TRUNCATES),
+    on_fd("ftruncate").also(&["ftruncate64"]).with(RESIZES),
+    on_fd("fallocate").with(RESIZES),
     on_fd("lseek").also(&["_llseek"]),
     on_fd("fadvise64").also(&["fadvise64_64"]),
     on_fd("readahead"),
-    on_fd("ioctl"),
+    // `FICLONE` gives a file the blocks of another.
+    on_fd("ioctl").with(RESIZES),
     on_path("chmod"),
     on_fd("fchmod"),
     at("fchmodat", 0, 1),
@@ -205,9 +213,9 @@ pub const URING: &[(Opcodes, Spec, &[&str])] = &[
     ),
     (&[(3, PLAIN)], on_own_file(on_fd("io_uring:fsync")), &[]),
     (&[(8, PLAIN)], on_own_file(on_fd("io_uring:sync_file_range")), &[]),
-    (&[(17, PLAIN)], on_own_file(on_fd("io_uring:fallocate")), &[]),
+    (&[(17, RESIZES)], on_own_file(on_fd("io_uring:fallocate")), &[]),
     (&[(24, PLAIN)], on_own_file(on_fd("io_uring:fadvise")), &[]),
-    (&[(55, PLAIN)], on_own_file(on_fd("io_uring:ftruncate")), &[]),
+    (&[(55, RESIZES)], on_own_file(on_fd("io_uring:ftruncate")), &[]),
     (
         &[(18, PLAIN), (28, PLAIN)],
         open("io_uring:openat", 0, 1, 2),
@@ -217,9 +225,13 @@ pub const URING: &[(Opcodes, Spec, &[&str])] = &[
     (&[(21, PLAIN)], at("io_uring:statx", 0, 1), &["io_statx.dfd", "io_statx.filename"]),
     (
         &[(35, MOVES)],
-        at("io_uring:renameat", 0, 1).second(2, 3),
+        at("io_uring:renameat", 0, 1).second(2, 3).with(UNLINKS),
         &["io_rename.old_dfd", "io_rename.oldpath", "io_rename.new_dfd", "io_rename.newpath"],
     ),
-    (&[(36, MOVES)], at("io_uring:unlinkat", 0, 1), &["io_unlink.dfd", "io_unlink.filename"]),
+    (
+        &[(36, MOVES)],
+        at("io_uring:unlinkat", 0, 1).with(UNLINKS),
+        &["io_unlink.dfd", "io_unlink.filename"],
+    ),
     (&[(37, PLAIN)], at("io_uring:mkdirat", 0, 1), &["io_mkdir.dfd", "io_mkdir.filename"]),
 ];

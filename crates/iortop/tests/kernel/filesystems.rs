@@ -72,6 +72,16 @@ fn syncs_on_btrfs_wait_for_its_log() {
     });
 }
 
+#[test]
+fn growth_on_btrfs_agrees_with_du() {
+    needs!(Root, Program("mkfs.btrfs"), Filesystem("btrfs"));
+    isolated(|dir| {
+        let device = Loop::empty(dir, "image");
+        mount_btrfs(dir, &[&device], "single", "noatime");
+        crate::growth::assert_growth_agrees_with_du(&Scratch::under(dir.join("m")));
+    });
+}
+
 fn compressed_btrfs(storage: &str, options: &str, set_up: &str) {
     isolated(|dir| {
         let device = Loop::empty(dir, "image");

@@ -31,6 +31,13 @@ fn disk_bytes_on_xfs_are_within_five_percent_of_the_counters() {
 }
 
 #[test]
+#[ignore = "needs a disk of its own: `cargo xtask vm` runs it"]
+fn growth_on_xfs_agrees_with_du() {
+    needs!(Guest);
+    crate::growth::assert_growth_agrees_with_du(&Scratch::under("/mnt/xfs"));
+}
+
+#[test]
 #[ignore = "traces and syncs the whole machine: `cargo xtask vm` runs it"]
 fn with_no_scope_it_traces_the_machine_and_sees_the_flusher_write() {
     needs!(Guest);

@@ -19,6 +19,7 @@ mod edges;
 mod fields;
 mod filesystems;
 mod fio;
+mod growth;
 mod guest;
 mod hostile;
 mod ledger;

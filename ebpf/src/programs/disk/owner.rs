@@ -8,9 +8,9 @@ use crate::naming::inode::{S_IFREG, file_type};
 use crate::naming::mapped::mapped_file;
 use crate::naming::walk::Purpose;
 use crate::plumbing::kernel::{Address, PF_IO_WORKER, Pointer, Typed, now};
-use crate::programs::{aio, request, syscall};
+use crate::programs::{aio, syscall};
 use crate::state::emit::emit_call;
-use crate::state::maps::{self, REQUESTS};
+use crate::state::maps;
 use crate::state::owner::{Owner, identity};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Claim, Thread};
@@ -18,6 +18,17 @@ use crate::state::thread::{Claim, Thread};
 /// Emits disk bytes that are no call's own.
 #[inline(always)]
 pub fn charge(owner: &Owner, bytes: u64, marks: Marks, lane: Lane) -> Option<()> {
+    charge_with(owner, (bytes, 0), marks, lane)
+}
+
+/// The same for disk bytes and growth.
+#[inline(always)]
+pub fn charge_with(
+    owner: &Owner,
+    (bytes, growth): (u64, i64),
+    marks: Marks,
+    lane: Lane,
+) -> Option<()> {
     let call = &mut lane.scratch()?.request.call;
     let at = now();
     *call = Call {
@@ -28,6 +39,7 @@ pub fn charge(owner: &Owner, bytes: u64, marks: Marks, lane: Lane) -> Option<()>
         index: owner.index,
         marks: marks.union(Marks::DISK_ONLY).union(Marks::UNTIMED),
         disk: bytes,
+        growth,
         reason: Reason::new(Cause::DISK, BlockerId::NONE),
         fd: -1,
         ..Call::default()
@@ -74,16 +86,13 @@ global!(
         let Some(control) = maps::control() else { return false };
         owner.generation = control.generation as u16;
         let task = Typed::current_task();
-        if has!(worker_work) && task.get::<u32>(at!(task_flags)) & PF_IO_WORKER != 0 {
-            let work = task.address().follow(at!(task_worker)).follow(at!(worker_work));
-            let key = request::uring_key(work.container(at!(request_work)));
-            if let Some(request) = maps::value(REQUESTS.get_ptr_mut(key))
-                && covers(request.mapping, mapping)
-            {
-                (owner.path, owner.actor, owner.index) =
-                    (request.call.path, request.call.actor, request.call.index);
-                return true;
-            }
+        if task.get::<u32>(at!(task_flags)) & PF_IO_WORKER != 0
+            && let Some(request) = maps::request_of_worker(task)
+            && covers(request.mapping, mapping)
+        {
+            (owner.path, owner.actor, owner.index) =
+                (request.call.path, request.call.actor, request.call.index);
+            return true;
         }
 
         let (generation, index) = (control.generation as u32, stored!(fault));

@@ -3,13 +3,13 @@
 use iortop_abi::{Marks, NoteKind, OwnerNote, PathId, Shape, Traits};
 
 use super::bio::Bio;
-use super::owner::{charge, covers, find_owner, is_callers_memory};
+use super::owner::{charge, charge_with, covers, find_owner, is_callers_memory};
 use super::users;
 use crate::naming::argument::{Memory, name_argument};
 use crate::naming::file::ANY_MAPPING;
 use crate::naming::walk::HASHED;
 use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Typed};
-use crate::programs::{syscall, waits_only};
+use crate::programs::{growth, syscall, waits_only};
 use crate::state::owner::{OWNERS, Owner};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
@@ -54,6 +54,11 @@ pub fn dirtied(mapping: Address) -> Option<()> {
         owner.actor = thread.call.actor;
     } else if !find_owner(&mut owner, thread, mapping, Lane::DIRTY) {
         return None;
+    } else if owner.index == stored!(fault) && !on!(waits_only) {
+        let growth = growth::of_fault(thread, mapping);
+        if growth != 0 {
+            charge_with(&owner, (0, growth), Marks(0), Lane::DIRTY);
+        }
     }
     owner.bind(mapping);
     owner.index = stored!(writeback);
