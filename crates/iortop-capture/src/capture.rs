@@ -87,6 +87,7 @@ impl Capture {
             path: scope.path,
             cgroups: scope.cgroups,
             all: scope.all,
+            picks_callers: options.scope.picks_callers(),
             lists_idle: scope.is_by_process,
             cmdline: !options.no_cmdline,
             stacks: options.stacks,

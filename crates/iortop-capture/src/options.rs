@@ -58,3 +58,11 @@ pub struct Options {
     /// Less than 16 MiB counts as that.
     pub memory: Bytes,
 }
+
+impl Scope {
+    /// Whether it asks something of a process that can change during its life.
+    pub(crate) fn picks_callers(&self) -> bool {
+        let Self { comm, user, cgroup, container, .. } = self;
+        comm.is_some() || user.is_some() || cgroup.is_some() || container.is_some()
+    }
+}

@@ -100,7 +100,7 @@ impl Ingest {
             unwinder: settings.stacks.then(|| Unwinder::new(settings.sizes.unwinder)),
             unwound: VecDeque::new(),
             interval: Interval::default(),
-            resources: ResourceSampler::new(),
+            resources: ResourceSampler::new(settings.path.as_ref()),
             since: settings.start,
             lag: LossCause::Flood,
             was_cut_short: false,
@@ -219,6 +219,12 @@ impl Ingest {
         if samples.is_none() && settings.abilities.cpu {
             settings.add_note(NO_TASK_SAMPLES);
         }
+    }
+
+    /// Starts to read the free space, and the deleted files that the threads of `samples` hold.
+    fn sample_space(&mut self, samples: Option<&[abi::TaskSample]>, is_last: bool) {
+        let Names { processes, settings, .. } = &self.names;
+        self.resources.space.ask(processes.living(samples.unwrap_or_default(), settings), is_last);
     }
 
     /// Counts the calls with stacks that ended before `limit`.

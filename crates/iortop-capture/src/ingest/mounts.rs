@@ -165,9 +165,7 @@ impl Mounts {
         if !is_block_device {
             return Some(entry.source.as_os_str().into());
         }
-        // `/dev/mapper/root` is a link to `dm-0`.
-        let target = host::path(&entry.source).read_link();
-        target.as_ref().unwrap_or(&entry.source).file_name().map(Name::from)
+        host::device_name(&entry.source)
     }
 
     pub fn learn(&mut self, mount: &Sighted) -> Rc<Filesystem> {

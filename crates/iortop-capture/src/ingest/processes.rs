@@ -11,6 +11,7 @@ use iortop_profile::{Name, Nanos, Pid, Process, ProcessKey, Span, Timestamp};
 use super::decode::until_zero;
 use super::settings::Settings;
 use crate::machine::clock::Clock;
+use crate::machine::host;
 use crate::worker::FileJobs;
 
 /// For how many generations a process or thread is remembered after it was last seen.
@@ -86,8 +87,6 @@ pub(super) struct Processes {
 
 impl Processes {
     pub fn new(settings: &Settings) -> Self {
-        let own = std::fs::read_link("/proc/self");
-        let is_own_proc = own.is_ok_and(|own| own.as_os_str() == &*std::process::id().to_string());
         Self {
             states: HashMap::default(),
             threads: HashMap::default(),
@@ -100,7 +99,7 @@ impl Processes {
             sampled_at: None,
             knows_cpu: false,
             lists_idle: settings.lists_idle,
-            cmdline_jobs: (settings.cmdline && is_own_proc)
+            cmdline_jobs: (settings.cmdline && host::has_own_proc())
                 .then(|| FileJobs::reading("a command line")),
         }
     }
@@ -165,6 +164,17 @@ impl Processes {
             let mut info = state.info.borrow_mut();
             (info.started, info.exited) = (info.started.map(moved), info.exited.map(moved));
         }
+    }
+
+    /// Those of `samples` by pid, with their names. Where the scope asks more of a process than the task
+    /// iterator does, only a counted call shows that it is in it.
+    pub fn living(&self, samples: &[TaskSample], settings: &Settings) -> Vec<(Pid, Name)> {
+        let states = samples.iter().filter_map(|it| self.states.get(&key(it.pid, it.born)));
+        let states = states.filter(|state| !settings.picks_callers || state.has_called.get());
+        let mut all = Vec::from_iter(states.map(|it| (it.info().key.pid, it.info().comm.clone())));
+        all.sort_unstable_by_key(|(pid, _)| *pid);
+        all.dedup_by_key(|(pid, _)| *pid);
+        all
     }
 
     /// Whether a thread has exited whose last CPU time is still to come.

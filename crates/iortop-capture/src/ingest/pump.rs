@@ -70,7 +70,9 @@ pub(crate) struct Pump<S> {
 
 impl<S: FnMut(Event)> Pump<S> {
     pub fn new(mut probe: Probe, mut ingest: Ingest, sink: S) -> Self {
-        ingest.take_samples(probe.sample_tasks().as_deref(), ingest.since);
+        let samples = probe.sample_tasks();
+        ingest.take_samples(samples.as_deref(), ingest.since);
+        ingest.sample_space(samples.as_deref(), false);
         ingest.resources.sample_devices(&[], ingest.names.settings.clock.now());
         let lag_detector = LagDetector::new(Usage::now(), Instant::now(), POLL_INTERVAL);
         let mut pump = Self { probe, ingest, sink, second: 0, lost: [0; 3], lag_detector };
@@ -146,6 +148,9 @@ impl<S: FnMut(Event)> Pump<S> {
         self.ingest.resources.sample_devices(&device_uses, now);
         let samples = self.probe.sample_tasks();
         self.ingest.take_samples(samples.as_deref(), now);
+        if reason != SealReason::Full || now >= self.boundary() {
+            self.ingest.sample_space(samples.as_deref(), reason == SealReason::Last);
+        }
         read_notes(&mut self.probe.notes, &mut self.ingest);
         if reason == SealReason::Last {
             self.await_cpu();

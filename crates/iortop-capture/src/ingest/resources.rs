@@ -1,4 +1,4 @@
-//! What goes into a segment beside its calls: the load of devices, their users, and cgroups' limits.
+//! What goes into a segment beside its calls: the load of devices, their users, cgroups' limits, and space.
 
 use std::sync::Arc;
 
@@ -8,7 +8,10 @@ use iortop_profile::{Actor, Bytes, Name, Nanos, Pid, build};
 
 use super::decode::until_zero;
 use crate::machine::disks::{DeviceNumber, Disks};
+use crate::machine::host;
 use crate::machine::limits::LimitWatcher;
+use crate::machine::space::SpaceWatcher;
+use crate::scope::PathScope;
 
 /// Stands for the processes that iortop's PID namespace does not show.
 const OUTSIDE: &str = "[outside]";
@@ -16,6 +19,7 @@ const OUTSIDE: &str = "[outside]";
 pub(super) struct ResourceSampler {
     disks: Disks,
     limits: LimitWatcher,
+    pub space: SpaceWatcher,
     /// When the counters of the devices were last read.
     read_at: Option<u64>,
     /// What they have given for the next segment.
@@ -23,9 +27,19 @@ pub(super) struct ResourceSampler {
 }
 
 impl ResourceSampler {
-    pub fn new() -> Self {
+    pub fn new(path: Option<&PathScope>) -> Self {
         let limits = LimitWatcher::of_this_machine();
-        Self { disks: Disks::default(), limits, read_at: None, pending: Resources::default() }
+        // Nothing tells whether a name in `/proc` is that of a container's file.
+        let can_find_held = host::has_own_proc() && path.is_none_or(|it| it.container.is_none());
+        let directory = path.map(|path| path.real.clone()).unwrap_or_default();
+        let space = SpaceWatcher::new(can_find_held.then_some(directory));
+        Self {
+            disks: Disks::default(),
+            space,
+            limits,
+            read_at: None,
+            pending: Resources::default(),
+        }
     }
 
     /// Reads the counters at `now`. The first reading is only the baseline.
@@ -71,6 +85,6 @@ impl ResourceSampler {
         let pending = std::mem::take(&mut self.pending);
         let is_sampled = pending.elapsed > Nanos(0);
         let limits = if is_sampled { self.limits.sample(callers) } else { Vec::new() };
-        build!(Resources { limits, ..pending })
+        build!(Resources { limits, space: self.space.take(), ..pending })
     }
 }

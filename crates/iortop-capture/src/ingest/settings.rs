@@ -7,8 +7,8 @@ use iortop_profile::model::Source;
 use iortop_profile::{Nanos, SourceId};
 
 use crate::machine::clock::Clock;
-use crate::scope::{CgroupScope, PathScope};
 use crate::probe::{Gauges, Sizes};
+use crate::scope::{CgroupScope, PathScope};
 use crate::table::{Architecture, Kinds};
 
 /// What the optional parts of the kernel and the probe can tell.
@@ -46,6 +46,8 @@ pub(crate) struct Settings {
     pub all: bool,
     /// Whether to list processes that have made no counted call.
     pub lists_idle: bool,
+    /// Whether the scope has a name, a user or a cgroup, which are judged at each call.
+    pub picks_callers: bool,
     pub cmdline: bool,
     pub stacks: bool,
     /// Calls that took at least this long are yielded one by one.

@@ -56,6 +56,7 @@ impl Bench {
             path: None,
             cgroups: None,
             all: false,
+            picks_callers: false,
             lists_idle: true,
             cmdline: true,
             stacks: false,

@@ -14,7 +14,7 @@ pub(crate) struct DeviceNumber(pub u32);
 impl DeviceNumber {
     const MINOR_BITS: u32 = 20;
 
-    fn new(major: u32, minor: u32) -> Self {
+    pub fn new(major: u32, minor: u32) -> Self {
         Self(major << Self::MINOR_BITS | minor)
     }
 

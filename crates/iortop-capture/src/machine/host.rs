@@ -60,8 +60,7 @@ impl Standing {
 pub(crate) fn standing() -> Standing {
     static STANDING: LazyLock<Standing> = LazyLock::new(|| {
         // If `/proc` is that of another PID namespace, its process 1 is not the one that the probe finds.
-        let own_pid = PathBuf::from(std::process::id().to_string());
-        if !fs::read_link("/proc/self").is_ok_and(|pid| pid == own_pid) {
+        if !has_own_proc() {
             return Standing::OnHost;
         }
         let [own, init] =
@@ -86,6 +85,16 @@ pub(crate) fn other_root() -> Option<&'static Path> {
 pub(crate) fn path(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
     other_root().map_or(path.into(), |root| root.join(path.strip_prefix("/").unwrap_or(path)))
+}
+
+/// The kernel's name for a block device in the host's `/dev`, where `/dev/mapper/root` is a link to `dm-0`.
+pub(crate) fn device_name(device: &Path) -> Option<Name> {
+    path(device).read_link().as_deref().unwrap_or(device).file_name().map(Name::from)
+}
+
+/// Whether `/proc` is that of iortop's PID namespace, and so has the pids that the probe gives.
+pub(crate) fn has_own_proc() -> bool {
+    fs::read_link("/proc/self").is_ok_and(|pid| pid.as_os_str() == &*std::process::id().to_string())
 }
 
 /// Gives the calling job of [`FileJobs`] the host's root. Where it cannot, the job keeps iortop's.

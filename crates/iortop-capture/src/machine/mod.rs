@@ -10,5 +10,6 @@ pub(crate) mod mount_table;
 pub(crate) mod mountinfo;
 pub(crate) mod preflight;
 pub(crate) mod priority;
+pub(crate) mod space;
 pub(crate) mod untrusted;
 pub(crate) mod users;

@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 
 use iortop_profile::findings::{Diagnosis, Finding};
-use iortop_profile::model::{Field, InFlight, Metric, Profile, Totals};
-use iortop_profile::query::{Column, DeviceRow, Filter, Group, Overview, ProcessRow, Query};
-use iortop_profile::{Cancel, Direction, build};
+use iortop_profile::model::{Field, HeldFile, InFlight, Metric, Profile, Totals};
+use iortop_profile::query::{
+    Column, DeviceRow, Filter, Group, MountRow, Overview, ProcessRow, Query,
+};
+use iortop_profile::{Cancel, Direction, Name, build};
 
 use iortop_profile::Cancelled;
 
@@ -46,6 +48,9 @@ pub struct Report {
     pub(super) processes: Top<ProcessRow>,
     pub(super) tables: Vec<Section>,
     pub(super) devices: Top<DeviceRow>,
+    pub(super) mounts: Top<MountRow>,
+    /// The deleted files that are still open, with their hosts; `None` if nobody has looked.
+    pub(super) held: Option<Top<(Option<Name>, HeldFile)>>,
     pub(super) diagnosis: Diagnosis,
 }
 
@@ -163,7 +168,10 @@ impl Report {
         tables.push(section(Topic::Misses, &failures(Field::Name), Column::Misses)?);
 
         let notes = warnings.iter().chain(&overview.notes).cloned();
+        let space = profile.space(query, cancel)?;
         Ok(Self {
+            mounts: Top::cut(space.mounts, top),
+            held: space.held.map(|held| Top::cut(held, top)),
             notes: notes.chain(overview.detail.caveat().map(String::from)).collect(),
             totals: profile.totals(query, cancel)?,
             in_flight: Top::cut(profile.calls(query, cancel)?.in_flight, top),

@@ -9,6 +9,7 @@ use iortop_profile::{Detail, Name};
 use serde::{Serialize, Serializer};
 
 use super::gather::{Report, Section};
+use super::space::{HeldObject, MountObject};
 use crate::json::{self, Figures, FindingObject, GroupKey, text};
 
 #[derive(Serialize)]
@@ -30,6 +31,8 @@ struct Document<'a> {
     lost_detail: std::collections::BTreeMap<String, f64>,
     verdict: Option<&'a str>,
     devices: Vec<DeviceObject<'a>>,
+    mounts: Vec<MountObject>,
+    held_files: Option<Vec<HeldObject>>,
 }
 
 impl Report {
@@ -54,6 +57,8 @@ impl Report {
             findings: json::findings(self.findings()),
             verdict: self.diagnosis.verdict.as_ref().map(|verdict| &*verdict.sentence),
             devices: self.devices.rows.iter().map(DeviceObject::of).collect(),
+            mounts: self.mounts.rows.iter().map(MountObject::of).collect(),
+            held_files: self.held.as_ref().map(|it| it.rows.iter().map(HeldObject::of).collect()),
             in_flight: self.in_flight.rows.iter().map(InFlightObject::of).collect(),
             processes: self.processes.rows.iter().map(ProcessObject::of).collect(),
             tables: Tables(&self.tables),

@@ -2,6 +2,7 @@
 
 mod gather;
 mod json;
+mod space;
 mod tables;
 mod text;
 mod touched;

@@ -88,7 +88,9 @@ impl HeldObject {
             host: text(host.as_ref()),
             space_bytes: file.space.0,
             growth_bytes: file.growth.0,
-            holders: holders.map(|(pid, comm)| HolderObject { pid: pid.0, comm: comm.to_string() }).collect(),
+            holders: holders
+                .map(|(pid, comm)| HolderObject { pid: pid.0, comm: comm.to_string() })
+                .collect(),
         }
     }
 }

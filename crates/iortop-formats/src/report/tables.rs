@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use iortop_profile::Value;
 use iortop_profile::model::{Field, InFlight, Metric, Totals};
 use iortop_profile::query::Column;
-use iortop_profile::query::{DeviceRow, Group, ProcessRow};
+use iortop_profile::query::{DeviceRow, Group, MountRow, ProcessRow};
 use iortop_profile::words::{Percent, grouped, known};
 
 use super::gather::{Report, Section, Top, Topic};
+use super::space;
 use crate::text::{Grid, Ink, Tone, innermost};
 
 /// The columns of figures of one table.
@@ -67,6 +68,13 @@ pub fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
     }
     if report.devices.rows.iter().any(|row| row.counters.is_some()) {
         table(title("devices", &report.devices), devices(report))?;
+    }
+    let has_changed = |row: &MountRow| row.growth.unwrap_or(row.space.growth).0 != 0;
+    if report.mounts.rows.iter().any(|row| has_changed(row) || report.metric == Metric::Growth) {
+        table(title("mounts", &report.mounts), space::mounts(&report.mounts.rows))?;
+    }
+    if let Some(held) = report.held.as_ref().filter(|held| held.of > 0) {
+        table(title("deleted files that are still open", held), space::held(&held.rows))?;
     }
     Ok(())
 }

@@ -109,7 +109,7 @@ fn head(Report { overview, filter, .. }: &Report) -> [Line; 4] {
     ]
 }
 
-fn totals(Report { overview, totals, diagnosis, .. }: &Report) -> [Line; 6] {
+fn totals(Report { overview, totals, diagnosis, .. }: &Report) -> [Line; 7] {
     let figure = |metric: Metric| totals.get(metric).map(|value| metric.unit().format(value));
     let with_rate = |metric: Metric, text: String| match (totals.get(metric), overview.elapsed) {
         (Some(value @ 1..), Some(elapsed)) => {
@@ -162,6 +162,7 @@ fn totals(Report { overview, totals, diagnosis, .. }: &Report) -> [Line; 6] {
             ],
         ),
         ("Written", vec![bytes(Metric::Write), disk(Metric::DiskWrite, "to")]),
+        ("Growth", vec![totals.figures.growth.filter(|it| it.0 != 0).map(|it| it.to_string())]),
         (
             "Findings",
             diagnosis

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use iortop_profile::model::{BlockerId, Cause};
 use iortop_profile::{
-    ActorId, Bytes, Detail, Errno, FileKind, Histogram, MountId, Name, Nanos, Op, OpenFlags,
-    Origin, PathId, Pid, ProcessKey, SourceId, StackId, SyscallId, Timestamp,
+    ActorId, Bytes, Detail, Errno, FileKind, Growth, Histogram, MountId, Name, Nanos, Op,
+    OpenFlags, Origin, PathId, Pid, ProcessKey, SourceId, StackId, SyscallId, Timestamp,
 };
 use serde::{Deserialize, Serialize};
 
@@ -147,7 +147,7 @@ macro_rules! choices {
 }
 
 plain!(bool, u16, u32, u64, i32, i64, String);
-newtypes!(Nanos, Bytes, Timestamp, Pid);
+newtypes!(Nanos, Bytes, Growth, Timestamp, Pid);
 newtypes!(PathId, StackId, SyscallId, MountId, ActorId, BlockerId);
 
 choices! {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use iortop_profile::compact::BoundedBuilder;
 use iortop_profile::model::{
-    Blocker, BlockerId, Call, Device, DeviceUser, InFlight, KeptCalls, Limits, Losses, Mount,
-    Resources, Row, Segment, Source,
+    Blocker, BlockerId, Call, Device, DeviceUser, HeldFile, InFlight, KeptCalls, Limits, Losses,
+    Mount, MountSpace, Resources, Row, Segment, Source, Space,
 };
 use iortop_profile::{
     Actor, ActorId, Detail, MountId, Name, PathId, Process, Span, StackId, SyscallId,
@@ -173,6 +173,19 @@ impl Loader {
     pub fn limits(&mut self, limits: &mut Limits) -> Result {
         let has_room = self.has_room(self.resources.limits.len(), Resources::LIMIT);
         self.resources.limits.extend(has_room.then(|| limits.clone()));
+        Ok(())
+    }
+
+    pub fn mount_space(&mut self, mount: &mut MountSpace) -> Result {
+        let has_room = self.has_room(self.resources.space.mounts.len(), Space::LIMIT);
+        self.resources.space.mounts.extend(has_room.then(|| mount.clone()));
+        Ok(())
+    }
+
+    pub fn held_file(&mut self, file: &mut HeldFile) -> Result {
+        file.holders.truncate(Space::HOLDERS);
+        let has_room = self.has_room(self.resources.space.held.len(), Space::LIMIT);
+        self.resources.space.held.extend(has_room.then(|| file.clone()));
         Ok(())
     }
 

@@ -8,8 +8,8 @@ use std::mem::take;
 use std::sync::Arc;
 
 use iortop_profile::model::{
-    Blocker, Call, Device, DeviceUser, Field, Figures, InFlight, Limits, Losses, Metric, Missing,
-    Mount, Row, Segment, Source,
+    Blocker, Call, Device, DeviceUser, Field, Figures, HeldFile, InFlight, Limits, Losses, Metric,
+    Missing, Mount, MountSpace, Row, Segment, Source,
 };
 use iortop_profile::{Actor, Histogram, Name, Nanos, Process};
 
@@ -73,6 +73,12 @@ pub(super) const SEGMENT: &[Table<Segment>] = tables! { segment:
     "devices": segment.resources().devices.iter().cloned() => Loader::device,
     "device-users": segment.resources().users.iter().cloned() => Loader::device_user,
     "limits": segment.resources().limits.iter().cloned() => Loader::limits,
+    "space": segment.resources().space.mounts.iter().cloned() => Loader::mount_space,
+    "held-age": segment.resources().space.held_age => |loader, it| {
+        loader.resources.space.held_age = Some(*it);
+        Ok(())
+    },
+    "held": segment.resources().space.held.iter().cloned() => Loader::held_file,
 };
 
 fn head(segment: &Segment) -> Head {
@@ -246,6 +252,28 @@ impl Item for Limits {
         each.column("refaulted", &mut self.refaulted);
         each.column("throttled", &mut self.throttled);
         each.column("members", &mut self.members);
+    }
+}
+
+impl Item for MountSpace {
+    fn columns(&mut self, each: &mut impl Columns) {
+        each.column("point", &mut self.point);
+        each.column("device", &mut self.device);
+        each.column("size", &mut self.size);
+        each.column("free", &mut self.free);
+        each.column("growth", &mut self.growth);
+        each.column("time", &mut self.time);
+    }
+}
+
+impl Item for HeldFile {
+    fn columns(&mut self, each: &mut impl Columns) {
+        each.column("path", &mut self.path);
+        each.column("inode", &mut self.inode);
+        each.column("mount", &mut self.mount);
+        each.column("space", &mut self.space);
+        each.column("growth", &mut self.growth);
+        each.column("holders", &mut self.holders);
     }
 }
 
@@ -423,6 +451,8 @@ mod tests {
         assert_eq!(unstored::<Device, Device>(), none);
         assert_eq!(unstored::<DeviceUser, DeviceUser>(), none);
         assert_eq!(unstored::<Limits, Limits>(), none);
+        assert_eq!(unstored::<MountSpace, MountSpace>(), none);
+        assert_eq!(unstored::<HeldFile, HeldFile>(), none);
         // These are stored under other names.
         assert_eq!(unstored::<Process, Process>(), ["key"]);
         assert_eq!(unstored::<Call, Call>(), ["actor", "blocker"]);

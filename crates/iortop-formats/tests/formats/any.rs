@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use iortop_profile::model::{
-    Blocker, Builder, Call, Cause, Device, DeviceUser, Field, Figures, InFlight, KeptCalls, Limits,
-    Metric, Mount, Profile, Resources, RowKey, Sample, Source,
+    Blocker, Builder, Call, Cause, Device, DeviceUser, Field, Figures, HeldFile, InFlight,
+    KeptCalls, Limits, Metric, Mount, MountSpace, Profile, Resources, RowKey, Sample, Source,
+    Space,
 };
 use iortop_profile::{
-    Actor, Bytes, Detail, Errno, FileKind, Histogram, Name, Nanos, Op, OpenFlags, Origin, Pid,
-    Process, ProcessKey, SourceId, Span, StackId, Timestamp, build,
+    Actor, Bytes, Detail, Errno, FileKind, Growth, Histogram, Name, Nanos, Op, OpenFlags, Origin,
+    Pid, Process, ProcessKey, SourceId, Span, StackId, Timestamp, build,
 };
 use proptest::collection::vec;
 use proptest::option::of;
@@ -103,11 +104,26 @@ fn resources() -> BoxedStrategy<Resources> {
                 throttled: Nanos(throttled)
             })
         });
-    (number(), vec(device, 0..3), vec(user, 0..3), vec(limits, 0..2))
-        .prop_map(|(elapsed, devices, users, limits)| {
-            build!(Resources { elapsed: Nanos(elapsed), devices, users, limits })
+    (number(), vec(device, 0..3), vec(user, 0..3), vec(limits, 0..2), space())
+        .prop_map(|(elapsed, devices, users, limits, space)| {
+            build!(Resources { elapsed: Nanos(elapsed), devices, users, limits, space })
         })
         .boxed()
+}
+
+fn space() -> impl Strategy<Value = Space> {
+    let parts = || (name(), name(), prop::array::uniform3(number()), any::<i64>().prop_map(Growth));
+    let mount = parts().prop_map(|(point, device, [size, free, time], growth)| {
+        let (size, free, time) = (Bytes(size), Bytes(free), Nanos(time));
+        build!(MountSpace { point, device, size, free, growth, time })
+    });
+    let holders = vec((any::<u32>().prop_map(Pid), name()), 0..2);
+    let file =
+        (parts(), holders).prop_map(|((path, mount, [inode, space, _], growth), holders)| {
+            build!(HeldFile { path, inode, mount, space: Bytes(space), growth, holders })
+        });
+    (vec(mount, 0..2), vec(file, 0..2), nanos())
+        .prop_map(|(mounts, held, held_age)| build!(Space { mounts, held, held_age }))
 }
 
 prop_compose! {
@@ -162,7 +178,7 @@ prop_compose! {
         (count, sequential, size) in (number(), number(), number()),
         (time, max, gap, blocked) in (nanos(), nanos(), nanos(), nanos()),
         (read, write, disk_read, disk_write) in (bytes(), bytes(), bytes(), bytes()),
-        growth in proptest::option::of(number().prop_map(|it| iortop_profile::Growth(it.cast_signed()))),
+        growth in proptest::option::of(number().prop_map(|it| Growth(it.cast_signed()))),
         latencies in histogram(), gaps in histogram(),
     ) -> Figures {
         let file_size = Bytes(size);

@@ -141,7 +141,8 @@ impl Window<'_> {
         let (whole, mut so_far, mut ends) = (u128::from(length(self.segments).0), 0, [0; 2]);
         for own in self.segments.iter().map(|it| u128::from(it.span().length().0)) {
             let middle = 3 * (so_far + own / 2);
-            ends = [ends[0] + usize::from(middle < whole), ends[1] + usize::from(middle < 2 * whole)];
+            ends =
+                [ends[0] + usize::from(middle < whole), ends[1] + usize::from(middle < 2 * whole)];
             so_far += own;
         }
         [&self.segments[..ends[0]], &self.segments[ends[0]..ends[1]], &self.segments[ends[1]..]]
@@ -149,7 +150,12 @@ impl Window<'_> {
 
     /// Whether it looks like work that ends by itself. A build or an unpacking goes from file to file, and
     /// a copy reads what it writes.
-    fn is_burst(&self, thirds: &[Vec<Grower>], seen: Bytes, cancel: &Cancel) -> Result<bool, Cancelled> {
+    fn is_burst(
+        &self,
+        thirds: &[Vec<Grower>],
+        seen: Bytes,
+        cancel: &Cancel,
+    ) -> Result<bool, Cancelled> {
         let mut files = Map::<&Name, [Growth; 3]>::default();
         for (third, growers) in thirds.iter().enumerate() {
             for Grower { path, growth, .. } in growers {
@@ -163,7 +169,8 @@ impl Window<'_> {
         let copies = |Figures { read, growth, .. }: &Figures| {
             growth.unwrap_or_default().gain().min(read.unwrap_or_default()).0
         };
-        let copied = programs.iter().map(|it| copies(&it.totals.figures)).fold(0, u64::saturating_add);
+        let copied =
+            programs.iter().map(|it| copies(&it.totals.figures)).fold(0, u64::saturating_add);
         Ok(copied >= seen.0 / 2 || steady.0 < seen.0 / 2 && seen < VAST)
     }
 
@@ -198,11 +205,13 @@ impl Window<'_> {
         filter: &Filter,
         cancel: &Cancel,
     ) -> Result<Vec<Grower>, Cancelled> {
-        let mut groups = self.groups(segments, &[Field::Path, Field::Comm, Field::Pid], filter, cancel)?;
+        let mut groups =
+            self.groups(segments, &[Field::Path, Field::Comm, Field::Pid], filter, cancel)?;
         groups.sort_by_key(|group| Reverse(group.totals.net(Metric::Growth)));
         let (mut growers, mut places) = (Vec::<Grower>::new(), Map::default());
         for group in groups {
-            let (growth, new) = (group.totals.figures.growth.unwrap_or_default(), Grower::of(&group));
+            let (growth, new) =
+                (group.totals.figures.growth.unwrap_or_default(), Grower::of(&group));
             let at = *places.entry(new.path.clone()).or_insert(growers.len());
             match growers.get_mut(at) {
                 Some(known) => known.growth = known.growth + growth,
@@ -232,9 +241,11 @@ impl Window<'_> {
             format!("{comm} adds {rate}/s to {path}{}", if *is_held { " (deleted)" } else { "" })
         });
         let others = growers.len().saturating_sub(3) as u64;
-        let others = (others > 0).then(|| format!("and the rest goes to {}", counted(others, "other file")));
+        let others =
+            (others > 0).then(|| format!("and the rest goes to {}", counted(others, "other file")));
         let what = Vec::from_iter(named.chain(others)).join(", ");
-        let mut finding = self.finding(&what, if listed[0].is_held { ADVICE_IF_HELD } else { ADVICE });
+        let mut finding =
+            self.finding(&what, if listed[0].is_held { ADVICE_IF_HELD } else { ADVICE });
         (finding.path, finding.comm) = (listed[0].path.clone(), listed[0].comm.clone());
         finding.paths = listed.iter().map(|grower| grower.path.clone()).collect();
         finding.filter = Filter::term_for_paths(&finding.paths);
@@ -269,7 +280,9 @@ impl Window<'_> {
             id: FindingId::Filling,
             path: point.clone(),
             comm: "[unknown]".into(),
-            message: format!("{point} will be full in {left}, with {free} free and {rate}/s taken: {what}"),
+            message: format!(
+                "{point} will be full in {left}, with {free} free and {rate}/s taken: {what}"
+            ),
             advice: advice.into(),
             cost: None,
             calls: 0,
@@ -290,6 +303,12 @@ impl Grower {
             _ => "[unknown]".into(),
         };
         let pid = if let Value::Number(pid) = group.key[2] { Some(Pid(pid as u32)) } else { None };
-        Self { path: text(0), comm: text(1), pids: Vec::from_iter(pid), growth: Growth(0), is_held: false }
+        Self {
+            path: text(0),
+            comm: text(1),
+            pids: Vec::from_iter(pid),
+            growth: Growth(0),
+            is_held: false,
+        }
     }
 }

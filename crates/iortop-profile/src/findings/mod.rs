@@ -5,6 +5,7 @@
 
 mod activity;
 mod culprit;
+mod filling;
 mod rule;
 mod rules;
 mod suspicion;
@@ -42,7 +43,7 @@ pub struct Finding {
     pub cost: Option<Nanos>,
     /// How many calls are behind it, unless it is `uncounted`.
     pub calls: u64,
-    /// Only the waits were recorded, so `calls` is the number of those.
+    /// Only the waits were recorded, so `calls` is the number of those; or it is about a mount, and has none.
     pub uncounted: bool,
     /// The costliest paths, `path` first; at most [`Finding::LISTED`].
     pub paths: Vec<Name>,
@@ -60,7 +61,7 @@ pub struct Finding {
 pub struct Diagnosis {
     /// `None` where nothing is known of time, as in an import.
     pub verdict: Option<Verdict>,
-    /// The costliest first.
+    /// Mounts that are filling first, and then the costliest.
     pub findings: Vec<Finding>,
 }
 
@@ -159,6 +160,7 @@ impl Profile {
         }
         let mut findings: Vec<_> = merged.iter().map(|(id, it)| Finding::new(*id, it)).collect();
         findings.sort_by(|a, b| (b.cost, a.id, &a.comm).cmp(&(a.cost, b.id, &b.comm)));
+        findings.splice(..0, filling::findings(self, query, cancel)?);
         let elapsed = self.overview(query.span).elapsed.unwrap_or_default();
         Ok(Diagnosis { verdict: jury.verdict(&findings, elapsed), findings })
     }

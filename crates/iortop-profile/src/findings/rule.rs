@@ -19,6 +19,16 @@ pub(super) struct Rule {
     pub calls: fn(&Evidence) -> String,
 }
 
+impl Rule {
+    /// For a finding that judges something other than a process, and has words of its own.
+    pub const OF_NO_PROCESS: Self = Self {
+        judge: |_, _| Ok(Vec::new()),
+        message: |_| String::new(),
+        advice: |_| "",
+        calls: |_| String::new(),
+    };
+}
+
 /// One process, and what the rules so far have blamed it for.
 pub(super) struct Judge<'p, 's> {
     pub process: &'p ProcessActivity<'s>,

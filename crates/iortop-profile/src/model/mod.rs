@@ -18,6 +18,7 @@ mod resources;
 pub(crate) mod row;
 pub(crate) mod segment;
 pub(crate) mod source;
+mod space;
 mod totals;
 
 pub use self::builder::Builder;
@@ -32,5 +33,6 @@ pub use self::resources::{Device, DeviceUser, Limits, Resources};
 pub use self::row::{BlockerId, Mount, Row, RowKey};
 pub use self::segment::Segment;
 pub use self::source::Source;
+pub use self::space::{HeldFile, MountSpace, Space};
 pub use self::totals::Totals;
 pub use crate::basics::meaning::Meaning;

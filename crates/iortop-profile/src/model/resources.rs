@@ -1,9 +1,10 @@
 //! What a segment knows of its machine, beyond the calls: how busy its block devices were, who used
-//! them, and which limits the cgroups of the callers had.
+//! them, which limits the cgroups of the callers had, and how much space was left.
 
 use std::cmp::Reverse;
 use std::hash::Hash;
 
+use super::Space;
 use crate::store::{Map, heap};
 use crate::{Bytes, Name, Nanos, Pid, ProcessKey};
 
@@ -76,7 +77,7 @@ pub struct Limits {
     pub throttled: Nanos,
 }
 
-/// All three, for one machine.
+/// All of that, for one machine.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resources {
@@ -88,6 +89,8 @@ pub struct Resources {
     pub users: Vec<DeviceUser>,
     /// Of the cgroups of the callers, and of those above them.
     pub limits: Vec<Limits>,
+    /// The free space, and the deleted files that are still open.
+    pub space: Space,
 }
 
 impl DeviceUser {
@@ -186,6 +189,7 @@ impl Resources {
             sum.devices.extend_from_slice(&part.devices);
             sum.users.extend_from_slice(&part.users);
             sum.limits.extend_from_slice(&part.limits);
+            sum.space.extend(&part.space);
             if at % 256 == 255 {
                 sum.merge_equals();
                 sum.keep_users(16 * Self::LIMIT);
@@ -223,6 +227,7 @@ impl Resources {
         self.devices.shrink_to_fit();
         self.users.shrink_to_fit();
         self.limits.shrink_to_fit();
+        self.space.trim();
     }
 
     /// The limits that hold for `process`, which is in `cgroup`, the nearest first.
@@ -275,6 +280,7 @@ impl Resources {
         let limits = self.limits.iter().flat_map(|it| [&it.cgroup, &it.io]);
         let names: usize = devices.chain(users).chain(limits).map(Name::memory).sum();
         let members: usize = self.limits.iter().map(|it| heap(&it.members)).sum();
-        names + members + heap(&self.devices) + heap(&self.users) + heap(&self.limits)
+        let lists = heap(&self.devices) + heap(&self.users) + heap(&self.limits);
+        names + members + lists + self.space.memory()
     }
 }

@@ -71,6 +71,14 @@ impl Source {
         self.origin == Origin::Capture && !self.records_metric(Metric::Count)
     }
 
+    /// Whether a mount's change in space is its business, even if none of its rows explains it: its scope
+    /// leaves nobody out, or it has only the waits and so cannot tell.
+    pub(crate) fn sees_mounts(&self) -> bool {
+        let is_switch =
+            |word: &[u8]| matches!(word, b"" | b"--all" | b"--stacks" | b"--no-cmdline");
+        self.is_waits_only() || self.scope.split(|&byte| byte == b' ').all(is_switch)
+    }
+
     pub(crate) fn metrics(&self) -> MetricSet {
         self.lacks_metrics.iter().copied().fold(MetricSet::ALL, MetricSet::without)
     }

@@ -35,7 +35,7 @@ pub struct HeldFile {
     pub mount: Name,
     /// What it takes.
     pub space: Bytes,
-    /// By how much that rose since it was first seen deleted.
+    /// By how much that rose while it was seen deleted.
     pub growth: Growth,
     /// The first few processes that have it open, with their names.
     pub holders: Vec<(Pid, Name)>,
@@ -62,6 +62,10 @@ impl MountSpace {
         }
     }
 
+    pub(crate) fn followed_by(self, later: &Self) -> Self {
+        Self { growth: self.growth + later.growth, time: self.time + later.time, ..later.clone() }
+    }
+
     /// When it will be full if it goes on as it has; `None` if it is not filling.
     pub fn time_left(&self) -> Option<Nanos> {
         let gain = Some(self.growth.gain().0).filter(|&gain| gain > 0 && self.time.0 > 0)?;
@@ -85,22 +89,20 @@ impl Space {
     pub const HOLDERS: usize = 4;
 
     /// Goes on with a later stretch of time.
-    pub(crate) fn extend(&mut self, later: &Self) {
+    pub fn extend(&mut self, later: &Self) {
         for mount in &later.mounts {
             match self.mounts.iter_mut().find(|it| it.point == mount.point) {
-                Some(sum) => {
-                    let (growth, time) = (sum.growth + mount.growth, sum.time + mount.time);
-                    *sum = MountSpace { growth, time, ..mount.clone() };
-                }
+                Some(sum) => *sum = std::mem::take(sum).followed_by(mount),
                 None => self.mounts.push(mount.clone()),
             }
         }
-        if self.mounts.len() > 4 * Self::LIMIT {
-            self.keep_mounts(2 * Self::LIMIT);
+        if self.mounts.len() > 16 * Self::LIMIT {
+            self.keep_mounts(8 * Self::LIMIT);
         }
         if later.held_age.is_some() {
             let go_on = |file: &HeldFile| {
-                let earlier = self.held.iter().find(|it| (it.inode, &it.path) == (file.inode, &file.path));
+                let earlier =
+                    self.held.iter().find(|it| (it.inode, &it.path) == (file.inode, &file.path));
                 let growth = file.growth + earlier.map(|it| it.growth).unwrap_or_default();
                 HeldFile { growth, ..file.clone() }
             };

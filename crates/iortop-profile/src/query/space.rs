@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Filter, Query};
 use crate::model::{Call, Field, HeldFile, Mount, MountSpace, Profile, Source, Space};
 use crate::words::{Percent, known};
-use crate::{Actor, Bytes, Cancel, Cancelled, Growth, Name, Nanos, ProcessKey, Span, Value};
+use crate::{Actor, Cancel, Cancelled, Growth, Name, Nanos, ProcessKey, Span, Value};
 
 /// One filesystem of one machine.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,13 +48,6 @@ impl MountRow {
             size.to_string(),
             known(self.space.time_left().filter(|left| *left < Self::HORIZON)),
         ]
-    }
-}
-
-impl SpaceUse {
-    /// The space of all the held files.
-    pub fn held_bytes(&self) -> Bytes {
-        self.held.iter().flatten().fold(Bytes(0), |sum, (_, file)| sum + file.space)
     }
 }
 
@@ -100,9 +93,11 @@ impl Profile {
                     space.is_at(text(&key[1]).as_ref(), &text(&key[2]).unwrap_or_default())
                 };
                 let mut called = own.iter().filter(|it| is_on_it(&it.key)).peekable();
-                let is_news = query.filter.is_empty() && source.sees_mounts() && space.growth.0 != 0;
+                let is_news =
+                    query.filter.is_empty() && source.sees_mounts() && space.growth.0 != 0;
                 if called.peek().is_some() || is_news {
-                    let growth = called.filter_map(|it| it.totals.figures.growth).reduce(|a, b| a + b);
+                    let growth =
+                        called.filter_map(|it| it.totals.figures.growth).reduce(|a, b| a + b);
                     all.mounts.push(MountRow { host: source.host.clone(), space, growth });
                 }
             }

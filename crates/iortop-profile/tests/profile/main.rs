@@ -4,6 +4,7 @@ mod compaction;
 mod compat;
 mod diff;
 mod doubt;
+mod filling;
 mod filter;
 mod findings;
 mod growth;

@@ -1,4 +1,5 @@
-//! Devices: how busy each is, as `iostat` shows it, and who uses it, in the scope or not.
+//! Devices: how busy each is, as `iostat` shows it, and who uses it, in the scope or not. Below them,
+//! how full the mounts are.
 //!
 //! ```text
 //!  DEVICE          UTIL  QUEUE  AWAIT   IOPS READ/s WRITE/s NO-FILE  WHY
@@ -33,7 +34,11 @@ impl View for Devices {
 
     fn build(&self, context: &Context, _: &mut Cache) -> Cancellable<Arc<dyn Body>> {
         let devices = context.profile.devices(&context.query(&[]), context.cancel)?;
-        Ok(Arc::new(list(context, &devices[..devices.len().min(context.top)])))
+        let mut sheet = list(context, &devices[..devices.len().min(context.top)]);
+        let space = context.profile.space(&context.query(&[]), context.cancel)?;
+        sheet.mounts(context, &space);
+        sheet.held_files(context, &space, context.top);
+        Ok(Arc::new(sheet))
     }
 
     fn hints(&self) -> Vec<Hint> {
@@ -50,6 +55,7 @@ impl View for Devices {
             ("UTIL", "share of the time that a device had a request; an SSD can take more at 100%"),
             ("QUEUE", "how many it had on average; AWAIT is how long one took"),
             ("NO-FILE", "share of its bytes that were metadata, the journal or swap"),
+            ("IN-ALL", "a mount's growth by anyone; GROWTH is that by the calls in the scope"),
         ]
     }
 

@@ -6,6 +6,7 @@ mod outline;
 mod process_list;
 mod row;
 mod sheet;
+mod space;
 mod table;
 mod table_view;
 

@@ -15,7 +15,7 @@ use iortop_profile::{Name, Value};
 use super::{Line, Sheet, group_topic};
 use crate::data::Context;
 use crate::draw::{BOLD, PLAIN, text};
-use crate::view::Destination;
+use crate::view::{Body, Destination};
 
 const CELLS: usize = 8;
 
@@ -46,7 +46,11 @@ impl Sheet {
             let id = [row.space.point.clone()].into_iter().chain(row.host.clone());
             let name = on_host(&row.space.point, row.host.as_ref(), context);
             let words = vec![(line(&name, room, &row.cells()), PLAIN)];
-            self.link(Line::Text(words), id.map(Value::Text).collect(), Destination::Details(topic));
+            self.link(
+                Line::Text(words),
+                id.map(Value::Text).collect(),
+                Destination::Details(topic),
+            );
         }
     }
 
@@ -54,14 +58,18 @@ impl Sheet {
         let room = context.width().saturating_sub(2 * CELLS + 24).clamp(19, 64);
         for (index, (host, file)) in space.held.iter().flatten().take(most).enumerate() {
             if index == 0 {
-                self.begin_table(line("DELETED, STILL OPEN", room, &["SPACE", "GROWTH"]) + "  HELD BY");
+                self.begin_table(
+                    line("DELETED, STILL OPEN", room, &["SPACE", "GROWTH"]) + "  HELD BY",
+                );
             }
             let (name, figures) = (
                 on_host(&file.path, host.as_ref(), context),
                 [file.space.to_string(), file.growth.to_string()],
             );
-            let holders = file.holders.iter().map(|(pid, comm)| format!("{} {pid}", text::show(comm)));
-            let words = format!("{}  {}", line(&name, room, &figures), Vec::from_iter(holders).join(", "));
+            let holders =
+                file.holders.iter().map(|(pid, comm)| format!("{} {pid}", text::show(comm)));
+            let words =
+                format!("{}  {}", line(&name, room, &figures), Vec::from_iter(holders).join(", "));
             self.push(Line::Text(vec![(words, PLAIN)]));
         }
     }

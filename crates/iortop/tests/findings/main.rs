@@ -4,6 +4,7 @@ mod healthy;
 mod incidents;
 mod postgres;
 mod raised;
+mod space;
 mod sqlite;
 #[path = "../support/mod.rs"]
 mod support;

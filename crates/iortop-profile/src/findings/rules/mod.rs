@@ -43,6 +43,7 @@ named! {
         LockWait = "lock-wait" => (0, lock_wait::RULE),
         DirtyThrottled = "dirty-throttled" => (0, dirty_throttled::RULE),
         MemoryPressure = "memory-pressure" => (0, memory_pressure::RULE),
+        Filling = "filling" => (0, Rule::OF_NO_PROCESS),
     }
 }
 
@@ -63,7 +64,7 @@ impl FindingId {
 
     /// Whether it can be told from a process's sleeps, without its counts of calls and bytes.
     pub(crate) fn needs_only_waits(self) -> bool {
-        self.names_a_culprit() || self == Self::CacheMiss
+        self.names_a_culprit() || matches!(self, Self::CacheMiss | Self::Filling)
     }
 
     /// Whether the process is the victim of something outside it.

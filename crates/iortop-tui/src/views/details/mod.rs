@@ -173,7 +173,12 @@ fn page(context: &Context, cache: &mut Cache, topic: &Topic) -> Cancellable<Shee
     if !varies(&Field::Pid) {
         overview::process(&mut sheet, context, &list);
     }
-    overview::figures(&mut sheet, context, &all, &cache.intervals(context, &context.filter, None)?);
+    let intervals = cache.intervals(context, &context.filter, None)?;
+    overview::figures(&mut sheet, context, &all, &intervals);
+    let space = context.profile.space(&context.query(&[]), context.cancel)?;
+    let size = overview::latest_size(context, &intervals).filter(|_| !varies(&Field::Path));
+    overview::space(&mut sheet, context, &all, size, &space);
+    sheet.held_files(context, &space, 3);
 
     let sort = Sort::by(if all.get(Metric::Time).is_some() { Column::TIME } else { Column::CALLS });
     let mut sections = Vec::from_iter(varies(&Field::Pid).then(|| callers(context, &list, sort)));

@@ -1,9 +1,9 @@
 //! The lines at the top of the details.
 
 use iortop_profile::model::{Call, Field, Totals};
-use iortop_profile::query::IntervalTotals;
+use iortop_profile::query::{IntervalTotals, SpaceUse};
 use iortop_profile::words::{self, Percent};
-use iortop_profile::{Histogram, Nanos, Timestamp, Value};
+use iortop_profile::{Bytes, Histogram, Nanos, Timestamp, Value};
 
 use crate::column::Column;
 use crate::data::{Cancellable, Context, time_of_day};
@@ -150,6 +150,31 @@ pub fn figures(sheet: &mut Sheet, context: &Context, all: &Totals, intervals: &[
     let levels = [(Column::P50, "  p50 "), (Column::P99, "  p99 "), (Column::MAX, "  max ")];
     let levels = levels.into_iter().filter_map(|(column, name)| figure(column, name, ""));
     histogram(sheet, context, &all.figures.latencies, levels.collect());
+}
+
+/// The size that the file had when it was last seen in the window.
+pub fn latest_size(context: &Context, intervals: &[IntervalTotals]) -> Option<Bytes> {
+    let earlier =
+        intervals.iter().filter(|it| context.span.is_none_or(|span| it.0.start < span.end));
+    earlier.map(|(_, totals)| totals.figures.file_size).rfind(|size| size.0 > 0)
+}
+
+/// Gives a file's size, the growth, and the free space of the mounts that the calls were on.
+pub fn space(
+    sheet: &mut Sheet,
+    context: &Context,
+    all: &Totals,
+    size: Option<Bytes>,
+    space: &SpaceUse,
+) {
+    let growth = all.figures.growth.filter(|growth| growth.0 != 0);
+    let mut parts =
+        vec![size.map(|size| format!("size {size}")), growth.map(|it| format!("growth {it}"))];
+    parts.extend(space.mounts.iter().take(3).map(|row| {
+        let (free, size) = (row.space.free, row.space.size);
+        Some(format!("{free} of {size} free on {}", text::show(&row.space.point)))
+    }));
+    line(sheet, context, "space", &parts);
 }
 
 /// The latencies on one line, each cell the same factor above the last.
