@@ -37,15 +37,11 @@ pub extern "C" fn sample_tasks(context: *const c_void) -> u32 {
     let leader = task.follow(at!(task_leader));
     let parent = leader.address().follow(at!(task_parent)).follow(at!(task_leader));
     let sample = &mut scratch.sample;
-    *sample = TaskSample {
-        thread: thread_key(task.address()),
-        cpu: task.get(at!(task_runtime)),
-        born: leader.get(at!(task_born)),
-        parent_born: parent.get(at!(task_born)),
-        pid: pid_of(leader.address()),
-        ppid: pid_of(parent),
-        ..TaskSample::default()
-    };
+    // A whole new one would be put together on the stack.
+    *sample = TaskSample::default();
+    (sample.thread, sample.cpu) = (thread_key(task.address()), task.get(at!(task_runtime)));
+    (sample.born, sample.parent_born) = (leader.get(at!(task_born)), parent.get(at!(task_born)));
+    (sample.pid, sample.ppid) = (pid_of(leader.address()), pid_of(parent));
     leader.address().plus(at!(task_comm)).copy_string(&mut sample.comm);
     if let Some(thread) = Thread::find(task) {
         // If the exit of its call was skipped, it may have moved on to another.
