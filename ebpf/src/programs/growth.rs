@@ -38,11 +38,16 @@ global!(
 /// Gives a call that has returned its growth.
 #[inline(always)]
 pub fn finish(watches: &mut Watches, call: &mut Call) {
-    if watches.files[0].inode != 0 {
-        match watches.by_name.has(Traits::UNLINKS) {
-            true => finish_unlinking(watches, call),
-            false => call.growth = ledger::claim_growth(&mut watches.files[0], Stage::BEFORE),
-        }
+    let inode = Address(watches.files[0].inode);
+    if inode.is_null() {
+        return;
+    }
+    if watches.by_name.has(Traits::UNLINKS) {
+        return finish_unlinking(watches, call);
+    }
+    call.growth = ledger::claim_growth(&mut watches.files[0], Stage::BEFORE);
+    if call.growth != 0 {
+        call.file_size = inode.get(at!(inode_size));
     }
 }
 

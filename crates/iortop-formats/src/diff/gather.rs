@@ -50,6 +50,8 @@ impl Comparison {
         if query.by.is_empty() {
             query.by = if for_flame_graph { flame_fields } else { vec![Field::Path] };
             query.by.retain(|&field| before.records_field(field) && after.records_field(field));
+            // What one call adds to a file and another takes away is no growth.
+            query.by.retain(|field| !(options.metric.is_signed() && *field == Field::Syscall));
         }
         if query.by.is_empty() {
             query.by.push(Field::Stack);

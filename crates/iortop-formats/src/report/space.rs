@@ -71,6 +71,7 @@ pub struct HeldObject {
     space_bytes: u64,
     growth_bytes: i64,
     holders: Vec<HolderObject>,
+    closed: bool,
 }
 
 #[derive(Serialize)]
@@ -88,6 +89,7 @@ impl HeldObject {
             host: text(host.as_ref()),
             space_bytes: file.space.0,
             growth_bytes: file.growth.0,
+            closed: file.is_closed,
             holders: holders
                 .map(|(pid, comm)| HolderObject { pid: pid.0, comm: comm.to_string() })
                 .collect(),

@@ -74,7 +74,7 @@ pub fn write(out: &mut dyn Write, report: &Report, ink: Ink) -> io::Result<()> {
         table(title("mounts", &report.mounts), space::mounts(&report.mounts.rows))?;
     }
     if let Some(held) = report.held.as_ref().filter(|held| held.of > 0) {
-        table(title("deleted files that are still open", held), space::held(&held.rows))?;
+        table(title("deleted files that were kept open", held), space::held(&held.rows))?;
     }
     Ok(())
 }

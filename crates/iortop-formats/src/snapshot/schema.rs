@@ -274,6 +274,7 @@ impl Item for HeldFile {
         each.column("space", &mut self.space);
         each.column("growth", &mut self.growth);
         each.column("holders", &mut self.holders);
+        each.column("is-closed", &mut self.is_closed);
     }
 }
 

@@ -119,8 +119,16 @@ fn space() -> impl Strategy<Value = Space> {
     });
     let holders = vec((any::<u32>().prop_map(Pid), name()), 0..2);
     let file =
-        (parts(), holders).prop_map(|((path, mount, [inode, space, _], growth), holders)| {
-            build!(HeldFile { path, inode, mount, space: Bytes(space), growth, holders })
+        (parts(), holders).prop_map(|((path, mount, [inode, space, other], growth), holders)| {
+            build!(HeldFile {
+                path,
+                inode,
+                mount,
+                space: Bytes(space),
+                growth,
+                holders,
+                is_closed: other % 2 == 1
+            })
         });
     (vec(mount, 0..2), vec(file, 0..2), nanos())
         .prop_map(|(mounts, held, held_age)| build!(Space { mounts, held, held_age }))

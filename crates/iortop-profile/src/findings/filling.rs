@@ -221,7 +221,9 @@ impl Window<'_> {
         let mut space = Space::default();
         segments.iter().for_each(|segment| space.extend(&segment.resources().space));
         let is_meant = |file: &HeldFile| {
-            file.mount == self.mount.point && filter.keeps_held(file, self.source)
+            !file.is_closed
+                && file.mount == self.mount.point
+                && filter.keeps_held(file, self.source)
         };
         growers.extend(space.held.into_iter().filter(is_meant).map(|file| Grower {
             comm: file.holders.first().map(|(_, comm)| comm.clone()).unwrap_or_default(),

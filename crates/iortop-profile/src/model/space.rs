@@ -39,6 +39,8 @@ pub struct HeldFile {
     pub growth: Growth,
     /// The first few processes that have it open, with their names.
     pub holders: Vec<(Pid, Name)>,
+    /// It was no longer held at the end. The rest is as it was last seen.
+    pub is_closed: bool,
 }
 
 /// Both, for one machine.
@@ -47,7 +49,7 @@ pub struct HeldFile {
 pub struct Space {
     /// Its local filesystems, those that change most first.
     pub mounts: Vec<MountSpace>,
-    /// What processes in the scope held at the end, the largest first.
+    /// What processes in the scope held: those that are still open first, and then the largest.
     pub held: Vec<HeldFile>,
     /// How long before the end that list was made; `None` if nobody has looked.
     pub held_age: Option<Nanos>,
@@ -75,10 +77,10 @@ impl MountSpace {
 }
 
 impl HeldFile {
-    /// `nginx 912, nginx 913`
+    /// `nginx 912, nginx 913`, as inert text.
     pub fn held_by(&self) -> String {
         let holders = self.holders.iter().map(|(pid, comm)| format!("{comm} {pid}"));
-        holders.collect::<Vec<_>>().join(", ")
+        holders.collect::<Vec<_>>().join(", ") + if self.is_closed { " (closed since)" } else { "" }
     }
 }
 
@@ -100,14 +102,24 @@ impl Space {
             self.keep_mounts(8 * Self::LIMIT);
         }
         if later.held_age.is_some() {
-            let go_on = |file: &HeldFile| {
-                let earlier =
-                    self.held.iter().find(|it| (it.inode, &it.path) == (file.inode, &file.path));
-                let growth = file.growth + earlier.map(|it| it.growth).unwrap_or_default();
-                HeldFile { growth, ..file.clone() }
-            };
-            (self.held, self.held_age) = (later.held.iter().map(go_on).collect(), later.held_age);
+            self.held_age = later.held_age;
+            self.held.iter_mut().for_each(|file| file.is_closed = true);
+            for file in &later.held {
+                let is_it = |it: &&mut HeldFile| (it.inode, &it.path) == (file.inode, &file.path);
+                match self.held.iter_mut().find(is_it) {
+                    Some(sum) => {
+                        *sum = HeldFile { growth: sum.growth + file.growth, ..file.clone() }
+                    }
+                    None => self.held.push(file.clone()),
+                }
+            }
+            self.keep_held();
         }
+    }
+
+    fn keep_held(&mut self) {
+        self.held.sort_by_key(|file| (file.is_closed, Reverse(file.space)));
+        self.held.truncate(Self::LIMIT);
     }
 
     fn keep_mounts(&mut self, most: usize) {
@@ -118,8 +130,7 @@ impl Space {
     /// Cuts it down to what a segment keeps.
     pub(crate) fn trim(&mut self) {
         self.keep_mounts(Self::LIMIT);
-        self.held.sort_by_key(|file| Reverse(file.space));
-        self.held.truncate(Self::LIMIT);
+        self.keep_held();
         self.held.iter_mut().for_each(|file| file.holders.truncate(Self::HOLDERS));
         self.mounts.shrink_to_fit();
         self.held.shrink_to_fit();

@@ -27,7 +27,7 @@ pub struct MountRow {
 pub struct SpaceUse {
     /// Those that grow fastest first.
     pub mounts: Vec<MountRow>,
-    /// Each with its host, the largest first; `None` if no source has looked for them.
+    /// Each with its host, those that are still open first and then the largest; `None` if no source has looked for them.
     pub held: Option<Vec<(Option<Name>, HeldFile)>>,
 }
 
@@ -107,7 +107,9 @@ impl Profile {
             }
         }
         all.mounts.sort_by_key(|row| Reverse((row.space.growth, row.growth)));
-        all.held.iter_mut().for_each(|held| held.sort_by_key(|(_, file)| Reverse(file.space)));
+        all.held
+            .iter_mut()
+            .for_each(|held| held.sort_by_key(|(_, file)| (file.is_closed, Reverse(file.space))));
         Ok(all)
     }
 }

@@ -34,8 +34,11 @@ impl View for Devices {
 
     fn build(&self, context: &Context, _: &mut Cache) -> Cancellable<Arc<dyn Body>> {
         let devices = context.profile.devices(&context.query(&[]), context.cancel)?;
-        let mut sheet = list(context, &devices[..devices.len().min(context.top)]);
         let space = context.profile.space(&context.query(&[]), context.cancel)?;
+        let tables = [space.mounts.len(), space.held.as_ref().map_or(0, Vec::len)];
+        let below: usize = tables.into_iter().filter(|&rows| rows > 0).map(|rows| rows + 2).sum();
+        let height = context.height().saturating_sub(below);
+        let mut sheet = list(context, &devices[..devices.len().min(context.top)], height);
         sheet.mounts(context, &space);
         sheet.held_files(context, &space, context.top);
         Ok(Arc::new(sheet))
@@ -68,7 +71,7 @@ impl View for Devices {
     }
 }
 
-fn list(context: &Context, devices: &[DeviceRow]) -> Sheet {
+fn list(context: &Context, devices: &[DeviceRow], height: usize) -> Sheet {
     let (mut sheet, palette) = (Sheet::default(), context.palette);
     if devices.is_empty() {
         return sheet;
@@ -86,7 +89,7 @@ fn list(context: &Context, devices: &[DeviceRow]) -> Sheet {
     let heading = line("DEVICE", DeviceRow::HEADINGS.map(String::from), "WHY");
     sheet.push(Line::Text(vec![(heading, BOLD)]));
     let has_hosts = devices.windows(2).any(|pair| pair[0].host != pair[1].host);
-    let users = (context.height().saturating_sub(1) / devices.len()).saturating_sub(1).max(3);
+    let users = (height.saturating_sub(1) / devices.len()).saturating_sub(1).max(3);
     for device in devices {
         let host = device.host.clone().filter(|_| has_hosts);
         let at_host =

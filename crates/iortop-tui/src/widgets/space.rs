@@ -4,7 +4,7 @@
 //!  MOUNT           GROWTH  IN-ALL    FREE   FREE%    SIZE FULL-IN
 //!  /var             +2.2G   +2.2G     49G     19%    252G   3m43s
 //!
-//!  DELETED, STILL OPEN     SPACE  GROWTH  HELD BY
+//!  DELETED, KEPT OPEN      SPACE  GROWTH  HELD BY
 //!  /var/log/app.log         1.2G    +50M  app 912
 //! ```
 
@@ -59,18 +59,16 @@ impl Sheet {
         for (index, (host, file)) in space.held.iter().flatten().take(most).enumerate() {
             if index == 0 {
                 self.begin_table(
-                    line("DELETED, STILL OPEN", room, &["SPACE", "GROWTH"]) + "  HELD BY",
+                    line("DELETED, KEPT OPEN", room, &["SPACE", "GROWTH"]) + "  HELD BY",
                 );
             }
             let (name, figures) = (
                 on_host(&file.path, host.as_ref(), context),
                 [file.space.to_string(), file.growth.to_string()],
             );
-            let holders =
-                file.holders.iter().map(|(pid, comm)| format!("{} {pid}", text::show(comm)));
-            let words =
-                format!("{}  {}", line(&name, room, &figures), Vec::from_iter(holders).join(", "));
-            self.push(Line::Text(vec![(words, PLAIN)]));
+            let words = format!("{}  {}", line(&name, room, &figures), file.held_by());
+            let style = if file.is_closed { context.palette.faint() } else { PLAIN };
+            self.push(Line::Text(vec![(words, style)]));
         }
     }
 

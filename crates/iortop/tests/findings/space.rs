@@ -62,10 +62,15 @@ fn a_file_that_was_deleted_before_the_recording_is_shown_with_its_holder() {
             "host": held[0]["host"],
             "space_bytes": 3 << 20,
             "growth_bytes": 0,
+            "closed": false,
             "holders": [{ "pid": holder.pid(), "comm": "workloads" }],
         }]);
         assert_eq!(held, expected);
         let text = run(iortop().arg("report").arg(recorder.partial()));
         assert!(text.contains(&format!("3.0M  workloads {}", holder.pid())), "{text}");
+        holder.finish().succeeded();
+        await_in_report(&recorder, |it| {
+            Some(&it["held_files"][0]["closed"]).filter(|it| **it == true)
+        });
     });
 }

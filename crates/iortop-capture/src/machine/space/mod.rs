@@ -86,6 +86,7 @@ impl SpaceWatcher {
             self.looked_at = looked_at.or(self.looked_at);
             let held_age = looked_at.map(|_| Nanos(0));
             self.space.extend(&build!(Space { mounts, held: held.unwrap_or_default(), held_age }));
+            self.space.held.retain(|file| !file.is_closed);
         }
         let held_age = self.looked_at.map(|at| Nanos(at.elapsed().as_nanos() as u64));
         let taken = build!(Space { held_age, ..self.space.clone() });
