@@ -49,10 +49,10 @@ fn a_file_that_was_deleted_before_the_recording_is_shown_with_its_holder() {
         let point = dir.dir("m");
         mount("tmpfs", &point, "size=16m");
         let hold = |name| {
-            let script = format!("open {name}; write 3145728; unlink {name}; pause");
+            let script = format!("open {name}; write 3145728; unlink {name}; pause; close; pause");
             Process::paused(steps(&script).current_dir(&point))
         };
-        let (holder, _outside_the_scope) = (hold("old.log"), hold("other.log"));
+        let (mut holder, _outside_the_scope) = (hold("old.log"), hold("other.log"));
         let recorder = Recorder::start(&["--pid", &holder.pid().to_string()]);
         let held =
             await_in_report(&recorder, |it| Some(&it["held_files"]).filter(|it| it[0].is_object()));
@@ -68,7 +68,7 @@ fn a_file_that_was_deleted_before_the_recording_is_shown_with_its_holder() {
         assert_eq!(held, expected);
         let text = run(iortop().arg("report").arg(recorder.partial()));
         assert!(text.contains(&format!("3.0M  workloads {}", holder.pid())), "{text}");
-        holder.finish().succeeded();
+        holder.resume();
         await_in_report(&recorder, |it| {
             Some(&it["held_files"][0]["closed"]).filter(|it| **it == true)
         });
