@@ -239,7 +239,7 @@ fn ping_pong(length: Duration) -> io::Result<Timing> {
     repeat(length, 200, |_| to_far.write_all(b"a").and_then(|()| from_far.read_exact(&mut [0])))
 }
 
-pub fn stay_on_this_cpu() -> io::Result<()> {
+fn stay_on_this_cpu() -> io::Result<()> {
     let mut cpu = CpuSet::new();
     cpu.set(rustix::thread::sched_getcpu());
     Ok(rustix::thread::sched_setaffinity(None, &cpu)?)

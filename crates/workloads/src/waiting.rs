@@ -4,18 +4,20 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::fs::{CWD, FlockOperation, Mode};
 use rustix::process::Pid;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
 use crate::frame::{Args, Workload, checked, moved};
-use crate::timed::stay_on_this_cpu;
 
 pub const WORKLOADS: &[Workload] = &[
     ("blocked-reads", blocked_reads),
     ("blocked-locks", blocked_locks),
+    ("moved-asleep", moved_asleep),
     ("interrupted", interrupted),
     ("gap", gap),
 ];
@@ -54,10 +56,63 @@ fn blocked_locks(_: &Args) -> io::Result<()> {
     block(libc::SYS_fcntl, 100, || fcntl(&waiter, libc::F_WRLCK), || fcntl(&holder, libc::F_UNLCK))
 }
 
+/// Waits 20 times for a lock on `f`, beside a thread that spins on its CPU. Each time it is moved to another
+/// CPU as soon as it sleeps. It prints the bounds of all the waits together.
+fn moved_asleep(_: &Args) -> io::Result<()> {
+    let allowed = sched_getaffinity(None)?;
+    let cpus: Vec<_> = (0..CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu)).collect();
+    let (crowded, other) = (cpus[0], cpus[cpus.len() - 1]);
+    let pin = |thread, cpu| {
+        let mut only = CpuSet::new();
+        only.set(cpu);
+        sched_setaffinity(thread, &only)
+    };
+    let (waiter, caller) = (File::create("f")?, rustix::thread::gettid());
+    std::fs::hard_link("f", "f.held")?;
+    let holder = File::open("f.held")?;
+    let (is_done, mut bounds) = (AtomicBool::new(false), [Duration::ZERO; 2]);
+    let round = || {
+        holder.lock()?;
+        pin(None, crowded)?;
+        let is_calling = AtomicBool::new(false);
+        let wait = || {
+            // Only a thread that has had more than its share of the CPU stays queued.
+            let began = Instant::now();
+            while began.elapsed() < Duration::from_millis(5) {}
+            let began = Instant::now();
+            is_calling.store(true, SeqCst);
+            waiter.lock().and_then(|()| waiter.unlock()).map(|()| began.elapsed())
+        };
+        let (most, least) = beside(wait, || {
+            pin(None, other)?;
+            // Reading its syscall would take it off the queue.
+            let stat = format!("/proc/self/task/{}/stat", caller.as_raw_pid());
+            while !(is_calling.load(SeqCst) && std::fs::read_to_string(&stat)?.contains(") S ")) {}
+            pin(Some(caller), other)?;
+            let slept = sleep(10);
+            holder.unlock().map(|()| slept)
+        })?;
+        io::Result::Ok([least, most?])
+    };
+    let rounds = || {
+        let add = |_| round().map(|[least, most]| bounds = [bounds[0] + least, bounds[1] + most]);
+        let outcome = (0..20).try_for_each(add);
+        is_done.store(true, SeqCst);
+        outcome
+    };
+    let spin = || {
+        pin(None, crowded)?;
+        while !is_done.load(SeqCst) {}
+        Ok(())
+    };
+    beside(rounds, spin)?.0?;
+    println!("{} {}", bounds[0].as_nanos(), bounds[1].as_nanos());
+    Ok(())
+}
+
 /// A signal interrupts a read on each of two FIFOs. On `restarted` the kernel starts the read
 /// again, and it gets 5 bytes. On `abandoned` it fails with EINTR.
 fn interrupted(_: &Args) -> io::Result<()> {
-    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
     static HANDLED: AtomicBool = AtomicBool::new(false);
     extern "C" fn handle(_: i32) {
         HANDLED.store(true, SeqCst);
@@ -116,9 +171,6 @@ fn block(
     call: impl FnOnce() -> io::Result<()>,
     release: impl FnOnce() -> io::Result<()> + Send,
 ) -> io::Result<()> {
-    // Linux 6.12 and later can move a thread that has just fallen asleep to another CPU, and then count
-    // the rest of its sleep as a wait in the run queue. docs/causes.md has that limit.
-    stay_on_this_cpu()?;
     let caller = rustix::thread::gettid();
     let timed = || {
         let began = Instant::now();

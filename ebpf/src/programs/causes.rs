@@ -7,7 +7,7 @@ mod switch;
 use iortop_abi::{Cause, Marks, Traits};
 
 pub use self::sleep::{cause_of_sleep, is_in_iowait, note_release, released_at};
-pub use self::switch::switched;
+pub use self::switch::{moved, switched};
 use crate::naming::blocker::{name_blocker, name_function};
 use crate::naming::holder::{find_lock_holder, is_realtime, owner_of_mutex, set_holder, writer_of};
 use crate::naming::walk::{HASHED, REMOTE};

@@ -148,6 +148,8 @@ program!("tp_btf", "task_switched", 0, |arguments| {
     causes::switched(arguments.get::<u64>(0) != 0, arguments.follow(8), arguments.follow(16))
 });
 
+program!("tp_btf", "task_moved", 0, |arguments| causes::moved(arguments.follow(0)));
+
 program!("tp_btf", "lock_contended", 0, |arguments| {
     causes::contended(Address(arguments.get(0)), arguments.get::<u64>(8) as u32)
 });

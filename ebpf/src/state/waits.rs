@@ -20,6 +20,8 @@ pub struct Waits {
     pub is_used: bool,
     /// It has found one of the kernel's sleeping locks taken.
     pub is_contended: bool,
+    /// The scheduler has moved it to another CPU during its present or latest sleep.
+    pub was_moved: bool,
     /// That of the present or the latest time off the CPU.
     pub cause: Cause,
     /// When it left the CPU, while it is off; else 0.

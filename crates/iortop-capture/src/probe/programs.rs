@@ -158,6 +158,13 @@ pub static PROGRAMS: &[Program] = &[
     )
     .needs(Need::Causes),
     program(
+        "task_moved",
+        never_preempted(&["sched_migrate_task"]),
+        "which sleeps the scheduler takes for waits for a CPU",
+    )
+    .needs(Need::Causes)
+    .with(TASK_SWITCHED),
+    program(
         LOCK_CONTENDED,
         never_preempted(&["contention_begin"]),
         "waits for the locks of inodes",

@@ -76,6 +76,17 @@ fn a_committer_without_a_cpu_is_not_taken_for_a_slow_disk() {
 }
 
 #[test]
+fn a_sleeper_that_the_scheduler_moves_is_not_taken_to_wait_for_a_cpu() {
+    needs!(Root);
+    let dir = Scratch::new();
+    let recording = dir.record(&[], &workload("moved-asleep"));
+    let asleep = recording.by("path,cause").on(dir.join("f")).with("cause", "lock");
+    // On a busy machine, it can be preempted just as it falls asleep.
+    let (least, most) = waits(&recording).remove(0).into_inner();
+    assert_within(Some(asleep.sum(|row| row.time_ns)), &(least / 5 * 4..=most));
+}
+
+#[test]
 fn syncs_beside_the_making_of_files_wait_for_the_journal() {
     needs!(Root);
     on_slow_disk(|dir| {

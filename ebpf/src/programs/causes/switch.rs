@@ -5,7 +5,7 @@ use iortop_abi::{CallIndex, Cause, Traits};
 
 use super::sleep::{cause_of_sleep, is_in_iowait, released_at};
 use crate::naming::holder::find_lock_holder;
-use crate::plumbing::kernel::{Pointer, Typed, now};
+use crate::plumbing::kernel::{ASLEEP, Pointer, Typed, now};
 use crate::programs::{fault, syscall, waits_only};
 use crate::state::scope;
 use crate::state::scratch::Lane;
@@ -53,6 +53,7 @@ fn left(task: Typed, is_preempted: bool) -> Option<()> {
     waits.settle_delay(task);
     waits.count_reclaim(now);
     (waits.off_since, waits.delay_before) = (now, task.get(at!(task_run_delay)));
+    waits.was_moved = false;
     waits.cause = match state {
         0 => Cause::RUNQUEUE,
         _ if is_in_iowait(task.address()) => Cause::DISK,
@@ -62,6 +63,18 @@ fn left(task: Typed, is_preempted: bool) -> Option<()> {
         waits.cause = Cause::LOCK;
         find_lock_holder(thread, syscall::is_32_bit(task));
     }
+    Some(())
+}
+
+/// `task` goes to another CPU's queue. From Linux 6.12 it can do so asleep, since a thread stays queued for
+/// a moment after it falls asleep. The kernel then counts the rest of the sleep as time in a run queue.
+#[inline(always)]
+pub fn moved(task: Typed) -> Option<()> {
+    // One that is being woken has another state by now.
+    let is_asleep = task.get::<u32>(at!(task_state)) & ASLEEP != 0;
+    let thread =
+        (is_asleep && scope::is_in(scope::known_verdict(task))).then(|| Thread::find(task))??;
+    thread.waits.was_moved = true;
     Some(())
 }
 
@@ -93,7 +106,7 @@ fn returned(task: Typed) -> Option<()> {
         *waits.time(Cause::THROTTLE) += released - since;
         since = released;
     }
-    waits.unsettled = now.saturating_sub(since);
+    waits.unsettled = if waits.was_moved { 0 } else { now.saturating_sub(since) };
     *waits.time(cause) += now.saturating_sub(since);
     if waits.reclaiming_since != 0 {
         waits.reclaiming_since = now;
