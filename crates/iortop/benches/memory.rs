@@ -1,21 +1,20 @@
 //! The resident memory of the commands that read, given far more than fits the default budget.
 
+#[path = "common/peak.rs"]
+mod peak;
 #[path = "../tests/support/pty.rs"]
 mod pty;
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::thread;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use iortop_formats::snapshot::SnapshotWriter;
 use iortop_profile::model::generate::Generator;
 use iortop_profile::{Bytes, build};
+use peak::{MOST, peak, run};
 use pty::Pty;
-
-/// The default of `--max-memory`, and what iortop may hold beyond it.
-const MOST: Bytes = Bytes((256 + 64) << 20);
 
 /// Generated snapshots, and what they hold.
 #[derive(Default)]
@@ -41,29 +40,10 @@ impl Input {
     }
 }
 
-/// The most that a living process has held.
-fn peak(pid: u32) -> Option<Bytes> {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
-    Some(Bytes(kibibytes.parse::<u64>().ok()? << 10))
-}
-
 fn iortop(dir: &Path, line: &str, files: &[String]) -> Command {
     let mut iortop = Command::new(env!("CARGO_BIN_EXE_iortop"));
     iortop.args(line.split(' ')).args(files).current_dir(dir);
     iortop
-}
-
-fn run(command: &mut Command) -> Bytes {
-    let (mut child, mut most) = (command.stderr(Stdio::null()).spawn().unwrap(), Bytes(0));
-    loop {
-        most = peak(child.id()).unwrap_or(most);
-        if let Some(status) = child.try_wait().unwrap() {
-            assert!(status.success(), "{command:?}: {status}");
-            return most;
-        }
-        thread::sleep(Duration::from_millis(2));
-    }
 }
 
 /// Steps through time, and then opens each view on everything.

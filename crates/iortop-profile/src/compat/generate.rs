@@ -20,7 +20,7 @@ pub struct Generator {
 
 impl Default for Generator {
     fn default() -> Self {
-        let generate::Generator { seed, host, start, seconds, rows, files, stacks } =
+        let generate::Generator { seed, host, start, seconds, rows, files, stacks, .. } =
             Default::default();
         Self { seed, host, start, seconds, rows, files, stacks }
     }
@@ -33,7 +33,8 @@ impl Generator {
 
     pub fn segments(&self) -> impl Iterator<Item = Arc<Segment>> + '_ {
         let Self { seed, host, start, seconds, rows, files, stacks } = self.clone();
-        let current = generate::Generator { seed, host, start, seconds, rows, files, stacks };
+        let current =
+            generate::Generator { seed, host, start, seconds, grain: 1, rows, files, stacks };
         current.segments().map(|segment| Arc::new(segment.into()))
     }
 }

@@ -19,8 +19,10 @@ pub struct Generator {
     pub host: String,
     /// When the first segment begins.
     pub start: Timestamp,
-    /// How many segments, each a second long.
+    /// How long it lasts.
     pub seconds: u64,
+    /// How many seconds each segment has.
+    pub grain: u64,
     /// About how many rows each has.
     pub rows: usize,
     /// How many files each program chooses from; the build's temporary files are always new.
@@ -37,6 +39,7 @@ impl Default for Generator {
             host: "db1".into(),
             start,
             seconds: 10,
+            grain: 1,
             rows: 100,
             files: 200,
             stacks: false,
@@ -107,12 +110,14 @@ impl Generator {
             ..Source::default()
         });
         let (settings, mut dice) = (self.clone(), Dice(self.seed));
-        (0..self.seconds).map(move |second| Arc::new(settings.segment(&source, second, &mut dice)))
+        let starts = (0..self.seconds).step_by(self.grain.max(1) as usize);
+        starts.map(move |second| Arc::new(settings.segment(&source, second, &mut dice)))
     }
 
     fn segment(&self, source: &Arc<Source>, second: u64, dice: &mut Dice) -> Segment {
         let start = self.start + Nanos(second * Nanos::SECOND.0);
-        let (span, mut builder) = (Span { start, end: start + Nanos::SECOND }, Builder::default());
+        let span = Span { start, end: start + Nanos(self.grain * Nanos::SECOND.0) };
+        let mut builder = Builder::default();
         let mount = Mount {
             point: "/".into(),
             fstype: "ext4".into(),

@@ -11,6 +11,9 @@ use iortop_profile::{SourceId, Timestamp};
 pub use self::incident::{INCIDENTS, IncidentName, incidents};
 pub use self::piece::PieceName;
 
+/// The directory that has a summary of each large piece, under the piece's own name.
+pub const SUMMARIES: &str = "summaries";
+
 const ENDING: &str = ".ior.zst";
 const TIME: &str = "%Y%m%dT%H%M%SZ";
 

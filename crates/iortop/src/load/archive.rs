@@ -1,6 +1,5 @@
 //! Files and directories that are open, so that any stretch of their time can be read.
 
-use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
@@ -16,7 +15,7 @@ use tracing::info;
 
 use super::progress::{Counted, Progress};
 use super::segments::{Entry, Member, Segments};
-use super::{Loaded, coverage, directory, label, refused, unreadable};
+use super::{Loaded, coverage, directory, label, refused, summaries, unreadable};
 use crate::message::{reason, warn};
 
 /// A copy stays in memory up to this size, and then moves to a file without a name.
@@ -106,6 +105,11 @@ impl Archive {
         widen(earlier, &mut timed().filter(|entry| entry.span.start >= span.end))
     }
 
+    pub(super) fn entries_of(&self, member: usize) -> impl Iterator<Item = Entry> {
+        let spans = self.members[member].index.spans().enumerate();
+        spans.map(move |(number, span)| Entry { span, member, number })
+    }
+
     /// The view that the first file with one was saved in.
     pub fn view(&self) -> &SavedView {
         &self.view
@@ -114,10 +118,12 @@ impl Archive {
     /// Reads what `window` touches, folding detail away where it would not fit in `budget`, and
     /// prints the warnings.
     pub fn load(&mut self, window: Option<Span>, budget: Bytes) -> Result<Loaded> {
-        let segments = self.segments(window, budget);
+        let mut segments = self.segments(window, budget);
+        let is_summary = segments.prefer_summaries();
         let progress = Progress::new(Some(segments.stored_size().0));
         let profile = segments.with_progress(progress).into_profile()?;
-        let (view, warnings, caveats) = (self.view.clone(), self.warn(), self.caveats(window));
+        let (view, warnings, mut caveats) = (self.view.clone(), self.warn(), self.caveats(window));
+        caveats.extend(is_summary.then(|| summaries::CAVEAT.into()));
         Ok(Loaded { profile, view, warnings, before: None, window, caveats })
     }
 
@@ -228,11 +234,9 @@ impl Opener {
             let index = index.ok_or_else(|| no_copy(io::ErrorKind::InvalidData.into()))?;
             archive.members.push(Member::new(name, Box::new(copy), index, false));
         }
-        for (member, file) in archive.members.iter().enumerate() {
-            let spans = file.index.spans().enumerate();
-            archive.entries.extend(spans.map(|(number, span)| Entry { span, member, number }));
-        }
-        archive.entries.sort_by_key(|entry| (entry.span.start, Reverse(entry.span.end)));
+        archive.entries =
+            (0..archive.members.len()).flat_map(|it| archive.entries_of(it)).collect();
+        Entry::sort(&mut archive.entries);
         Ok(archive)
     }
 }

@@ -6,6 +6,7 @@ mod directory;
 mod progress;
 mod segments;
 mod steps;
+mod summaries;
 
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, IsTerminal, Read, Seek};

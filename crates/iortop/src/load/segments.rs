@@ -3,6 +3,7 @@
 //! That cannot be left to `Profile::push`. Folding between two pushes can merge a fine segment with
 //! its neighbour, and the coarse copy that comes next would then cover only half of the result.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
@@ -26,18 +27,20 @@ impl<T: Read + Seek + Send> Stored for T {}
 
 /// One snapshot of an archive.
 pub(super) struct Member {
-    path: PathBuf,
+    pub path: PathBuf,
     file: Box<dyn Stored>,
     pub index: Index,
     /// It was found in a directory, so the rest is read whatever is wrong with it.
     is_listed: bool,
     /// Why the first of its segments that could not be read could not.
     failure: Option<String>,
+    /// The member that is its summary, once that has been opened.
+    pub summary: Option<usize>,
 }
 
 impl Member {
     pub fn new(path: &Path, file: Box<dyn Stored>, index: Index, is_listed: bool) -> Self {
-        Self { path: path.into(), file, index, is_listed, failure: None }
+        Self { path: path.into(), file, index, is_listed, failure: None, summary: None }
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
@@ -53,6 +56,13 @@ pub(super) struct Entry {
     pub span: Span,
     pub member: usize,
     pub number: usize,
+}
+
+impl Entry {
+    /// By their starts, and of those that start together the longest first.
+    pub fn sort(entries: &mut [Self]) {
+        entries.sort_by_key(|entry| (entry.span.start, Reverse(entry.span.end)));
+    }
 }
 
 pub struct Segments<'a> {
@@ -72,6 +82,15 @@ impl<'a> Segments<'a> {
         let entries = Vec::from_iter(archive.entries.iter().copied().filter(is_wanted)).into_iter();
         let (ready, furthest) = Default::default();
         Self { archive, entries, budget, ready, furthest, progress: Progress::hidden() }
+    }
+
+    /// Reads summaries where there is far more than fits. Returns whether it has found any.
+    pub fn prefer_summaries(&mut self) -> bool {
+        let whole = self.stored_size();
+        if whole.0 > self.budget.0 / 2 {
+            self.entries = self.archive.summarise(self.entries.by_ref().collect()).into_iter();
+        }
+        self.stored_size() != whole
     }
 
     pub(super) fn with_progress(self, progress: Progress) -> Self {
@@ -137,7 +156,7 @@ impl<'a> Segments<'a> {
 
     fn read(&mut self, entry: Entry, held: &Profile) -> Result<Option<Arc<Segment>>> {
         let Archive { members, zstd, .. } = &mut *self.archive;
-        let Member { path, file, index, is_listed, failure } = &mut members[entry.member];
+        let Member { path, file, index, is_listed, failure, .. } = &mut members[entry.member];
         self.progress.advance(index.stored_size(entry.number).0);
         match index.read((file, zstd), entry.number, (held, self.budget)) {
             Ok(segment) => Ok(segment),

@@ -102,6 +102,10 @@ impl Recording {
 }
 
 fn read(archive: &mut Archive, window: Option<Span>, budget: Bytes, known: &[String]) -> Outcome {
-    let profile = archive.segments(window, budget).into_profile()?;
+    let mut segments = archive.segments(window, budget);
+    if window.is_none() {
+        segments.prefer_summaries();
+    }
+    let profile = segments.into_profile()?;
     Ok((profile, archive.warnings().into_iter().filter(|it| !known.contains(it)).collect()))
 }

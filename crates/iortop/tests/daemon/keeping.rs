@@ -3,10 +3,12 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use serde_json::Value;
+
 use crate::Writer;
 use crate::old::Old;
 use crate::support::daemon::{files, rows};
-use crate::support::{Process, Scratch, iortop, needs, wait_until};
+use crate::support::{Process, Scratch, iortop, needs, run, wait_until};
 
 #[test]
 fn it_can_be_read_while_it_runs_and_carries_on_after_a_restart() {
@@ -64,6 +66,33 @@ fn it_deletes_what_is_too_old_and_only_if_it_is_its_own() {
     let folded =
         files(&history).iter().filter(is_folded).map(|it| rows(it, "op").count()).sum::<u64>();
     assert_eq!(folded, kept.calls);
+}
+
+#[test]
+fn more_than_fits_is_read_from_summaries_with_the_same_totals() {
+    needs!(Root);
+    let dir = Scratch::new();
+    let (history, writer) = (dir.join("history"), Writer::new(&dir));
+    let old = Old::with_rows(&history, 2, 0, 1500);
+    let mut daemon = writer.daemon(&history, &["-v"]);
+    old.files.iter().for_each(|_| daemon.process.await_stderr("summarised"));
+    daemon.stop();
+
+    let read = |memory| {
+        let words = ["report", "--format", "json", "--filter", "host=db1", "--max-memory", memory];
+        let report: Value = serde_json::from_str(&run(iortop().args(words).arg(&history))).unwrap();
+        assert_eq!(report["totals"]["count"], old.calls);
+        report["notes"].to_string().contains("the daemon's summaries")
+    };
+    assert_eq!([read("256MiB"), read("8MiB")], [false, true]);
+
+    // One that is cut short is passed over, and one whose file has gone is deleted.
+    let summaries = files(history.join("summaries"));
+    fs::File::options().write(true).open(&summaries[0]).unwrap().set_len(1000).unwrap();
+    assert!(read("8MiB"));
+    fs::remove_file(&old.files[2]).unwrap();
+    writer.daemon(&history, &[]).stop();
+    assert_eq!(files(history.join("summaries")), summaries[..2]);
 }
 
 #[test]

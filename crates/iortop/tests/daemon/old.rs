@@ -21,9 +21,13 @@ pub struct Old {
 impl Old {
     /// Each `run` is another source, which began about `hours` ago.
     pub fn write(dir: &Path, run: u64, hours: u64) -> Self {
+        Self::with_rows(dir, run, hours, 20)
+    }
+
+    pub fn with_rows(dir: &Path, run: u64, hours: u64, rows: usize) -> Self {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
         let start = Timestamp(((now - hours * 3600) / 60 - run) * 60 * Nanos::SECOND.0);
-        let made = build!(Generator { seed: run, start, seconds: 60, rows: 20 }).profile();
+        let made = build!(Generator { seed: run, start, seconds: 60, rows, files: 5000 }).profile();
         std::fs::create_dir_all(dir).unwrap();
         let write = |(number, segments): (u64, &[_])| {
             let piece: Profile = segments.iter().cloned().collect();

@@ -94,7 +94,7 @@ impl Appender {
         while let Some(batch) = backlog.take() {
             let mut is_synced = false;
             for segment in batch.segments() {
-                let most = self.retention.segment(&TIERS[0]);
+                let most = self.retention.segment(TIERS[0].grain);
                 let Some(segment) = Segment::join(std::slice::from_ref(segment), most) else {
                     continue;
                 };

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use iortop_formats::snapshot::{SavedView, SnapshotWriter};
 use iortop_profile::error::Result;
 use iortop_profile::model::{Profile, Segment};
-use iortop_profile::{Bytes, Span};
+use iortop_profile::{Bytes, Nanos, Span};
 
-use super::retention::{Retention, TIERS, Tier, share_slot};
+use super::retention::{Retention, TIERS, share_slot};
 use crate::history::PieceName;
 
 /// A piece that is being made.
 pub struct Fold {
-    tier: &'static Tier,
+    grain: Nanos,
     retention: Retention,
     writer: SnapshotWriter<Vec<u8>>,
     /// The segments that are to become the next one, and their memory.
@@ -37,9 +37,9 @@ pub fn decode(name: PieceName, bytes: &[u8], memory: Bytes) -> Result<Profile, S
 }
 
 impl Fold {
-    pub fn new(tier: &'static Tier, retention: Retention) -> Result<Self> {
+    pub fn new(grain: Nanos, retention: Retention) -> Result<Self> {
         let writer = SnapshotWriter::new(Vec::new(), &SavedView::new())?;
-        Ok(Self { tier, retention, writer, parts: Vec::new(), memory: 0, span: None })
+        Ok(Self { grain, retention, writer, parts: Vec::new(), memory: 0, span: None })
     }
 
     /// Takes the segments in their order.
@@ -47,9 +47,9 @@ impl Fold {
         let span = segment.span();
         let goes_on = |last: &Arc<Segment>| {
             last.span().end == span.start
-                && share_slot(self.parts[0].span().start, span.start, self.tier.grain)
+                && share_slot(self.parts[0].span().start, span.start, self.grain)
         };
-        if *self.tier == TIERS[0] || !self.parts.last().is_some_and(goes_on) {
+        if self.grain == TIERS[0].grain || !self.parts.last().is_some_and(goes_on) {
             self.write_parts()?;
         }
         self.span = Some(self.span.map_or(span, |so_far| so_far.union(span)));
@@ -66,7 +66,7 @@ impl Fold {
     fn write_parts(&mut self) -> Result<()> {
         let parts = std::mem::take(&mut self.parts);
         self.memory = 0;
-        let joined = Segment::join(&parts, self.retention.segment(self.tier));
+        let joined = Segment::join(&parts, self.retention.segment(self.grain));
         Ok(joined.map_or(Ok(()), |segment| self.writer.append(&segment))?)
     }
 

@@ -9,6 +9,8 @@ use crate::history::{IncidentName, PieceName};
 pub struct Piece {
     pub name: PieceName,
     pub size: Bytes,
+    /// The size of its summary, if it has one.
+    pub summary: Option<Bytes>,
     /// It grows with the time that is recorded, so a step of the clock ages nothing.
     pub age: Nanos,
     /// It could not be read whole, so a folded copy would lose something.
@@ -21,7 +23,12 @@ pub enum Chore {
     DeleteIncident(IncidentName),
     /// Make one piece of this tier from these, which follow each other.
     Fold(Vec<Piece>, &'static Tier),
+    /// Give it a summary of this grain.
+    Summarise(Piece, Nanos),
 }
+
+/// A smaller piece is about as quickly read as its summary would be.
+const WORTH_A_SUMMARY: Bytes = Bytes(512 << 10);
 
 #[derive(Debug)]
 pub struct Inventory {
@@ -54,7 +61,7 @@ impl Inventory {
 
     pub fn add(&mut self, name: PieceName, size: Bytes, age: Nanos) {
         let place = |it: &Piece| (std::cmp::Reverse(it.age), it.name.span.start, it.name.first);
-        let piece = Piece { name, size, age, is_unreadable: false };
+        let piece = Piece { name, size, summary: None, age, is_unreadable: false };
         let at = self.pieces.partition_point(|other| place(other) <= place(&piece));
         self.pieces.insert(at, piece);
     }
@@ -77,12 +84,19 @@ impl Inventory {
         self.incidents.retain(|incident| incident.0 != name);
     }
 
+    /// Returns whether there is such a piece.
+    pub fn add_summary(&mut self, name: PieceName, size: Bytes) -> bool {
+        let piece = self.pieces.iter_mut().find(|piece| piece.name == name);
+        piece.map(|piece| piece.summary = Some(size)).is_some()
+    }
+
     pub fn mark_unreadable(&mut self, name: PieceName) {
         self.pieces.iter_mut().for_each(|piece| piece.is_unreadable |= piece.name == name);
     }
 
     pub fn size(&self) -> Bytes {
-        total(self.pieces.iter().map(|piece| piece.size)) + self.size_of_incidents()
+        let size = |piece: &Piece| piece.size + piece.summary.unwrap_or_default();
+        total(self.pieces.iter().map(size)) + self.size_of_incidents()
     }
 
     fn size_of_incidents(&self) -> Bytes {
@@ -129,6 +143,14 @@ impl Inventory {
             let is_large = size(from).0 > room / TIERS.len() as u64;
             (is_short && is_large).then(|| Chore::Fold(self.oldest_run(from, to), to))
         })
+    }
+
+    pub fn next_summary(&self) -> Option<Chore> {
+        let lacks_one = |it: &&Piece| it.summary.is_none() && it.size >= WORTH_A_SUMMARY;
+        let of_tier = |tier: &'static Tier| {
+            Some(Chore::Summarise(*self.of_tier(tier).find(lacks_one)?, tier.summary))
+        };
+        TIERS.iter().find_map(of_tier)
     }
 
     fn of_tier(&self, tier: &'static Tier) -> impl Iterator<Item = &Piece> {

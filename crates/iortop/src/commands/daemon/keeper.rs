@@ -1,4 +1,4 @@
-//! Looks after the finished files: it folds and deletes pieces, and saves incidents.
+//! Looks after the finished files: it folds, summarises and deletes pieces, and saves incidents.
 //!
 //! A fold puts its piece in place before the old ones go. A reader counts time that is there twice
 //! once, so a crash at any moment leaves the totals as they were.
@@ -11,14 +11,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
 use iortop_profile::error::{Failure, Result};
-use iortop_profile::{Bytes, Timestamp};
+use iortop_profile::{Bytes, Nanos, Timestamp};
 use tracing::info;
 
 use super::fold::{Fold, decode};
 use super::health::Health;
 use super::inventory::{Chore, Inventory, Piece};
 use super::retention::{Retention, Tier, on_disk};
-use crate::history::{INCIDENTS, IncidentName, PieceName};
+use crate::history::{INCIDENTS, IncidentName, PieceName, SUMMARIES};
 use crate::message::{reason, say, shown, warn};
 use crate::output::Directory;
 use crate::session::{Inlet, Link, Sink, Task};
@@ -38,6 +38,7 @@ pub enum Delivery {
 pub struct Keeper {
     directory: Arc<Directory>,
     incidents: Directory,
+    summaries: Directory,
     inventory: Inventory,
     retention: Retention,
     health: Arc<Health>,
@@ -82,17 +83,23 @@ impl Keeper {
             }
             std::thread::sleep(Duration::from_millis(50));
         }
-        let incidents = directory.child(INCIDENTS)?;
+        let (incidents, summaries) = (directory.child(INCIDENTS)?, directory.child(SUMMARIES)?);
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64;
-        let inventory = Inventory::new(
+        let mut inventory = Inventory::new(
             retention,
             Timestamp(now),
             own_files(&directory, PieceName::parse)?,
             own_files(&incidents, IncidentName::parse)?,
         );
+        for (name, size) in own_files(&summaries, PieceName::parse)? {
+            if !inventory.add_summary(name, size) {
+                summaries.remove(&name.to_string())?;
+            }
+        }
         Ok(Self {
             directory: Arc::new(directory),
             incidents,
+            summaries,
             inventory,
             retention,
             health,
@@ -139,7 +146,7 @@ impl Keeper {
     /// Does what is urgent, and at most one fold. Returns whether there may be more to do.
     pub fn work(&mut self) -> Result<bool> {
         self.tidy()?;
-        let chore = self.inventory.next_fold();
+        let chore = self.inventory.next_fold().or_else(|| self.inventory.next_summary());
         let has_chore = chore.is_some();
         chore.map_or(Ok(()), |chore| self.perform(chore))?;
         Ok(has_chore)
@@ -175,6 +182,7 @@ impl Keeper {
     fn perform(&mut self, chore: Chore) -> Result<()> {
         match chore {
             Chore::Delete(name) => {
+                self.summaries.remove(&name.to_string())?;
                 self.directory.remove(&name.to_string())?;
                 self.inventory.remove(name);
                 info!("deleted {name}");
@@ -185,31 +193,16 @@ impl Keeper {
                 say(format_args!("deleted the incident {name} to stay within --max-disk"));
             }
             Chore::Fold(pieces, tier) => self.fold(&pieces, tier)?,
+            Chore::Summarise(piece, grain) => self.summarise(piece, grain)?,
         }
         Ok(())
     }
 
-    fn fold(&mut self, pieces: &[Piece], tier: &'static Tier) -> Result<()> {
-        let (mut fold, began) = (Fold::new(tier, self.retention)?, Instant::now());
-        let [oldest, newest] = [pieces[0], pieces[pieces.len() - 1]];
-        for &Piece { name, size, .. } in pieces {
-            let bytes = self.directory.read(&name.to_string(), size);
-            if bytes.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-                self.inventory.remove(name);
-                return Ok(());
-            }
-            let bytes = bytes.map_err(|error| reason(&error));
-            match bytes.and_then(|bytes| decode(name, &bytes, self.retention.budget.piece())) {
-                Ok(profile) => profile.segments().iter().try_for_each(|it| fold.add(it.clone()))?,
-                Err(why) => {
-                    let path = shown(&self.directory.path().join(name.to_string()));
-                    warn(format_args!("{path} stays as it is until it is deleted: {why}"));
-                    self.inventory.mark_unreadable(name);
-                    return Ok(());
-                }
-            }
-        }
+    fn fold(&mut self, pieces: &[Piece], tier: &Tier) -> Result<()> {
+        let began = Instant::now();
+        let Some(fold) = self.read(pieces, tier.grain)? else { return Ok(()) };
         if let Some((span, bytes)) = fold.finish()? {
+            let [oldest, newest] = [pieces[0], pieces[pieces.len() - 1]];
             let (grain, last) = (tier.grain, newest.name.last);
             let name = PieceName { span, grain, last, is_partial: false, ..oldest.name };
             self.directory.publish(&name.to_string(), &bytes)?;
@@ -220,5 +213,36 @@ impl Keeper {
         pieces.iter().try_for_each(|piece| self.perform(Chore::Delete(piece.name)))?;
         self.may_have_superseded = false;
         Ok(())
+    }
+
+    fn summarise(&mut self, piece: Piece, grain: Nanos) -> Result<()> {
+        let Some(fold) = self.read(&[piece], grain)? else { return Ok(()) };
+        let bytes = fold.finish()?.unwrap_or_default().1;
+        self.summaries.publish(&piece.name.to_string(), &bytes)?;
+        self.inventory.add_summary(piece.name, on_disk(bytes.len() as u64));
+        info!("summarised {}", piece.name);
+        Ok(())
+    }
+
+    /// The segments of `pieces`, in steps of `grain`. `None` if one of them turns out to be of no use.
+    fn read(&mut self, pieces: &[Piece], grain: Nanos) -> Result<Option<Fold>> {
+        let mut fold = Fold::new(grain, self.retention)?;
+        for &Piece { name, size, .. } in pieces {
+            let bytes = self.directory.read(&name.to_string(), size);
+            if bytes.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+                return self.perform(Chore::Delete(name)).map(|()| None);
+            }
+            let bytes = bytes.map_err(|error| reason(&error));
+            match bytes.and_then(|bytes| decode(name, &bytes, self.retention.budget.piece())) {
+                Ok(profile) => profile.segments().iter().try_for_each(|it| fold.add(it.clone()))?,
+                Err(why) => {
+                    let path = shown(&self.directory.path().join(name.to_string()));
+                    warn(format_args!("{path} stays as it is until it is deleted: {why}"));
+                    self.inventory.mark_unreadable(name);
+                    return Ok(None);
+                }
+            }
+        }
+        Ok(Some(fold))
     }
 }

@@ -5,7 +5,7 @@
 //! | 13/16 | finished pieces and incidents. Incidents take at most half of the whole |
 //! | 1/16 | the piece that is being appended to |
 //! | 1/16 | a finished piece that the keeper has not yet made room for |
-//! | 1/16 | a folded piece, while those that it was made from are still there |
+//! | 1/16 | a new summary, or a folded piece while those that it was made from are still there |
 
 use iortop_profile::{Bytes, Nanos, Timestamp};
 
@@ -28,18 +28,25 @@ pub struct Tier {
     pub grain: Nanos,
     /// And so has a piece.
     pub slot: Nanos,
+    /// The grain of a piece's summary.
+    pub summary: Nanos,
 }
 
-const fn tier(age: u64, grain: u64, slot: u64) -> Tier {
-    Tier { age: seconds(age), grain: seconds(grain), slot: seconds(slot) }
+const fn tier(age: u64, grain: u64, slot: u64, summary: u64) -> Tier {
+    Tier {
+        age: seconds(age),
+        grain: seconds(grain),
+        slot: seconds(slot),
+        summary: seconds(summary),
+    }
 }
 
 pub const TIERS: [Tier; 5] = [
-    tier(0, 1, 5 * MINUTE),
-    tier(HOUR, 10, 30 * MINUTE),
-    tier(3 * HOUR, MINUTE, 2 * HOUR),
-    tier(DAY, 5 * MINUTE, 12 * HOUR),
-    tier(7 * DAY, HOUR, 2 * DAY),
+    tier(0, 1, 5 * MINUTE, 5 * MINUTE),
+    tier(HOUR, 10, 30 * MINUTE, 10 * MINUTE),
+    tier(3 * HOUR, MINUTE, 2 * HOUR, 30 * MINUTE),
+    tier(DAY, 5 * MINUTE, 12 * HOUR, HOUR),
+    tier(7 * DAY, HOUR, 2 * DAY, 12 * HOUR),
 ];
 
 /// Whether both lie in the same stretch of the clock, when that is cut into `length`s.
@@ -74,11 +81,11 @@ impl Retention {
         Bytes(self.max_disk.0 / 16).min(Bytes(self.budget.piece().0 / 2))
     }
 
-    /// The most memory that a segment of `tier` may take, which is more than its room on disk. That of
-    /// the coarse ones sets how long a week takes to open.
-    pub fn segment(self, tier: &Tier) -> Bytes {
+    /// The most memory that a segment of this length may take, which is more than its room on disk. That of
+    /// the long ones sets how large a week is, and how long it takes to open.
+    pub fn segment(self, grain: Nanos) -> Bytes {
         let most = Bytes(self.max_disk.0 / 16);
-        if *tier == TIERS[0] { most } else { most.min(Bytes(128 << 10)) }
+        if grain == TIERS[0].grain { most } else { most.min(Bytes(128 << 10)) }
     }
 
     /// The most memory that the segments of an incident may take.

@@ -70,6 +70,7 @@ impl Model {
                     self.inventory.remove_incident(name);
                     self.incidents.retain(|other| *other != name);
                 }
+                Chore::Summarise(..) => unreachable!("it is not asked for"),
                 Chore::Fold(run, tier) => {
                     let [oldest, newest] = [run[0], run[run.len() - 1]];
                     let (span, last) = (oldest.name.span.union(newest.name.span), newest.name.last);
