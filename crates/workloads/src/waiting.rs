@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -56,56 +57,46 @@ fn blocked_locks(_: &Args) -> io::Result<()> {
     block(libc::SYS_fcntl, 100, || fcntl(&waiter, libc::F_WRLCK), || fcntl(&holder, libc::F_UNLCK))
 }
 
-/// Waits 20 times for a lock on `f`, beside a thread that spins on its CPU. Each time it is moved to another
-/// CPU as soon as it sleeps. It prints the bounds of all the waits together.
+/// Waits 20 times for a lock on `f`. As soon as it sleeps, a thread that spins on the same CPU moves it to
+/// another. It prints the bounds of all the waits together.
 fn moved_asleep(_: &Args) -> io::Result<()> {
     let allowed = sched_getaffinity(None)?;
     let cpus: Vec<_> = (0..CpuSet::MAX_CPU).filter(|cpu| allowed.is_set(*cpu)).collect();
-    let (crowded, other) = (cpus[0], cpus[cpus.len() - 1]);
-    let pin = |thread, cpu| {
+    let (waiter, caller) = (File::create("f")?, rustix::thread::gettid());
+    let pin = |cpu| {
         let mut only = CpuSet::new();
         only.set(cpu);
-        sched_setaffinity(thread, &only)
+        sched_setaffinity(Some(caller), &only)
     };
-    let (waiter, caller) = (File::create("f")?, rustix::thread::gettid());
     std::fs::hard_link("f", "f.held")?;
-    let holder = File::open("f.held")?;
-    let (is_done, mut bounds) = (AtomicBool::new(false), [Duration::ZERO; 2]);
-    let round = || {
+    // Reading its syscall instead would take it off the queue.
+    let stat = File::open(format!("/proc/self/task/{}/stat", caller.as_raw_pid()))?;
+    let (holder, mut bounds) = (File::open("f.held")?, [Duration::ZERO; 2]);
+    for _ in 0..20 {
         holder.lock()?;
-        pin(None, crowded)?;
+        pin(cpus[0])?;
         let is_calling = AtomicBool::new(false);
         let wait = || {
             // Only a thread that has had more than its share of the CPU stays queued.
             let began = Instant::now();
-            while began.elapsed() < Duration::from_millis(5) {}
+            while began.elapsed() < Duration::from_millis(10) {}
             let began = Instant::now();
             is_calling.store(true, SeqCst);
             waiter.lock().and_then(|()| waiter.unlock()).map(|()| began.elapsed())
         };
         let (most, least) = beside(wait, || {
-            pin(None, other)?;
-            // Reading its syscall would take it off the queue.
-            let stat = format!("/proc/self/task/{}/stat", caller.as_raw_pid());
-            while !(is_calling.load(SeqCst) && std::fs::read_to_string(&stat)?.contains(") S ")) {}
-            pin(Some(caller), other)?;
-            let slept = sleep(10);
+            let mut line = [0; 64];
+            while !line.windows(3).any(|state| state == b") S") {
+                if is_calling.load(SeqCst) {
+                    stat.read_at(&mut line, 0)?;
+                }
+            }
+            pin(cpus[cpus.len() - 1])?;
+            let slept = sleep(20);
             holder.unlock().map(|()| slept)
         })?;
-        io::Result::Ok([least, most?])
-    };
-    let rounds = || {
-        let add = |_| round().map(|[least, most]| bounds = [bounds[0] + least, bounds[1] + most]);
-        let outcome = (0..20).try_for_each(add);
-        is_done.store(true, SeqCst);
-        outcome
-    };
-    let spin = || {
-        pin(None, crowded)?;
-        while !is_done.load(SeqCst) {}
-        Ok(())
-    };
-    beside(rounds, spin)?.0?;
+        bounds = [bounds[0] + least, bounds[1] + most?];
+    }
     println!("{} {}", bounds[0].as_nanos(), bounds[1].as_nanos());
     Ok(())
 }
