@@ -49,7 +49,8 @@ impl Drop for Service {
 #[ignore = "needs systemd: `cargo xtask vm --systemd` runs it"]
 fn the_service_names_users_containers_and_paths_and_saves_a_stall() {
     needs!(Guest);
-    assert_eq!(sh("systemd-analyze verify iortop.service 2>&1"), "");
+    // The guest has no `man`.
+    assert_eq!(sh("systemd-analyze verify --man=no iortop.service 2>&1 || echo refused"), "");
     let dir = volume("/mnt/slow/service");
     let engines = [(Engine::Docker, "one"), (Engine::Podman, "two"), (Engine::Containerd, "three")];
     let containers = engines.map(|(it, name)| it.start_idle(name, &it.volume(dir, "/data")));
