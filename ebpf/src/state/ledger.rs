@@ -51,16 +51,13 @@ words! {
     Stage: |stage| stage.0.into(), |word| Self(word as u32);
 }
 
-/// Runs `$body` with an inode whose members are plain loads, where the kernel allows that.
+/// Runs `$body` with the members of `$inode`, an address, as plain loads, where the kernel allows that.
 macro_rules! with_type {
-    ($address:expr, |$inode:ident| $body:expr) => {
+    (|$inode:ident| $body:expr) => {
         match setting!(inode_type) {
-            0 => {
-                let $inode = $address;
-                $body
-            }
+            0 => $body,
             type_id => {
-                let $inode = $address.cast(type_id);
+                let $inode = $inode.cast(type_id);
                 $body
             }
         }
@@ -86,7 +83,7 @@ fn has_name(inode: impl Pointer) -> bool {
 global!(
     /// The inode that has the blocks of a regular file, or null.
     pub fn measurable(inode: Address) -> Address {
-        with_type!(inode, |inode| match inode.get::<u16>(at!(inode_mode)) & S_IFMT {
+        with_type!(|inode| match inode.get::<u16>(at!(inode_mode)) & S_IFMT {
             S_IFREG => real_inode(inode),
             _ => Address::NULL,
         })
@@ -97,7 +94,7 @@ global!(
     /// Starts to watch a [`measurable`] inode. Each watch must be ended with [`claim_growth`].
     pub fn start_watch(watch: &mut Watch, inode: Address, stage: Stage) {
         let (identity, size) =
-            with_type!(inode, |inode| (identity(inode), inode.get::<u64>(at!(inode_size))));
+            with_type!(|inode| (identity(inode), inode.get::<u64>(at!(inode_size))));
         let Some(entry) = entry_of(identity).filter(|_| !inode.is_null()) else { return };
         let is_known = read_once(&entry.tag) & !GAUGE == identity;
         // With no call on it, a new size is the work of someone outside the scope.
@@ -134,7 +131,7 @@ global!(
     pub fn claim_growth(watch: &mut Watch, stage: Stage) -> i64 {
         let inode = Address(core::mem::take(&mut watch.inode));
         let Some(entry) = entry_of(watch.tag).filter(|_| !inode.is_null()) else { return 0 };
-        let (is_there, size, space) = with_type!(inode, |inode| {
+        let (is_there, size, space) = with_type!(|inode| {
             let space = if has_name(inode) { Gauge(watch.tag as u8).read(inode) } else { 0 };
             (identity(inode) == watch.tag & !GAUGE, inode.get(at!(inode_size)), space)
         });
