@@ -50,6 +50,17 @@ groups:
             {{ or $labels.container "the host" }} on {{ $labels.mount }} ({{ $labels.cause }})
           description: *description
 
+      - alert: IortopMountFilling
+        expr: predict_linear(iortop_mount_free_bytes[1h], 6 * 3600) < 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.mount }} will be full within 6 hours at this rate"
+          description: >-
+            To see what grows, run on {{ $labels.instance | stripPort }}:
+            sudo iortop record -d 30 -o - | iortop report - --metric growth
+
       - alert: IortopLosingCalls
         expr: increase(iortop_lost_total[2m]) > 0
         for: 5m

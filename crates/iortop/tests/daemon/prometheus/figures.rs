@@ -1,12 +1,16 @@
 //! What the page says of known workloads.
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 
 use super::scrape::{Listening, Page};
 use crate::cgroup::Cgroups;
 use crate::support::daemon::{report, rows};
-use crate::support::{Process, Scratch, isolated, mount, needs, on_slow_disk, run, steps};
+use crate::support::{
+    Process, Scratch, isolated, mount, needs, on_slow_disk, run, steps, wait_until,
+};
 
 /// Stops the daemon, whose scope has been idle since `page`.
 #[track_caller]
@@ -79,12 +83,19 @@ fn the_sums_are_those_of_report_and_what_a_mode_cannot_know_is_absent() {
             assert!(page.sum("directory_bytes", &[]) > Some(0.0));
         }
         let [of_all, of_waits] = &pages;
+        assert_eq!(of_all.sum("growth_bytes", &own), Some(20.0 * 8192.0));
         assert_eq!(of_all.written(&own), Some(20.0 * 8192.0));
         assert_eq!(of_all.sum("bytes_total", &of("read")), Some(500.0));
         assert_eq!(of_all.sum("calls_total", &of("sync")), Some(20.0));
         assert_eq!(of_all.sum("call_duration_seconds_count", &of("sync")), Some(20.0));
         assert_eq!(of_all.sum("failed_calls_total", &of("write")), Some(1.0));
-        for name in ["iortop_bytes", "iortop_calls_total", "iortop_failed", "cause=\"cpu\""] {
+        for name in [
+            "iortop_bytes",
+            "iortop_calls_total",
+            "iortop_failed",
+            "iortop_growth",
+            "cause=\"cpu\"",
+        ] {
             assert!(of_all.text.contains(name) && !of_waits.text.contains(name), "{name}");
         }
         assert_sums_are_those_of_report(of_all, full, &histories[0]);
@@ -110,6 +121,23 @@ fn five_thousand_cgroups_stay_within_two_thousand_lines_and_lose_nothing() {
     page.assert_promtool_accepts();
     assert_sums_are_those_of_report(&page, listening, &history);
     assert_eq!(rows(&history, "container,op").with("op", "write").values("container").len(), 5000);
+}
+
+#[test]
+fn free_space_is_known_with_only_the_waits_too() {
+    needs!(Root);
+    isolated(|dir| {
+        let point = dir.join("small");
+        mount("tmpfs", &point, "size=64m");
+        let listening = Listening::start(dir.join("history"), &["--waits-only"]);
+        let (mut file, mut written) = (File::create(point.join("f")).unwrap(), 0);
+        // Of many filesystems, only those that change are sure to be listed.
+        let free = wait_until("the mount is on the page", || {
+            written += file.write(&[1; 1 << 16]).unwrap() as u32;
+            listening.page().sum("mount_free_bytes", &[("mount", point.to_str().unwrap())])
+        });
+        assert!((f64::from((64 << 20) - written)..f64::from(64 << 20)).contains(&free), "{free}");
+    });
 }
 
 #[test]

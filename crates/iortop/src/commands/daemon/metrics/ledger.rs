@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use iortop_profile::model::{Causes, InFlight, Metric, Profile, Segment, Source};
+use iortop_profile::model::{Causes, InFlight, Metric, MountSpace, Profile, Segment, Source};
 use iortop_profile::query::Query;
 use iortop_profile::words::utc;
 use iortop_profile::{Cancel, Nanos, Value};
@@ -21,6 +21,8 @@ pub struct Ledger {
     /// Those that the capture knows.
     pub families: Vec<(&'static Family, Series)>,
     pub in_flight: Series,
+    /// As of the latest segment.
+    pub mounts: Vec<MountSpace>,
     pub causes: Causes,
     pub lost: u64,
     pub recorded: Nanos,
@@ -34,6 +36,7 @@ impl Ledger {
             families: known.map(|family| (family, family.series())).collect(),
             source,
             in_flight: IN_FLIGHT.series(),
+            mounts: Vec::new(),
             causes: Causes::default(),
             lost: 0,
             recorded: Nanos(0),
@@ -54,6 +57,7 @@ impl Ledger {
         }
         self.note_in_flight(segment, &mut batches);
         self.families.iter_mut().zip(batches).for_each(|((_, series), batch)| series.add(batch));
+        self.mounts.clone_from(&segment.resources().space.mounts);
         self.causes.merge(&table.totals().causes);
         self.lost = self.lost.saturating_add(segment.lost());
 

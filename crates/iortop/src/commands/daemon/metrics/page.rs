@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use iortop_profile::model::{Cause, Field};
-use iortop_profile::{Nanos, Unit};
+use iortop_profile::model::{Cause, Field, MountSpace};
+use iortop_profile::{Nanos, Unit, Value};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType::{self, Counter, Gauge, Histogram, Info};
@@ -12,7 +12,7 @@ use prometheus_client::registry::Registry;
 
 use super::amount::{Amount, BOUNDS};
 use super::family::{FIELDS, Family, IN_FLIGHT};
-use super::labels::{Labels, OTHER, UNKNOWN};
+use super::labels::{Labels, OTHER, UNKNOWN, text_of};
 use super::ledger::Ledger;
 use crate::commands::daemon::health::Health;
 
@@ -47,6 +47,7 @@ impl Collector for Page {
             .encode_info(&[("version", env!("CARGO_PKG_VERSION")), ("mode", mode)])?;
         singles(&mut out, &ledger, &self.health)?;
         host_waits(&mut out, &ledger)?;
+        free_space(&mut out, &ledger.mounts)?;
 
         // Without any series, a query could not tell no calls from no daemon.
         let others = Labels(FIELDS.map(|field| (field.name(), OTHER.into())).into());
@@ -95,6 +96,15 @@ fn host_waits(out: &mut DescriptorEncoder, ledger: &Ledger) -> fmt::Result {
         unknown = unknown.saturating_sub(time);
     }
     if unknown > 0 { put(UNKNOWN, unknown) } else { Ok(()) }
+}
+
+fn free_space(out: &mut DescriptorEncoder, mounts: &[MountSpace]) -> fmt::Result {
+    let help = "What users other than root can still write to a local filesystem of the host.";
+    let mut out = out.encode_descriptor("iortop_mount_free_bytes", help, None, Gauge)?;
+    mounts.iter().try_for_each(|mount| {
+        let labels = [(Field::Mount.name(), text_of(&Value::Text(mount.point.clone())))];
+        out.encode_family(&labels)?.encode_gauge(&mount.free.0)
+    })
 }
 
 fn family<'a>(

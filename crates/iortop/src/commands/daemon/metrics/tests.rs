@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use iortop_profile::model::{
-    Builder, Call, Cause, InFlight, KeptCalls, Metric, Mount, RowKey, Sample, Source,
+    Builder, Call, Cause, InFlight, KeptCalls, Metric, Mount, RowKey, Sample, Source, Space,
 };
 use iortop_profile::{Actor, Bytes, Errno, Growth, Nanos, Op, Span, Timestamp, build};
 use prometheus_client::encoding::prometheus_text;
@@ -125,7 +125,8 @@ impl Scrape {
 fn the_shares_of_the_families_fit_the_page() {
     let fixed = Host::new(Source::default()).scrape().lines;
     // An unknown cause can add a line to the host's waits.
-    let most = fixed + 1 + RECORDED.iter().chain([&IN_FLIGHT]).map(|it| it.lines).sum::<usize>();
+    let families: usize = RECORDED.iter().chain([&IN_FLIGHT]).map(|it| it.lines).sum();
+    let most = fixed + 1 + Space::LIMIT + families;
     assert!(most <= MOST_LINES, "{most}");
 }
 
