@@ -89,7 +89,8 @@ fn the_further_away_the_end_is_the_longer_it_must_have_gone_on() {
 
 #[test]
 fn a_burst_is_not_filling_however_little_is_free() {
-    let bursts: [(usize, fn(usize) -> Second); 5] = [
+    type Burst = (usize, fn(usize) -> Second);
+    let bursts: [Burst; 5] = [
         (3, |_| adding(50)),
         (30, |at| adding(if at < 5 { 50 } else { 0 })),
         (20, |at| Second { path: format!("/var/{at}.o"), ..adding(10) }),

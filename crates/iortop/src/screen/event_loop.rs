@@ -37,13 +37,15 @@ enum AfterFlush {
     End(Ended),
 }
 
+/// A replay's way to the thread that reads its files, and the way back.
+type Loader = (Sender<Load>, mpsc::UnboundedReceiver<(Load, Outcome)>);
+
 pub struct Screen {
     app: App,
     worker: Worker,
     answers: mpsc::UnboundedReceiver<Answer>,
     live: Option<LiveProfile>,
-    /// A replay's way to the thread that reads its files, and the way back.
-    loader: Option<(Sender<Load>, mpsc::UnboundedReceiver<(Load, Outcome)>)>,
+    loader: Option<Loader>,
     after_flush: VecDeque<AfterFlush>,
     output: Option<PathBuf>,
     /// A live screen that was given `-o` leaves a snapshot even if `s` is never pressed.
