@@ -131,7 +131,10 @@ impl Report {
     ) -> Result<Self, Cancelled> {
         let ReportOptions { query, top, warnings, .. } = options;
         let (metric, top) = (options.metric_for(profile), top.unwrap_or(USUAL_ROWS));
-        let overview = profile.overview(query.span);
+        let (overview, losses) = (profile.overview(query.span), profile.losses(query.span));
+        // Each of the many queries below would otherwise go through every second.
+        let condensed = profile.condensed(query.span);
+        let profile = condensed.as_ref().unwrap_or(profile);
         let section = |topic, by: &[Field], column| {
             section(
                 profile,
@@ -177,7 +180,7 @@ impl Report {
             in_flight: Top::cut(profile.calls(query, cancel)?.in_flight, top),
             devices: Top::cut(profile.devices(query, cancel)?, top),
             diagnosis: profile.diagnosis(query, cancel)?,
-            losses: profile.losses(query.span),
+            losses,
             filter: query.filter.clone(),
             overview,
             metric,

@@ -178,14 +178,15 @@ fn cause(from: &mut Decoder<'_, '_>) -> Option<Cause> {
 }
 
 fn histogram(from: &mut Decoder<'_, '_>) -> Histogram {
-    let mut histogram = Histogram::default();
-    for _ in 0..length(from) {
-        match from.plain() {
-            (bucket @ ..Histogram::BUCKETS, count) => histogram.add(bucket, count),
-            _ => from.reject(),
+    let length = length(from);
+    let buckets = (0..length).map(|_| match from.plain() {
+        sound @ (..Histogram::BUCKETS, _) => sound,
+        _ => {
+            from.reject();
+            (0, 0)
         }
-    }
-    histogram
+    });
+    Histogram::of_buckets(buckets)
 }
 
 /// The length of a list within a cell. None is longer than a stack.

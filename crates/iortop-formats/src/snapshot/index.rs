@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::mem::take;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use iortop_profile::model::{Profile, Segment};
 use iortop_profile::{Bytes, Span};
@@ -63,11 +63,18 @@ impl Decompressor {
 }
 
 /// Where a snapshot has each of its segments, and what was wrong with those that were read.
+/// Several threads may read from it at once.
 #[derive(Default)]
 pub struct Index {
     segments: Vec<(Span, Range<u64>)>,
     view: SavedView,
     has_end: bool,
+    seen: Mutex<Seen>,
+}
+
+/// What reading segments has shown so far.
+#[derive(Default)]
+struct Seen {
     sources: Sources,
     skipped: Skipped,
     /// The offsets of the frames that did not decompress.
@@ -104,7 +111,7 @@ impl Index {
                 Ok(None) if !is_header || is_header_alone => continue,
                 _ => return Ok(None),
             };
-            index.skipped.append(take(&mut loader.context.skipped));
+            index.seen().skipped.append(take(&mut loader.context.skipped));
             match loader.record {
                 Record::Header(header) if is_header => index.view = header.view,
                 Record::End(end) if !is_header && end.segments == index.segments.len() as u64 => {
@@ -115,6 +122,10 @@ impl Index {
         }
         // Nothing may follow an end.
         Ok(Some(index).filter(|index| !(index.has_end && is_torn)))
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The time of each segment, in the order of the file.
@@ -135,7 +146,7 @@ impl Index {
     /// Reads the segment with this place among the [`spans`](Self::spans), with the memory that
     /// `profile` leaves of `budget`. A damaged one gives `None`, and a [warning](Self::warnings).
     pub fn read(
-        &mut self,
+        &self,
         (file, zstd): (impl Read + Seek, &mut Decompressor),
         number: usize,
         (profile, budget): (&Profile, Bytes),
@@ -143,18 +154,19 @@ impl Index {
         let Some((span, bytes)) = self.segments.get(number) else { return Ok(None) };
         let placed = |error: ReadError| error.at(Place::Segment(number as u64 + 1));
         let record = zstd.record(file, bytes, Room::beside(profile, budget)).map_err(placed)?;
+        let Seen { sources, skipped, damaged } = &mut *self.seen();
         let Some(mut loader) = record else {
-            if let Err(at) = self.damaged.binary_search(&bytes.start) {
-                self.damaged.insert(at, bytes.start);
+            if let Err(at) = damaged.binary_search(&bytes.start) {
+                damaged.insert(at, bytes.start);
             }
             return Ok(None);
         };
-        self.skipped.append(take(&mut loader.context.skipped));
+        skipped.append(take(&mut loader.context.skipped));
         match take(&mut loader.record) {
             Record::Segment(head) if head.span == *span => {
-                self.sources.begin_snapshot();
-                let is_newer = !self.skipped.is_empty();
-                seal(head, loader, &mut self.sources, (is_newer, false)).map(Some).map_err(placed)
+                sources.begin_snapshot();
+                let is_newer = !skipped.is_empty();
+                seal(head, loader, sources, (is_newer, false)).map(Some).map_err(placed)
             }
             Record::Unknown => Ok(None),
             _ => Err(placed(ReadError::damaged("its time is not its span frame's"))),
@@ -163,7 +175,8 @@ impl Index {
 
     /// What has been found wrong so far. A file that `may_be_cut` gets no warning for that.
     pub fn warnings(&self, may_be_cut: bool) -> Vec<String> {
-        let mut damaged = &self.damaged[..];
+        let seen = self.seen();
+        let mut damaged = &seen.damaged[..];
         // A last frame without its content is a part of the cut.
         let last = self.segments.last().map(|(_, bytes)| &bytes.start);
         if !self.has_end && damaged.last() == last {
@@ -171,6 +184,6 @@ impl Index {
         }
         let damage = damaged.first().map(|&first| damage_warning(first, damaged.len() as u64));
         let cut = (!self.has_end && !may_be_cut).then(|| CUT.to_owned());
-        damage.into_iter().chain(cut).chain(self.skipped.warning()).collect()
+        damage.into_iter().chain(cut).chain(seen.skipped.warning()).collect()
     }
 }

@@ -49,6 +49,27 @@ impl Histogram {
         Nanos(bounds.start().0.midpoint(bounds.end().0))
     }
 
+    /// One with these buckets and counts. A long list in rising order is kept as it is, which is far
+    /// quicker than to [`add`](Self::add) each.
+    pub fn of_buckets(buckets: impl ExactSizeIterator<Item = (u16, u64)>) -> Self {
+        let (mut histogram, is_long) = (Self::default(), buckets.len() > FEW);
+        let mut listed = Vec::with_capacity(if is_long { buckets.len() } else { 0 });
+        for (bucket, count) in buckets {
+            let is_next =
+                bucket < Self::BUCKETS && listed.last().is_none_or(|&(last, _)| last < bucket);
+            match u32::try_from(count) {
+                Ok(count @ 1..) if is_long && is_next => listed.push((bucket, count)),
+                _ => histogram.add(bucket, count),
+            }
+        }
+        if listed.is_empty() {
+            return histogram;
+        }
+        let mut sparse = Self { counts: Counts::Sparse(listed.into()) };
+        sparse.merge(&histogram);
+        sparse
+    }
+
     /// Counts one value.
     #[inline]
     pub fn record(&mut self, value: Nanos) {

@@ -7,6 +7,7 @@ mod bounded;
 mod directories;
 mod fold;
 mod heat;
+mod join;
 mod rewrite;
 mod single;
 mod time;

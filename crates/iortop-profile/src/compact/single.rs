@@ -2,22 +2,16 @@
 
 use std::sync::Arc;
 
+use super::join::join;
 use super::rewrite::{Retained, rewrite};
 use crate::model::{Call, KeptCalls, Profile, Segment};
-use crate::{Bytes, Detail, Name};
+use crate::{Bytes, Name};
 
 impl Segment {
     /// One segment with the totals of `parts`, which follow each other in one source. Its coldest names
     /// are folded if it would take more than `size` of memory. `None` if there are no parts.
     pub fn join(parts: &[Arc<Self>], size: Bytes) -> Option<Arc<Self>> {
-        let whole = match parts {
-            [] => return None,
-            [only] => Arc::clone(only),
-            _ => {
-                let parts: Vec<_> = parts.iter().map(|part| &**part).collect();
-                Arc::new(rewrite(&parts, &Retained::all(Detail::TimeFolded)))
-            }
-        };
+        let whole = (!parts.is_empty()).then(|| join(parts))?;
         Profile::from_distinct(vec![whole]).into_compact(size).into_segments().pop()
     }
 

@@ -211,3 +211,17 @@ fn rows_that_outgrow_a_bounded_builder_are_folded_coldest_first() {
     assert!(builder.memory() <= 400_000);
     assert_eq!(counts(builder, ["path=/d", "name=1999"]), [20 * 2999, 20_000]);
 }
+
+#[test]
+fn condensing_a_long_profile_changes_no_row_of_a_table() {
+    let profile = build!(Generator { seconds: 300, rows: 500 }).profile();
+    let condensed = profile.condensed(None).expect("it has over 100,000 rows");
+    assert!(condensed.segments().len() < 10);
+    let query = Query::by(&[Field::Comm, Field::Path, Field::Errno]);
+    let [all, fewer] = [&profile, &condensed].map(|profile| {
+        let table = profile.table(&query, &Default::default()).unwrap();
+        let rows = table.groups().map(|group| (format!("{:?}", group.key), group.totals));
+        (rows.collect::<std::collections::BTreeMap<_, _>>(), profile.overview(None).elapsed)
+    });
+    assert!(all == fewer);
+}

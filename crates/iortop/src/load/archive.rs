@@ -13,8 +13,9 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tempfile::SpooledTempFile;
 use tracing::info;
 
+use super::member::Member;
 use super::progress::{Counted, Progress};
-use super::segments::{Entry, Member, Segments};
+use super::segments::{Entry, Segments};
 use super::{Loaded, coverage, directory, label, refused, summaries, unreadable};
 use crate::message::{reason, warn};
 
@@ -24,8 +25,7 @@ const COPY_IN_MEMORY: usize = 8 << 20;
 pub struct Archive {
     pub(super) members: Vec<Member>,
     /// Every segment, by its start, and of those that start together the longest first.
-    pub(super) entries: Vec<Entry>,
-    pub(super) zstd: Decompressor,
+    entries: Vec<Entry>,
     view: SavedView,
     /// What was wrong with the files as they were opened.
     warnings: Vec<String>,
@@ -55,12 +55,12 @@ impl Archive {
         let archive = Self {
             members: Vec::new(),
             entries: Vec::new(),
-            zstd: Decompressor::default(),
             view: SavedView::new(),
             warnings: Vec::new(),
             printed: Vec::new(),
         };
-        let mut opener = Opener { archive, copy: None, budget, progress };
+        let mut opener =
+            Opener { archive, copy: None, zstd: Decompressor::default(), budget, progress };
         for path in paths {
             match super::is_directory(path) {
                 true => opener.add_directory(path)?,
@@ -118,8 +118,7 @@ impl Archive {
     /// Reads what `window` touches, folding detail away where it would not fit in `budget`, and
     /// prints the warnings.
     pub fn load(&mut self, window: Option<Span>, budget: Bytes) -> Result<Loaded> {
-        let mut segments = self.segments(window, budget);
-        let is_summary = segments.prefer_summaries();
+        let (segments, is_summary) = self.segments_or_summaries(window, budget);
         let progress = Progress::new(Some(segments.stored_size().0));
         let profile = segments.with_progress(progress).into_profile()?;
         let (view, warnings, mut caveats) = (self.view.clone(), self.warn(), self.caveats(window));
@@ -128,8 +127,13 @@ impl Archive {
     }
 
     /// The segments that `window` touches. `budget` is for reading one.
-    pub fn segments(&mut self, window: Option<Span>, budget: Bytes) -> Segments<'_> {
-        Segments::new(self, window, budget)
+    pub fn segments(&self, window: Option<Span>, budget: Bytes) -> Segments<'_> {
+        Segments::new(&self.members, self.entries_in(window), budget)
+    }
+
+    pub(super) fn entries_in(&self, window: Option<Span>) -> Vec<Entry> {
+        let is_wanted = |entry: &Entry| window.is_none_or(|window| window.touches(entry.span));
+        self.entries.iter().copied().filter(is_wanted).collect()
     }
 
     /// All that has been found wrong with the files so far.
@@ -157,6 +161,7 @@ struct Opener {
     archive: Archive,
     /// The segments of all the files that cannot be read in place.
     copy: Option<SnapshotWriter<SpooledTempFile>>,
+    zstd: Decompressor,
     budget: Bytes,
     progress: Progress,
 }
@@ -185,7 +190,7 @@ impl Opener {
 
     fn add(&mut self, path: &Path, mut file: File, is_listed: bool) -> Result<()> {
         if path != "-" && file.metadata().is_ok_and(|about| about.is_file()) {
-            let index = Index::of(&file, &mut self.archive.zstd);
+            let index = Index::of(&file, &mut self.zstd);
             let may_be_cut = is_listed && directory::is_partial(path);
             // What is wrong with a file that has no segment is for the other reader to say.
             match index.map_err(|error| refused(path, &error))? {
@@ -226,10 +231,10 @@ impl Opener {
     }
 
     fn finish(self) -> Result<Archive> {
-        let Self { mut archive, copy, .. } = self;
+        let Self { mut archive, copy, mut zstd, .. } = self;
         if let Some(copy) = copy {
             let (mut copy, name) = (copy.finish().map_err(no_copy)?, Path::new("a temporary copy"));
-            let index = Index::of(&mut copy, &mut archive.zstd);
+            let index = Index::of(&mut copy, &mut zstd);
             let index = index.map_err(|error| refused(name, &error))?;
             let index = index.ok_or_else(|| no_copy(io::ErrorKind::InvalidData.into()))?;
             archive.members.push(Member::new(name, Box::new(copy), index, false));

@@ -3,6 +3,8 @@
 mod archive;
 mod coverage;
 mod directory;
+mod gather;
+mod member;
 mod progress;
 mod segments;
 mod steps;

@@ -5,50 +5,16 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::io::{Read, Seek};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Instant;
+use std::sync::{Arc, Mutex};
 use std::vec;
 
-use iortop_formats::snapshot::Index;
+use iortop_formats::snapshot::Decompressor;
 use iortop_profile::error::Result;
 use iortop_profile::model::{Profile, Segment};
 use iortop_profile::{Bytes, Detail, SourceId, Span};
-use tracing::info;
 
-use super::archive::Archive;
+use super::member::Member;
 use super::progress::Progress;
-use super::{directory, label, refused};
-
-pub(super) trait Stored: Read + Seek + Send {}
-
-impl<T: Read + Seek + Send> Stored for T {}
-
-/// One snapshot of an archive.
-pub(super) struct Member {
-    pub path: PathBuf,
-    file: Box<dyn Stored>,
-    pub index: Index,
-    /// It was found in a directory, so the rest is read whatever is wrong with it.
-    is_listed: bool,
-    /// Why the first of its segments that could not be read could not.
-    failure: Option<String>,
-    /// The member that is its summary, once that has been opened.
-    pub summary: Option<usize>,
-}
-
-impl Member {
-    pub fn new(path: &Path, file: Box<dyn Stored>, index: Index, is_listed: bool) -> Self {
-        Self { path: path.into(), file, index, is_listed, failure: None, summary: None }
-    }
-
-    pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let may_be_cut = self.is_listed && directory::is_partial(&self.path);
-        let all = self.index.warnings(may_be_cut).into_iter().chain(self.failure.clone());
-        all.map(|text| format!("{}: {text}", label(&self.path)))
-    }
-}
 
 /// Where a segment is stored.
 #[derive(Clone, Copy)]
@@ -66,54 +32,67 @@ impl Entry {
 }
 
 pub struct Segments<'a> {
-    archive: &'a mut Archive,
+    members: &'a [Member],
+    /// By their start, and of those that start together the longest first.
     entries: vec::IntoIter<Entry>,
-    budget: Bytes,
+    /// What reading one may take.
+    pub(super) budget: Bytes,
+    zstd: Decompressor,
     /// Segments of one span that have been read, the next one last.
     ready: Vec<Arc<Segment>>,
     /// Of each source, the segment so far that reaches furthest.
     furthest: HashMap<SourceId, (Span, Detail)>,
-    progress: Progress,
+    progress: Arc<Mutex<Progress>>,
 }
 
 impl<'a> Segments<'a> {
-    pub(super) fn new(archive: &'a mut Archive, window: Option<Span>, budget: Bytes) -> Self {
-        let is_wanted = |entry: &Entry| window.is_none_or(|window| window.touches(entry.span));
-        let entries = Vec::from_iter(archive.entries.iter().copied().filter(is_wanted)).into_iter();
-        let (ready, furthest) = Default::default();
-        Self { archive, entries, budget, ready, furthest, progress: Progress::hidden() }
-    }
-
-    /// Reads summaries where there is far more than fits. Returns whether it has found any.
-    pub fn prefer_summaries(&mut self) -> bool {
-        let whole = self.stored_size();
-        if whole.0 > self.budget.0 / 2 {
-            self.entries = self.archive.summarise(self.entries.by_ref().collect()).into_iter();
-        }
-        self.stored_size() != whole
+    pub(super) fn new(members: &'a [Member], entries: Vec<Entry>, budget: Bytes) -> Self {
+        let (zstd, ready, furthest) = Default::default();
+        let (entries, progress) = (entries.into_iter(), Arc::new(Progress::hidden().into()));
+        Self { members, entries, budget, zstd, ready, furthest, progress }
     }
 
     pub(super) fn with_progress(self, progress: Progress) -> Self {
-        Self { progress, ..self }
+        Self { progress: Arc::new(progress.into()), ..self }
+    }
+
+    fn size_of(&self, entry: &Entry) -> u64 {
+        self.members[entry.member].index.stored_size(entry.number).0
     }
 
     /// How much of the files is still to be read.
     pub fn stored_size(&self) -> Bytes {
-        let size = |it: &Entry| self.archive.members[it.member].index.stored_size(it.number).0;
-        Bytes(self.entries.as_slice().iter().map(size).sum())
+        Bytes(self.entries.as_slice().iter().map(|entry| self.size_of(entry)).sum())
     }
 
-    /// All of them, folded to fit in the budget.
-    pub fn into_profile(mut self) -> Result<Profile> {
-        let (began, mut profile) = (Instant::now(), Profile::default());
-        let stored = self.stored_size();
-        while let Some(segment) = self.next(&profile)? {
-            profile.push(segment);
-            profile.fit(self.budget);
+    /// The time of what is still to be read.
+    pub(super) fn span(&self) -> Option<Span> {
+        let spans = self.entries.as_slice().iter().map(|entry| entry.span);
+        spans.filter(|span| *span != Span::default()).reduce(Span::union)
+    }
+
+    /// Cuts the rest into at most `count` parts of like size. No segment reaches across a cut, so each
+    /// part can be read without the others.
+    pub(super) fn split(mut self, count: u64) -> Vec<Self> {
+        let (share, mut size) = (self.stored_size().0 / count, 0);
+        let mut reach = self.furthest.values().map(|(span, _)| span.end).max().unwrap_or_default();
+        let mut parts = vec![Vec::new()];
+        for entry in std::mem::take(&mut self.entries) {
+            let is_clean = entry.span.start >= reach && entry.span.length().0 > 0;
+            if is_clean && size > share * parts.len() as u64 && (parts.len() as u64) < count {
+                parts.push(Vec::new());
+            }
+            (size, reach) = (size + self.size_of(&entry), reach.max(entry.span.end));
+            parts.last_mut().expect("there is one from the start").push(entry);
         }
-        let (segments, memory) = (profile.segments().len(), Bytes(profile.memory() as u64));
-        info!(took = ?began.elapsed(), %stored, segments, %memory, "read the segments");
-        Ok(profile)
+        self.entries = parts.remove(0).into_iter();
+        let later = |entries| Self {
+            progress: self.progress.clone(),
+            ..Self::new(self.members, entries, self.budget)
+        };
+        let mut parts: Vec<_> = parts.into_iter().map(later).collect();
+        parts.insert(0, self);
+        parts
     }
 
     /// `held` is what already takes a part of the budget.
@@ -155,16 +134,9 @@ impl<'a> Segments<'a> {
     }
 
     fn read(&mut self, entry: Entry, held: &Profile) -> Result<Option<Arc<Segment>>> {
-        let Archive { members, zstd, .. } = &mut *self.archive;
-        let Member { path, file, index, is_listed, failure, .. } = &mut members[entry.member];
-        self.progress.advance(index.stored_size(entry.number).0);
-        match index.read((file, zstd), entry.number, (held, self.budget)) {
-            Ok(segment) => Ok(segment),
-            Err(error) if *is_listed => {
-                failure.get_or_insert_with(|| format!("{error}; that part is left out"));
-                Ok(None)
-            }
-            Err(error) => Err(refused(path, &error)),
+        if let Ok(mut progress) = self.progress.lock() {
+            progress.advance(self.size_of(&entry));
         }
+        self.members[entry.member].read(entry.number, &mut self.zstd, (held, self.budget))
     }
 }

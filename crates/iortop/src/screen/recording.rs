@@ -102,10 +102,9 @@ impl Recording {
 }
 
 fn read(archive: &mut Archive, window: Option<Span>, budget: Bytes, known: &[String]) -> Outcome {
-    let mut segments = archive.segments(window, budget);
-    if window.is_none() {
-        segments.prefer_summaries();
-    }
-    let profile = segments.into_profile()?;
+    let profile = match window {
+        None => archive.segments_or_summaries(None, budget).0.into_profile()?,
+        _ => archive.segments(window, budget).into_profile()?,
+    };
     Ok((profile, archive.warnings().into_iter().filter(|it| !known.contains(it)).collect()))
 }
