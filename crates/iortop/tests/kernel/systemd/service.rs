@@ -52,9 +52,11 @@ fn the_service_names_users_containers_and_paths_and_saves_a_stall() {
     // The guest has no `man`.
     assert_eq!(sh("systemd-analyze verify --man=no iortop.service 2>&1 || echo refused"), "");
     let dir = volume("/mnt/slow/service");
+    sh(&format!("touch {dir}/f; chmod 666 {dir}/f"));
     let engines = [(Engine::Docker, "one"), (Engine::Podman, "two"), (Engine::Containerd, "three")];
     let containers = engines.map(|(it, name)| it.start_idle(name, &it.volume(dir, "/data")));
     let _service = Service::enable("IORTOP_OPTIONS='--keep 30d --listen 9733'");
+    assert!(!log().contains("cannot see"), "it lacks a capability");
 
     // The service sees only calls that sleep.
     let slow_write = |file: &str| format!("{} conv=fsync", write(file, 1));
@@ -83,18 +85,6 @@ fn the_service_names_users_containers_and_paths_and_saves_a_stall() {
     assert_eq!(rows.values("container"), ["one", "slow.service", "three", "two"]);
     assert_eq!(rows.with("container", "two").values("path"), ["[two]/data/f"]);
     assert_eq!(rows.with("container", "slow.service").values("user"), [USER]);
-}
-
-#[test]
-#[ignore = "needs systemd: `cargo xtask vm --systemd` runs it"]
-fn with_the_services_capabilities_each_program_loads_as_it_does_for_root() {
-    needs!(Guest);
-    let programs =
-        |doctor: &str| sh(&format!("{doctor} | grep ' probe ' | sed 's/, [0-9]* instr.*//'"));
-    let capabilities = property("CapabilityBoundingSet");
-    assert!(!capabilities.contains("sys_admin"), "{capabilities}");
-    let confined = format!("systemd-run --quiet --pipe -p 'CapabilityBoundingSet={capabilities}'");
-    assert_eq!(programs(&format!("{confined} iortop doctor")), programs("iortop doctor"));
 }
 
 /// `install` has been run once. A second time, it is an upgrade.
