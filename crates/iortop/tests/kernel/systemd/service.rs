@@ -58,23 +58,25 @@ fn the_service_names_users_containers_and_paths_and_saves_a_stall() {
     let _service = Service::enable("IORTOP_OPTIONS='--keep 30d --listen 9733'");
     assert!(!log().contains("cannot see"), "it lacks a capability");
 
-    // The service sees only calls that sleep.
-    let slow_write = |file: &str| format!("{} conv=fsync", write(file, 1));
-    containers.iter().for_each(|container| container.exec(&slow_write("/data/f")));
-    service("slow", &format!("--uid {USER} -p PrivateTmp=yes"), &slow_write(&format!("{dir}/f")));
-    assert!(sh("busybox wget -qO- 127.0.0.1:9733/metrics").contains("iortop_lost_total"));
-
+    // It comes first: after another slow call, the trigger would need a calm.
     let frozen = FrozenDisk::of(dir.as_ref());
     let stalled = Process::spawn(&mut shell(&write(&format!("{dir}/stalled"), 1)));
     wait_until("an incident has the stalled file", || {
         let mut incidents = fs::read_dir(format!("{HISTORY}/incidents")).ok()?.flatten();
         let has_it = |name: &str| {
-            name.ends_with(".ior.zst") && !history(name, "name").with("name", "stalled").is_empty()
+            // The call is still in flight, and so in no row.
+            name.ends_with(".ior.zst") && sh(&format!("iortop report {name}")).contains("stalled")
         };
         incidents.any(|file| has_it(file.path().to_str().unwrap())).then_some(())
     });
     drop(frozen);
     stalled.finish().succeeded();
+
+    // The service sees only calls that sleep.
+    let slow_write = |file: &str| format!("{} conv=fsync", write(file, 1));
+    containers.iter().for_each(|container| container.exec(&slow_write("/data/f")));
+    service("slow", &format!("--uid {USER} -p PrivateTmp=yes"), &slow_write(&format!("{dir}/f")));
+    assert!(sh("busybox wget -qO- 127.0.0.1:9733/metrics").contains("iortop_lost_total"));
 
     sh("systemctl stop iortop");
     assert_eq!([property("Result"), property("NRestarts")], ["success", "0"]);
