@@ -99,7 +99,6 @@ fn the_manual_has_the_schemas_and_its_queries_give_the_known_answers() {
         put(&folder, &format!("fleet/{name}.parquet"), parquet(&profile, by));
         let mut steps =
             profile.segments().iter().map(|segment| Profile::from_iter([segment.clone()]));
-        // The manual's query is for steps of a minute, and each of these seconds is in another.
         let mut file = Vec::new();
         let options = options(ExportFormat::Parquet, "comm,cause");
         let mut series = SeriesWriter::new(&mut file, &options, &steps.next().unwrap()).unwrap();
@@ -121,7 +120,8 @@ fn the_manual_has_the_schemas_and_its_queries_give_the_known_answers() {
     assert_eq!(syncs[0], json!(["db3", 2, 9.0, 9.0]));
     assert_eq!(errors, &json!([["ENOENT", "sh", "/etc/missing", 2, 10]]));
     assert_eq!(days[0], json!(["2026-12-25", "db1", 1500]));
-    assert_eq!((&minutes[0][1], &minutes[0][3]), (&json!("db3"), &json!(0.018)));
+    // Two syncs of 9 ms in a step of 2 s.
+    assert_eq!((&minutes[0][1], &minutes[0][3]), (&json!("db3"), &json!(0.009)));
     assert_eq!(slowest[0], json!(["db1", "/a", "rename", 1, 0.038]));
 
     for (heading, schema) in [("## Rows of `export`", io), ("## Rows of `trace`", calls)] {

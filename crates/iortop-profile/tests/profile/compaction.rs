@@ -214,7 +214,19 @@ fn rows_that_outgrow_a_bounded_builder_are_folded_coldest_first() {
 
 #[test]
 fn condensing_a_long_profile_changes_no_row_of_a_table() {
-    let profile = build!(Generator { seconds: 300, rows: 500 }).profile();
+    let source = Arc::new(Source::default());
+    let second = |second: u64| {
+        let mut builder = Builder::default();
+        for file in 0..500 {
+            let key = build!(RowKey { path: builder.path(format!("/data/{file}").as_bytes()) });
+            let row = builder.row(key);
+            builder.record(row, &build!(Sample { latency: Some(Nanos(second * file)) }));
+        }
+        let start = iortop_profile::Timestamp(second * Nanos::SECOND.0);
+        Arc::new(builder.seal(source.clone(), Span { start, end: start + Nanos::SECOND }))
+    };
+    // There is a gap in the middle.
+    let profile: Profile = (1..150).chain(200..300).map(second).collect();
     let condensed = profile.condensed(None).expect("it has over 100,000 rows");
     assert!(condensed.segments().len() < 10);
     let query = Query::by(&[Field::Comm, Field::Path, Field::Errno]);
