@@ -1,6 +1,8 @@
 //! The queries behind a report. Its text and its JSON show the same [`Report`].
 
 use std::cmp::Reverse;
+use std::panic::resume_unwind;
+use std::thread::{self, ScopedJoinHandle};
 
 use iortop_profile::findings::{Diagnosis, Finding};
 use iortop_profile::model::{Field, HeldFile, InFlight, Metric, Profile, Totals};
@@ -12,6 +14,8 @@ use iortop_profile::{Cancel, Direction, Name, build};
 use iortop_profile::Cancelled;
 
 const USUAL_ROWS: usize = 10;
+/// A query can take as much memory as its profile, so only on one of up to this size do two run at once.
+const SIDE_BY_SIDE: usize = 32 << 20;
 
 /// What to report on.
 #[derive(Clone, Debug, Default)]
@@ -146,29 +150,47 @@ impl Report {
             )
         };
 
-        let (mut tables, mut processes) = (Vec::new(), Top::cut(Vec::new(), top));
-        if query.by.is_empty() {
-            for (topic, field) in USUAL_TABLES {
-                let by: &[Field] = if profile.records_field(field) { &[field] } else { continue };
-                tables.push(section(topic, by, Column::Metric(metric))?);
-                if topic == Topic::Directories && metric.is_additive() {
-                    let groups = Top::cut(profile.subtrees(query, metric, cancel)?, top);
-                    tables.push(Section { topic: Topic::Subtrees, fields: by.to_vec(), groups });
+        let tables = || {
+            let mut tables = Vec::new();
+            if query.by.is_empty() {
+                for (topic, field) in USUAL_TABLES {
+                    let by: &[Field] =
+                        if profile.records_field(field) { &[field] } else { continue };
+                    tables.push(section(topic, by, Column::Metric(metric))?);
+                    if topic == Topic::Directories && metric.is_additive() {
+                        let groups = Top::cut(profile.subtrees(query, metric, cancel)?, top);
+                        tables.push(Section {
+                            topic: Topic::Subtrees,
+                            fields: by.to_vec(),
+                            groups,
+                        });
+                    }
                 }
+            } else {
+                tables.push(section(Topic::Rows, &query.by, Column::Metric(metric))?);
             }
-            if profile.records_field(Field::Pid) {
-                let mut all = profile.processes(query, cancel)?;
+            let failures = |place| [Field::Errno, Field::Syscall, place];
+            tables.push(section(Topic::Errors, &failures(Field::Path), Column::Failures)?);
+            // By name, since a search along a path misses the same name in many directories.
+            tables.push(section(Topic::Misses, &failures(Field::Name), Column::Misses)?);
+            Ok::<_, Cancelled>(tables)
+        };
+        let by_process = || {
+            let mut all = Vec::new();
+            if query.by.is_empty() && profile.records_field(Field::Pid) {
+                all = profile.processes(query, cancel)?;
                 all.retain(|process| process.has_rows);
                 all.sort_by_key(|process| Reverse(process.totals.net(metric)));
-                processes = Top::cut(all, top);
             }
-        } else {
-            tables.push(section(Topic::Rows, &query.by, Column::Metric(metric))?);
-        }
-        let failures = |place| [Field::Errno, Field::Syscall, place];
-        tables.push(section(Topic::Errors, &failures(Field::Path), Column::Failures)?);
-        // By name, since a search along a path misses the same name in many directories.
-        tables.push(section(Topic::Misses, &failures(Field::Name), Column::Misses)?);
+            Ok::<_, Cancelled>((Top::cut(all, top), profile.diagnosis(query, cancel)?))
+        };
+        let (tables, by_process) = thread::scope(|scope| {
+            let beside = (profile.memory() <= SIDE_BY_SIDE)
+                .then(|| thread::Builder::new().spawn_scoped(scope, by_process).ok());
+            let join = |it: ScopedJoinHandle<_>| it.join().unwrap_or_else(|it| resume_unwind(it));
+            (tables(), beside.flatten().map_or_else(by_process, join))
+        });
+        let (tables, (processes, diagnosis)) = (tables?, by_process?);
 
         let notes = warnings.iter().chain(&overview.notes).cloned();
         let space = profile.space(query, cancel)?;
@@ -179,7 +201,7 @@ impl Report {
             totals: profile.totals(query, cancel)?,
             in_flight: Top::cut(profile.calls(query, cancel)?.in_flight, top),
             devices: Top::cut(profile.devices(query, cancel)?, top),
-            diagnosis: profile.diagnosis(query, cancel)?,
+            diagnosis,
             losses,
             filter: query.filter.clone(),
             overview,
