@@ -152,7 +152,8 @@ pub(super) fn stand_ins(
 
 /// The value below which the calls of the stand-in `value` belong.
 fn home(field: Field, tree: &Labels, value: u32) -> u32 {
-    if !field.has_components() && field != Field::Stack {
+    // Folding can take a path out of its mount, and so leave its host path unknown.
+    if value == Dictionary::UNKNOWN || !field.has_components() && field != Field::Stack {
         return 0;
     }
     let is_spelled_so = |&node: &u32| {

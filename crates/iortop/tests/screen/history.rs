@@ -10,9 +10,9 @@ use crate::support::pty::{ENTER, Pty};
 use crate::support::{Scratch, iortop};
 
 /// Begins this many seconds after 14:03:59 UTC.
-fn save(path: PathBuf, host: &str, after: u64, seconds: u64) {
+fn save(path: PathBuf, host: &str, after: u64, seconds: u64, rows: usize) {
     let start = Generator::default().start + Nanos(after * Nanos::SECOND.0);
-    let profile = build!(Generator { host: host.into(), start, seconds, rows: 60 }).profile();
+    let profile = build!(Generator { host: host.into(), start, seconds, rows }).profile();
     let file = File::create(path).unwrap();
     iortop_formats::snapshot::write_snapshot(file, &profile, &Vec::new()).unwrap();
 }
@@ -20,9 +20,9 @@ fn save(path: PathBuf, host: &str, after: u64, seconds: u64) {
 #[test]
 fn a_time_and_an_incident_are_loaded_from_disk() {
     let dir = Scratch::new();
-    save(dir.join("a.ior.zst"), "db1", 0, 400);
-    // It has outlived the history of its time.
-    save(dir.dir("incidents").join("20261225T150459Z-00000001-1.ior.zst"), "db2", 3600, 70);
+    save(dir.join("a.ior.zst"), "db1", 0, 400, 60);
+    // It has outlived the history of its time, and is small enough to stay whole.
+    save(dir.dir("incidents").join("20261225T150459Z-00000001-1.ior.zst"), "db2", 3600, 70, 5);
     let open = |more: &[&str]| {
         let mut command = iortop();
         command.args([".", "--max-memory", "4MiB"]).args(more).env("TZ", "UTC").current_dir(&dir);
