@@ -15,6 +15,7 @@ use std::fs;
 use std::path::Path;
 
 use iortop_profile::Bytes;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 const MIB: u64 = 1 << 20;
 const USUAL: u64 = 256 * MIB;
@@ -126,6 +127,13 @@ pub fn return_freed_memory() {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 128 << 10);
     }
+}
+
+/// Takes all the descriptors that the hard limit allows: the probe needs one for each program and map,
+/// and an archive one for each file.
+pub fn raise_open_file_limit() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
 }
 
 /// Half of what a limit leaves: the kernel's tables are charged to the cgroup too, and so is a

@@ -7,9 +7,9 @@ use iortop_formats::text::{Ink, Tone, paragraph};
 use iortop_profile::error::Result;
 
 use crate::args::Common;
+use crate::budget::raise_open_file_limit;
 use crate::message::out_of_descriptors;
 use crate::output::{self, Target};
-use crate::session::raise_open_file_limit;
 
 pub fn run(common: Common) -> Result<ExitCode> {
     raise_open_file_limit();

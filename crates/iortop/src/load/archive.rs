@@ -9,7 +9,6 @@ use iortop_formats::snapshot::{Decompressor, Index, SavedView, SnapshotWriter};
 use iortop_profile::error::{Failure, FailureKind, Result};
 use iortop_profile::{Bytes, Span};
 use jiff::tz::TimeZone;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tempfile::SpooledTempFile;
 use tracing::info;
 
@@ -17,6 +16,7 @@ use super::member::Member;
 use super::progress::{Counted, Progress};
 use super::segments::{Entry, Segments};
 use super::{Loaded, coverage, directory, label, refused, summaries, unreadable};
+use crate::budget::raise_open_file_limit;
 use crate::message::{reason, warn};
 
 /// A copy stays in memory up to this size, and then moves to a file without a name.
@@ -48,8 +48,7 @@ impl Archive {
     fn open_with(paths: &[PathBuf], budget: Bytes, progress: Progress) -> Result<Self> {
         super::require_one_stdin(paths)?;
         paths.iter().try_for_each(|path| super::size(path).map(drop))?;
-        let maximum = getrlimit(Resource::Nofile).maximum;
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+        raise_open_file_limit();
 
         let began = Instant::now();
         let archive = Self {

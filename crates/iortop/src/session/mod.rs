@@ -26,4 +26,4 @@ pub use self::live_profile::{LiveProfile, Update};
 pub use self::readers::Readers;
 pub use self::run::{run, run_without_capture};
 pub use self::sink::{Inlet, Link, Notice, Sink, Task, blocking};
-pub use self::tracee::{Ended, Plan, raise_open_file_limit};
+pub use self::tracee::{Ended, Plan};

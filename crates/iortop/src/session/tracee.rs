@@ -12,10 +12,10 @@ use std::time::Duration;
 use iortop_capture::capture::{Capture, Event, Options, reserve_cpu};
 use iortop_profile::error::Result;
 use iortop_profile::model::Source;
-use rustix::process::{Resource, Rlimit};
 
 use super::command::{Held, Running};
 use super::processes::{self, Watched};
+use crate::budget::raise_open_file_limit;
 use crate::caller::as_caller;
 use crate::message::{out_of_descriptors, say, warn};
 use crate::output::{self, Writer};
@@ -132,10 +132,4 @@ impl Tracee {
             None => self.watched.iter().all(Watched::has_ended).then_some(Ended::Processes),
         }
     }
-}
-
-/// Takes all the descriptors that the hard limit allows: the probe needs one for each program and map.
-pub fn raise_open_file_limit() {
-    let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
-    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
 }
