@@ -85,6 +85,10 @@ impl Actors {
         self.cgroups.insert(note.id, (path, note.is_beyond != 0), 0);
     }
 
+    pub fn knows_cgroup(&mut self, cgroup: u64) -> bool {
+        self.cgroups.get(&cgroup).is_some()
+    }
+
     pub fn container_of(&mut self, cgroup: u64) -> Option<Name> {
         self.containers.name_of(&self.cgroups.get(&cgroup)?.0)
     }

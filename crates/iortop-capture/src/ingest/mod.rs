@@ -64,6 +64,9 @@ const NO_TASK_SAMPLES: &str = "the kernel's task iterator failed, so CPU time an
 
 const UNNAMED_CONTAINER: &str = "a container started whose name could not be read at once, so if it is that of --container, some or all of its calls were missed";
 
+/// Each CPU can have one path on its way that is ahead of its cgroup.
+const EARLY_PATHS: usize = 256;
+
 /// Why a segment is sealed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum SealReason {
@@ -80,6 +83,9 @@ enum SealReason {
 /// Turns records into segments.
 pub(crate) struct Ingest {
     names: Names,
+    /// The latest paths that came before the cgroup which names their root. A fault or a sleep names its
+    /// file first and its caller next, so these are defined again at once.
+    early_paths: VecDeque<(PathNote, Box<[u8]>)>,
     unwinder: Option<Unwinder>,
     /// Calls that came with their stacks, and wait for their interval.
     unwound: VecDeque<(abi::Call, Stack)>,
@@ -97,6 +103,7 @@ pub(crate) struct Ingest {
 impl Ingest {
     pub fn new(mut settings: Settings) -> Self {
         Self {
+            early_paths: VecDeque::new(),
             unwinder: settings.stacks.then(|| Unwinder::new(settings.sizes.unwinder)),
             unwound: VecDeque::new(),
             interval: Interval::default(),
@@ -121,10 +128,18 @@ impl Ingest {
             NoteKind::PATH => {
                 let (note, text) = split::<PathNote>(bytes);
                 paths.define(&note, text, || actors.container_of(note.cgroup));
+                if note.cgroup != 0 && !actors.knows_cgroup(note.cgroup) {
+                    self.early_paths.truncate(EARLY_PATHS - 1);
+                    self.early_paths.push_front((note, text.into()));
+                }
             }
             NoteKind::CGROUP => {
                 let (note, text) = split::<CgroupNote>(bytes);
                 actors.define_cgroup(&note, text);
+                for (path, text) in self.early_paths.iter().filter(|it| it.0.cgroup == note.id) {
+                    paths.define(path, text, || actors.container_of(note.id));
+                }
+                self.early_paths.retain(|(path, _)| path.cgroup != note.id);
             }
             NoteKind::VIEW => {
                 let (note, ids) = split::<ViewNote>(bytes);

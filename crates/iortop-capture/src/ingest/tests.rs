@@ -190,6 +190,17 @@ fn a_call_that_is_read_before_its_name_waits_for_it() {
 }
 
 #[test]
+fn a_path_that_comes_before_its_cgroup_is_labelled_with_that_container() {
+    let (mut bench, id, cgroup) = (Bench::new(), PathId(0x38), 77);
+    bench.path(PathNote { root: 1 << 32, cgroup, ..walked(id) }, "f\0data\0");
+    let note = CgroupNote { kind: NoteKind::CGROUP, is_beyond: 0, id: cgroup };
+    bench.ingest.read_note(&[bytes_of(&note), b"lxc.payload.web\0"].concat());
+    bench.call(abi::Call { path: id, ..write(1, 1) });
+    bench.seal(START + SECOND);
+    assert_eq!(bench.counts(Field::Path), "[web]/data/f=1");
+}
+
+#[test]
 fn each_loss_is_told_with_its_share_and_cause() {
     let (mut bench, directory, process) = (Bench::new(), PathId(0x48), ActorId(2));
     bench.path(PathNote { coarse: 1, ..walked(directory) }, "data\0");
