@@ -6,7 +6,7 @@ use rustix::thread::CapabilitySet;
 use crate::machine::cgroup::Hierarchy;
 use crate::machine::host;
 use crate::machine::preflight::Machine;
-use crate::probe::{Installed, Verified, survey};
+use crate::probe::{Hook, Installed, Verified, may_watch_faults, survey};
 
 /// One thing that [`doctor`] looked at.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -120,6 +120,12 @@ fn program(installed: &Installed) -> Check {
             let remedy =
                 "root, on a kernel with kprobes, which allows hooks that it cannot preempt";
             return Check::of(&name, Err(Failure::new(cause, remedy)), Verdict::Limited);
+        }
+        Ok(Verified { hook: Hook::MajorFaults, .. }) if let Err(why) = may_watch_faults() => {
+            Err(Failure::new(
+                format!("perf refuses to attach it, so iortop cannot see {sees}: {why}"),
+                "CAP_SYS_ADMIN, which Debian's kernels ask for while kernel.perf_event_paranoid is 3 or more",
+            ))
         }
         Ok(Verified { hook, instructions, .. }) => {
             Ok(format!("{sees} ({hook}, {instructions} instructions verified)"))

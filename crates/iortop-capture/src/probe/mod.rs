@@ -20,8 +20,10 @@ mod sizes;
 
 pub(crate) use self::attached::Probe;
 pub(crate) use self::gauges::Gauges;
+pub(crate) use self::hooks::Hook;
 pub(crate) use self::install::{Installed, Verified};
 pub(crate) use self::load::{Loaded, survey};
+pub(crate) use self::perf::may_watch_faults;
 pub(crate) use self::programs::{BIO_QUEUED, FILE_CHANGED, FOLIO_DIRTIED, TASK_SWITCHED};
 pub(crate) use self::rings::Rings;
 pub(crate) use self::sizes::Sizes;

@@ -27,6 +27,11 @@ pub(super) fn attach_to_faults(program: impl AsFd) -> io::Result<Vec<OwnedFd>> {
     aya::util::online_cpus().map_err(|(_, error)| error)?.into_iter().map(on_cpu).collect()
 }
 
+/// Whether perf lets this process in. Debian's kernels ask more than the `CAP_PERFMON` that loads a program.
+pub(crate) fn may_watch_faults() -> io::Result<()> {
+    open(disabled(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ.into()), (0, -1)).map(drop)
+}
+
 fn disabled(type_: u32, config: u64) -> perf_event_attr {
     let size = size_of::<perf_event_attr>() as u32;
     let mut kind = perf_event_attr { type_, size, config, ..Default::default() };
@@ -34,21 +39,16 @@ fn disabled(type_: u32, config: u64) -> perf_event_attr {
     kind
 }
 
-fn attach(
-    program: impl AsFd,
-    mut kind: perf_event_attr,
-    (pid, cpu): (i32, i32),
-) -> io::Result<OwnedFd> {
+fn open(mut kind: perf_event_attr, (pid, cpu): (i32, i32)) -> io::Result<OwnedFd> {
     // SAFETY: `kind` is whole, and the descriptor that comes back is new.
-    let event = unsafe {
-        OwnedFd::from_raw_fd(checked(perf_event_open(
-            &mut kind,
-            pid,
-            cpu,
-            -1,
-            PERF_FLAG_FD_CLOEXEC.into(),
-        ))?)
-    };
+    unsafe {
+        let fd = perf_event_open(&mut kind, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC.into());
+        Ok(OwnedFd::from_raw_fd(checked(fd)?))
+    }
+}
+
+fn attach(program: impl AsFd, kind: perf_event_attr, place: (i32, i32)) -> io::Result<OwnedFd> {
+    let event = open(kind, place)?;
     // SAFETY: it takes no pointer.
     checked(unsafe { ioctls::SET_BPF(event.as_raw_fd(), program.as_fd().as_raw_fd() as u32) })?;
     Ok(event)

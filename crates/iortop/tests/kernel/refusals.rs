@@ -112,10 +112,15 @@ fn cap_bpf_and_cap_perfmon_are_enough() {
             command.args(&wrapper[1..]).arg(&program).env_remove("SUDO_UID");
             command
         };
-        run(iortop().arg("doctor"));
+        let doctor = run(iortop().arg("doctor"));
         let target = Process::paused(steps("open f; pause; write 5").current_dir(dir));
         let recorder = Recorder::launch(iortop(), &["--pid", &target.pid().to_string()], &[]);
         target.finish().succeeded();
-        assert_eq!(written(&recorder.finish().by("path"), dir), "f=5");
+        let recording = recorder.finish();
+        assert_eq!(written(&recording.by("path"), dir), "f=5");
+        // Debian's kernels let it load that program, but not attach it.
+        let is_blind =
+            |said: &str| said.contains("cannot see the count and the time of page faults");
+        assert_eq!(is_blind(&doctor), is_blind(&recording.stderr), "{doctor}{}", recording.stderr);
     });
 }
