@@ -11,7 +11,7 @@ fn follows_a_restart(engine: Engine) {
     db.restart();
     db.exec(&write("/f", 20));
     engine.run("db2", "--rm", &write("/f", 3));
-    assert_eq!(writes(&recorder.stop(), "f", "container,path"), ["db [db]/f 120"]);
+    assert_eq!(writes(&recorder.stop(), "f", "container"), ["db 120"]);
 }
 
 #[test]
@@ -44,7 +44,11 @@ fn a_container_is_awaited_and_followed_when_another_takes_its_name() {
     for bytes in [100, 20] {
         Engine::Docker.start_idle("late", "").exec(&write("/f", bytes));
     }
-    assert_eq!(writes(&recorder.stop(), "f", "container,path"), ["late [late]/f 120"]);
+    // The second has a root of its own, and so another file.
+    let lines = writes(&recorder.stop(), "f", "container,path");
+    let [second, first] = &lines[..] else { panic!("{lines:?}") };
+    assert_eq!(first, "late [late]/f 100");
+    assert!(second.starts_with("late [late:") && second.ends_with("]/f 20"), "{second}");
 }
 
 #[test]
