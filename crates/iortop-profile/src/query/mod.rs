@@ -26,7 +26,7 @@ pub use self::intervals::{IntervalCache, IntervalTotals};
 pub use self::overview::Overview;
 pub use self::processes::ProcessRow;
 pub(crate) use self::processes::{ProcessId, ProcessTree};
-pub(crate) use self::scan::{Keys, Members, Rows};
+pub(crate) use self::scan::{Keys, Members, Rows, Sums};
 pub use self::space::{MountRow, SpaceUse};
 pub use self::table::{Group, Table};
 pub use self::touched::Touched;

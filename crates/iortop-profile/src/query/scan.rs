@@ -1,7 +1,8 @@
 //! The two passes of every query: give each row a group, then sum each group's rows.
 //!
 //! Summing one group at a time needs one open histogram, however many groups there are, and each
-//! row costs eight bytes meanwhile.
+//! row costs eight bytes meanwhile. But it jumps between segments, and so misses the CPU's cache at
+//! each row. The few largest groups are therefore summed side by side, in the order of the rows.
 
 use super::Dictionary;
 use crate::basics::path;
@@ -11,20 +12,39 @@ use crate::query::Filter;
 use crate::store::{Buckets, Map, NodeCopies, Pairs, narrow};
 use crate::{Cancel, Cancelled, MountId, Span};
 
+/// The most groups that are summed side by side, and the fewest rows that such a group has.
+const LARGE_GROUPS: usize = 512;
+const LARGE_ROWS: usize = 32;
+/// For each this many rows, the first one's segment is noted.
+const STRIDE: u32 = 64;
+
 /// The rows of some segments, numbered through.
 pub(crate) struct Rows<'a> {
     pub segments: Vec<&'a Segment>,
     /// The number of each segment's first row, and at the end the number of rows.
     starts: Vec<u32>,
+    /// The segment of every [`STRIDE`]th row.
+    waypoints: Vec<u32>,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(segments: impl Iterator<Item = &'a Segment>) -> Self {
         let (segments, mut starts): (Vec<_>, _) = (segments.collect(), vec![0]);
+        let mut waypoints = Vec::new();
         for (at, segment) in segments.iter().enumerate() {
-            starts.push(narrow(starts[at] as usize + segment.rows.len()));
+            let end = narrow(starts[at] as usize + segment.rows.len());
+            starts.push(end);
+            waypoints.resize(end.div_ceil(STRIDE) as usize, narrow(at));
         }
-        Self { segments, starts }
+        Self { segments, starts, waypoints }
+    }
+
+    fn get(&self, row: u32) -> (&'a Segment, StoredRow) {
+        let mut at = self.waypoints[(row / STRIDE) as usize] as usize;
+        if row >= self.starts[at + 1] {
+            at += self.starts[at + 1..].partition_point(|&start| start <= row);
+        }
+        (self.segments[at], self.segments[at].rows[(row - self.starts[at]) as usize])
     }
 
     pub fn within(profile: &'a Profile, span: Option<Span>) -> Self {
@@ -58,6 +78,36 @@ impl<'a> Rows<'a> {
         Members { rows: self, buckets: Buckets::new(&assigned, groups) }
     }
 
+    pub fn sums(
+        &self,
+        mut assigned: Vec<u32>,
+        groups: usize,
+        cancel: &Cancel,
+    ) -> Result<Sums<'_, 'a>, Cancelled> {
+        // First each group's number of rows, and then its place among the large ones.
+        let mut places = vec![0; groups];
+        assigned.iter().filter(|&&it| it != Buckets::NONE).for_each(|&it| places[it as usize] += 1);
+        let (least, mut large) = (LARGE_ROWS.max(assigned.len() / LARGE_GROUPS + 1), Vec::new());
+        for (group, place) in (0..).zip(&mut places) {
+            let is_large = *place as usize >= least;
+            *place = if is_large { narrow(large.len()) } else { Buckets::NONE };
+            large.extend(is_large.then(|| (group, Tally::default())));
+        }
+        let mut groups_of_rows = assigned.iter_mut();
+        for segment in if large.is_empty() { &[] } else { &self.segments[..] } {
+            for (&row, group) in segment.rows.iter().zip(&mut groups_of_rows) {
+                let place = places.get(*group as usize);
+                if let Some((_, tally)) = place.and_then(|&at| large.get_mut(at as usize)) {
+                    cancel.check()?;
+                    tally.add_row(segment, row);
+                    *group = Buckets::NONE;
+                }
+            }
+        }
+        drop(places);
+        Ok(Sums { large: large.into_iter().collect(), others: self.members(assigned, groups) })
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = &'a Source> {
         self.segments.iter().map(|segment| &**segment.source())
     }
@@ -72,25 +122,29 @@ pub(crate) struct Members<'r, 'a> {
 impl<'a> Members<'_, 'a> {
     /// In the order of their segments.
     pub fn of(&self, group: u32) -> impl ExactSizeIterator<Item = (&'a Segment, StoredRow)> {
-        let (Rows { segments, starts }, mut at) = (self.rows, 0);
-        self.buckets.of(group).iter().map(move |&row| {
-            if row >= starts[at + 1] {
-                at += starts[at + 1..].partition_point(|&start| start <= row);
-            }
-            (segments[at], segments[at].rows[(row - starts[at]) as usize])
-        })
+        self.buckets.of(group).iter().map(|&row| self.rows.get(row))
     }
+}
 
-    pub fn add_to(&self, group: u32, tally: &mut Tally, cancel: &Cancel) -> Result<(), Cancelled> {
-        self.of(group).try_for_each(|(segment, row)| {
-            tally.add_row(segment, row);
-            cancel.check()
-        })
-    }
+/// The sums of each group, to be taken once.
+pub(crate) struct Sums<'r, 'a> {
+    large: Map<u32, Tally>,
+    others: Members<'r, 'a>,
+}
 
-    pub fn tally(&self, group: u32, cancel: &Cancel) -> Result<Tally, Cancelled> {
+impl Sums<'_, '_> {
+    /// `None` if it has no row.
+    pub fn take(&mut self, group: u32, cancel: &Cancel) -> Result<Option<Tally>, Cancelled> {
+        let rows = self.others.of(group);
+        if rows.len() == 0 {
+            return Ok(self.large.remove(&group));
+        }
         let mut tally = Tally::default();
-        self.add_to(group, &mut tally, cancel).map(|()| tally)
+        for (segment, row) in rows {
+            cancel.check()?;
+            tally.add_row(segment, row);
+        }
+        Ok(Some(tally))
     }
 }
 

@@ -50,11 +50,11 @@ impl Profile {
             keeps(segment, row).then(|| keys.group(at, segment, row))
         })?;
         keys.close();
-        let members = rows.members(assigned, keys.groups);
+        let mut sums = rows.sums(assigned, keys.groups, cancel)?;
         let (mut packed, mut all) = (Packed::default(), Tally::default());
         let mut figures = Vec::with_capacity(keys.groups);
         for group in 0..narrow(keys.groups) {
-            let mut tally = members.tally(group, cancel)?;
+            let mut tally = sums.take(group, cancel)?.unwrap_or_default();
             figures.push(packed.push_totals(tally.totals()));
             all.merge(&tally);
         }

@@ -4,7 +4,7 @@ mod gains;
 
 use std::sync::OnceLock;
 
-use super::{Column, Dictionary, Keys, Members, Query, Rows};
+use super::{Column, Dictionary, Keys, Query, Rows, Sums};
 use crate::model::packed::{Packed, PackedAt};
 use crate::model::segment::Tally;
 use crate::model::{Field, Metric, Profile, Totals};
@@ -71,7 +71,7 @@ impl Profile {
             *group = frame_of_group[*group as usize];
         }
         let Keys { dictionaries, .. } = keys;
-        let members = rows.members(assigned, frames.len());
+        let sums = rows.sums(assigned, frames.len(), cancel)?;
         let parents: Vec<_> = frames.iter().map(|frame| frame.parent).collect();
         let mut children = Buckets::new(&parents, frames.len());
         drop((parents, frame_of_group));
@@ -89,7 +89,7 @@ impl Profile {
             gains: OnceLock::new(),
             is_folded_further: false,
         };
-        let totals = tree.sum(&members, cancel)?.finish(rows.sources());
+        let totals = tree.sum(sums, cancel)?.finish(rows.sources());
         tree.figures[0] = tree.packed.push_totals(&totals);
         tree.packed.shrink();
         Ok(Some(tree))
@@ -152,7 +152,7 @@ impl Tree {
     }
 
     /// Packs the totals of every frame, children first, and returns the root's.
-    fn sum(&mut self, members: &Members, cancel: &Cancel) -> Result<Tally, Cancelled> {
+    fn sum(&mut self, mut sums: Sums, cancel: &Cancel) -> Result<Tally, Cancelled> {
         // A chain of only children shares one tally, so only the forks above a frame hold one.
         let (mut forks, mut tally) = (Vec::<Tally>::new(), Tally::default());
         let mut open = vec![(0, 0)];
@@ -171,10 +171,14 @@ impl Tree {
             if children.len() > 1 {
                 tally = forks.pop().expect("pushed at 1");
             }
-            self.figures[at as usize] = match children {
-                [only] if members.of(at).len() == 0 => self.figures[*only as usize],
-                _ => {
-                    members.add_to(at, &mut tally, cancel)?;
+            self.figures[at as usize] = match (children, sums.take(at, cancel)?) {
+                ([only], None) => self.figures[*only as usize],
+                ([], Some(own)) => {
+                    tally = own;
+                    self.packed.push_totals(tally.totals())
+                }
+                (_, own) => {
+                    own.iter().for_each(|own| tally.merge(own));
                     self.packed.push_totals(tally.totals())
                 }
             };
