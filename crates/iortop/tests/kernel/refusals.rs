@@ -119,8 +119,10 @@ fn cap_bpf_and_cap_perfmon_are_enough() {
         let recording = recorder.finish();
         assert_eq!(written(&recording.by("path"), dir), "f=5");
         // Debian's kernels let it load that program, but not attach it.
-        let is_blind =
-            |said: &str| said.contains("cannot see the count and the time of page faults");
+        let is_blind = |said: &str| {
+            let unwrapped = Vec::from_iter(said.split_whitespace()).join(" ");
+            unwrapped.contains("cannot see the count and the time of page faults")
+        };
         assert_eq!(is_blind(&doctor), is_blind(&recording.stderr), "{doctor}{}", recording.stderr);
     });
 }
