@@ -1,7 +1,15 @@
 //! For each finding, a program that raises it and a corrected twin that does not.
 
-use crate::support::{Scratch, isolated, mount, needs, on_slow_disk, shell, steps, workload};
+use crate::support::{
+    Scratch, isolated, mount, needs, on_slow_disk, shell, steps, take_precedence, workload,
+};
 use crate::{assert_quiet, findings, the_finding};
+
+/// A directory in memory. A finding must cost a share of its process's life, which waiting for a CPU would stretch.
+fn unhindered() -> Scratch {
+    take_precedence();
+    Scratch::new()
+}
 
 /// Runs a habit both ways, and returns the message that the bad one earns.
 #[track_caller]
@@ -14,7 +22,7 @@ fn habit(dir: &Scratch, name: &str, id: &str, file: &str) -> String {
 #[test]
 fn dd_raises_small_writes_until_it_gets_a_block_size() {
     needs!(Root, Program("dd"));
-    let dir = Scratch::new();
+    let dir = unhindered();
     dir.file("in", [b'x'; 80_000]);
     let recording = dir.record(&[], &shell("exec dd if=in of=out ibs=64k obs=16"));
     let finding = the_finding(&recording, "small-writes", &dir, "out");
@@ -26,7 +34,7 @@ fn dd_raises_small_writes_until_it_gets_a_block_size() {
 #[test]
 fn a_shells_read_loop_raises_small_reads_and_awk_does_not() {
     needs!(Root, Program("dash"), Program("awk"));
-    let dir = Scratch::new();
+    let dir = unhindered();
     dir.file("in", "a line of text\n".repeat(500));
     let recording = dir.record(&[], &shell("exec dash -c 'while read line; do :; done <in'"));
     the_finding(&recording, "small-reads", &dir, "in");
@@ -46,7 +54,7 @@ fn a_sync_after_every_write_is_raised_and_one_at_the_end_is_not() {
 #[test]
 fn gcc_with_forty_include_directories_raises_missing_files() {
     needs!(Root, Program("gcc"));
-    let dir = Scratch::new();
+    let dir = unhindered();
     let includes = (0..60).map(|header| {
         dir.file(format!("right/h{header}.h"), format!("int h{header};"));
         format!("#include <h{header}.h>\n")
@@ -69,13 +77,13 @@ fn gcc_with_forty_include_directories_raises_missing_files() {
 #[test]
 fn opening_a_log_for_each_line_raises_reopen() {
     needs!(Root);
-    assert!(habit(&Scratch::new(), "reopen", "reopen", "log").contains("1,501 times"));
+    assert!(habit(&unhindered(), "reopen", "reopen", "log").contains("1,501 times"));
 }
 
 #[test]
 fn checking_a_file_for_each_line_raises_restat() {
     needs!(Root);
-    let dir = Scratch::new();
+    let dir = unhindered();
     dir.file("config", "");
     assert!(habit(&dir, "restat", "restat", "config").contains("2,500 times"));
 }
@@ -83,7 +91,7 @@ fn checking_a_file_for_each_line_raises_restat() {
 #[test]
 fn reading_a_file_ten_times_raises_reread() {
     needs!(Root);
-    let dir = Scratch::new();
+    let dir = unhindered();
     dir.file("data", vec![b'd'; 8 << 20]);
     assert!(habit(&dir, "reread", "reread", "data").contains("10 times over, 80MiB"));
 }
@@ -100,7 +108,7 @@ fn scattered_reads_of_a_cold_file_raise_cache_miss() {
 #[test]
 fn a_lock_that_is_sometimes_held_for_long_raises_slow_tail() {
     needs!(Root);
-    let dir = Scratch::new();
+    let dir = unhindered();
     assert_quiet(&dir, &workload("habit-contend good"), 100);
     let recording = dir.record(&[], &workload("habit-contend bad"));
     assert_eq!(recording.finding_ids(), ["lock-wait", "slow-tail"]);
@@ -113,7 +121,7 @@ fn a_lock_that_is_sometimes_held_for_long_raises_slow_tail() {
 #[test]
 fn a_log_that_is_removed_is_raised_and_one_that_is_emptied_is_not() {
     needs!(Root, Program("dd"));
-    let dir = Scratch::new();
+    let dir = unhindered();
     let logging = |rotate| {
         shell(&format!("exec >>log; echo begun; {rotate} log; dd if=/dev/zero bs=4k count=512"))
     };
@@ -127,14 +135,14 @@ fn scratch_files_are_meant_to_be_deleted() {
     needs!(Root);
     let writes = "write 4096;".repeat(512);
     for open in ["open f WRONLY|CREATE; unlink f", "open . WRONLY|TMPFILE", "memfd scratch"] {
-        assert_quiet(&Scratch::new(), &steps(&format!("{open}; {writes}")), 512);
+        assert_quiet(&unhindered(), &steps(&format!("{open}; {writes}")), 512);
     }
 }
 
 #[test]
 fn leaking_descriptors_raises_io_errors() {
     needs!(Root);
-    let dir = Scratch::new();
+    let dir = unhindered();
     dir.file("config", "");
     assert!(habit(&dir, "leak", "io-errors", "config").contains("EMFILE"));
 }

@@ -35,5 +35,5 @@ pub use programs::{
 pub use recording::{Recorder, Recording};
 pub use rows::{Row, Rows};
 pub use scratch::Scratch;
-pub use slow_disk::{device_of, on_slow_disk, on_slow_disk_with};
+pub use slow_disk::{device_of, on_slow_disk, on_slow_disk_with, take_precedence};
 pub use waits::Waits;

@@ -52,8 +52,8 @@ pub fn on_slow_disk_with(mkfs: &'static str, options: &str, body: impl FnOnce(&S
     });
 }
 
-/// So that what this thread starts waits for the disk, and not for a CPU that other tests have.
-fn take_precedence() {
+/// So that what this thread starts does not wait for a CPU that other tests have.
+pub fn take_precedence() {
     rustix::process::setpriority_process(None, -10).unwrap();
 }
 

@@ -16,6 +16,10 @@ use crate::shell::{self, Run};
 const PATIENCE: u32 = 3600;
 /// Makes 128 MiB of the guest's memory the device `pmem0`, for DAX.
 const PERSISTENT_MEMORY: &str = "memmap=128M!1G";
+/// Slow enough that a call waits for the disk far longer than it takes to emulate, which is up to 3 ms on
+/// a busy host. A sync makes several requests, and a read only one.
+const SLOW_DISK: &str =
+    ",throttling.iops-read=70,throttling.iops-write=200,throttling.iops-size=65536";
 
 #[derive(Clone, Copy)]
 pub enum Accelerator {
@@ -101,8 +105,7 @@ pub fn boot(
         (root, "nvme,serial=root", ""),
         (ext4, "virtio-blk-pci", ""),
         (xfs, "virtio-blk-pci", ""),
-        // Slow enough that a call waits for it longer than it takes to emulate.
-        (ext4, "virtio-blk-pci", ",throttling.iops-total=200,throttling.iops-size=65536"),
+        (ext4, "virtio-blk-pci", SLOW_DISK),
     ];
     let debian = disks.debian.as_ref().filter(|_| guest.suite == Suite::Systemd);
     drives.extend(debian.map(|image| (image, "virtio-blk-pci", "")));
