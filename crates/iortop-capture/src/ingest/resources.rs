@@ -15,6 +15,8 @@ use crate::scope::PathScope;
 
 /// Stands for the processes that iortop's PID namespace does not show.
 const OUTSIDE: &str = "[outside]";
+/// How the names of iortop's workers begin. Each write has a new one, so they are listed without a pid.
+const WORKER: &[u8] = b"iortop-";
 
 pub(super) struct ResourceSampler {
     disks: Disks,
@@ -53,6 +55,7 @@ impl ResourceSampler {
             let device = devices.get(&number).map_or_else(|| number.name(), |it| it.name.clone());
             let (comm, is_kernel) =
                 (until_zero(bytemuck::bytes_of(&used.comm)), used.is_kernel != 0);
+            let has_pid = used.pid != 0 && !is_kernel && !comm.starts_with(WORKER);
             // What the kernel's threads send to a lower device was counted at the upper one.
             (!is_kernel || !is_below(&device)).then(|| {
                 build!(DeviceUser {
@@ -62,7 +65,7 @@ impl ResourceSampler {
                         0 => OUTSIDE.into(),
                         _ => comm.into(),
                     },
-                    pid: (used.pid != 0 && !is_kernel).then_some(Pid(used.pid)),
+                    pid: has_pid.then_some(Pid(used.pid)),
                     requests: used.requests,
                     read: Bytes(used.read),
                     write: Bytes(used.write),

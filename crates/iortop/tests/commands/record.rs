@@ -4,7 +4,7 @@ use std::fs;
 
 use rustix::process::Signal;
 
-use crate::support::{Scratch, isolated, needs, wait_until};
+use crate::support::{Scratch, device_of, isolated, needs, on_slow_disk, wait_until};
 use crate::{assert_has, attempt, fails, listing, output, rows, service, started};
 
 #[test]
@@ -18,6 +18,21 @@ fn the_summary_gives_the_totals_the_top_file_and_the_next_step() {
     assert_has(&ended.stderr, &["saved a.ior.zst", "iortop --replay a.ior.zst"]);
     assert_eq!(ended.stdout, "");
     assert_eq!(listing(&dir), ["a.ior.zst", "f"]);
+}
+
+#[test]
+fn its_own_writes_are_one_user_of_the_device() {
+    needs!(Root);
+    on_slow_disk(|dir| {
+        // It syncs twice in that time, each time in a new process.
+        let json = output(dir, "iortop record -o a -- sleep 5; iortop report a --format json");
+        let report: serde_json::Value = json.parse().unwrap();
+        let mut devices = report["devices"].as_array().unwrap().iter();
+        let device = devices.find(|it| it["device"] == *device_of(dir).0).expect("the disk");
+        let users = device["users"].as_array().unwrap().iter();
+        let own = Vec::from_iter(users.filter(|user| user["comm"] == "iortop-writer"));
+        assert!(own.len() == 1 && own[0]["pid"].is_null(), "{own:?}");
+    });
 }
 
 #[test]
