@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::rewrite::{Retained, rewrite};
+use super::rewrite::join;
 use super::time::Track;
 use crate::model::{Figures, Profile, Segment};
 use crate::store::Map;
-use crate::{Bytes, Detail, SourceId, Span};
+use crate::{Bytes, SourceId, Span};
 
 /// Queries on fewer rows than this are quick as they are.
 const MANY_ROWS: usize = 100_000;
@@ -67,14 +67,4 @@ fn runs<'a>(segments: impl Iterator<Item = &'a Arc<Segment>>, memory: usize) -> 
         runs[*at].push(segment.clone());
     }
     runs
-}
-
-pub(super) fn join(run: &[Arc<Segment>]) -> Arc<Segment> {
-    match run {
-        [only] => only.clone(),
-        _ => {
-            let parts: Vec<_> = run.iter().map(|part| &**part).collect();
-            Arc::new(rewrite(&parts, &Retained::all(Detail::TimeFolded)))
-        }
-    }
 }

@@ -47,6 +47,17 @@ fn stand_in(tree: &crate::store::Labels, kept: &[bool], node: u32) -> u32 {
     tree.ancestors(node).take_while(|&node| !is_kept(kept, node)).last().unwrap_or(node)
 }
 
+/// One segment with all the names of `run`.
+pub(super) fn join(run: &[Arc<Segment>]) -> Arc<Segment> {
+    match run {
+        [only] => only.clone(),
+        _ => {
+            let parts: Vec<_> = run.iter().map(|part| &**part).collect();
+            Arc::new(rewrite(&parts, &Retained::all(Detail::TimeFolded)))
+        }
+    }
+}
+
 /// `parts` are of one source, in order, and not empty.
 pub(super) fn rewrite(parts: &[&Segment], keep: &Retained) -> Segment {
     let (rows, mut builder) = (Rows::new(parts.iter().copied()), Builder::default());

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::join::join;
-use super::rewrite::{Retained, rewrite};
+use super::rewrite::{Retained, join, rewrite};
 use crate::model::{Call, KeptCalls, Profile, Segment};
 use crate::{Bytes, Name};
 

@@ -6,9 +6,9 @@
 
 use std::sync::Arc;
 
-use super::rewrite::{Retained, rewrite};
+use super::rewrite::join;
 use crate::model::Segment;
-use crate::{Detail, Nanos, Timestamp};
+use crate::{Nanos, Timestamp};
 
 /// The segments of one source, in order.
 pub(super) type Track = Vec<Arc<Segment>>;
@@ -33,12 +33,7 @@ impl Merging {
         while !rest.is_empty() {
             let before = track.last().map(|before| &**before);
             let length = self.longest_run(before, rest.make_contiguous(), end);
-            let mut run: Track = rest.drain(..length).collect();
-            if length > 1 {
-                let parts: Vec<_> = run.iter().map(|part| &**part).collect();
-                run = vec![Arc::new(rewrite(&parts, &Retained::all(Detail::TimeFolded)))];
-            }
-            track.extend(run);
+            track.push(join(&Track::from_iter(rest.drain(..length))));
         }
     }
 

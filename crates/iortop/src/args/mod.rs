@@ -8,5 +8,5 @@ pub mod window;
 
 pub use self::common::Common;
 pub use self::scope::Scope;
-pub use self::values::{Choice, duration, memory, step};
+pub use self::values::{Choice, duration, memory, second_or_more};
 pub use self::view::{FilterText, View};

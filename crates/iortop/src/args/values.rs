@@ -51,12 +51,12 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     }
 }
 
-pub fn step(text: &str) -> Result<Nanos, String> {
+pub fn second_or_more(text: &str) -> Result<Nanos, String> {
     match text.parse::<Nanos>().map_err(|error| error.to_string())? {
-        step if step < Nanos::SECOND => {
+        length if length < Nanos::SECOND => {
             Err("it must be at least 1s: calls are summed by the second".into())
         }
-        step => Ok(step),
+        length => Ok(length),
     }
 }
 

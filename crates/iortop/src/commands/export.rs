@@ -10,7 +10,7 @@ use iortop_profile::model::Profile;
 use iortop_profile::query::Query;
 use iortop_profile::{Bytes, Nanos, build};
 
-use crate::args::{Choice, Common, View, step};
+use crate::args::{Choice, Common, View, second_or_more};
 use crate::load::{self, Archive, Loaded, Steps};
 use crate::message::{shown, warn};
 use crate::output::{self, Target};
@@ -38,7 +38,7 @@ pub struct Args {
     format: Option<ExportFormat>,
 
     /// Write the rows of each stretch of this length, with start_time and end_time
-    #[arg(long, value_name = "DURATION", value_parser = step, conflicts_with = "template")]
+    #[arg(long, value_name = "DURATION", value_parser = second_or_more, conflicts_with = "template")]
     step: Option<Nanos>,
 
     /// Put the graph into this HTML page, at the marks of d3-flame-graph's template

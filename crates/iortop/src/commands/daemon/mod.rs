@@ -63,7 +63,7 @@ pub struct Args {
     dir: PathBuf,
 
     /// Delete history that is older than this; incidents stay while there is room
-    #[arg(long, value_name = "DURATION", default_value = "7d", value_parser = keep)]
+    #[arg(long, value_name = "DURATION", default_value = "7d", value_parser = args::second_or_more)]
     keep: Nanos,
 
     /// Fold and delete early to keep history and incidents within this
@@ -86,13 +86,6 @@ pub struct Args {
 
     #[command(flatten)]
     scope: Scope,
-}
-
-fn keep(text: &str) -> Result<Nanos, String> {
-    match text.parse::<Nanos>().map_err(|error| error.to_string())? {
-        length if length < Nanos::SECOND => Err("it must be at least 1s".into()),
-        length => Ok(length),
-    }
 }
 
 pub fn run(args: &Args, common: Common) -> Result<ExitCode> {
