@@ -72,6 +72,11 @@ pub fn calls() -> impl Strategy<Value = Vec<Call>> {
     prop::collection::vec(call(), 1..60)
 }
 
+/// Enough that a query has both large groups and small ones, which it sums in different ways.
+pub fn many_calls() -> impl Strategy<Value = Vec<Call>> {
+    prop::collection::vec(call(), 1..200)
+}
+
 pub fn fields() -> impl Strategy<Value = Vec<Field>> {
     prop::sample::subsequence(Field::ALL, 0..4).prop_shuffle()
 }

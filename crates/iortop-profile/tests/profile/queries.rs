@@ -31,7 +31,7 @@ proptest! {
     #![proptest_config(model::config(200))]
 
     #[test]
-    fn a_table_has_each_group_with_its_totals(calls in model::calls(), fields in model::fields()) {
+    fn a_table_has_each_group_with_its_totals(calls in model::many_calls(), fields in model::fields()) {
         let (table, expected) = (table(&model::profile(&calls), &fields), model::groups(&calls, &fields));
         prop_assert_eq!(table.len(), expected.len());
         model::assert_sums_up(table.totals(), &calls);
@@ -59,7 +59,7 @@ proptest! {
     }
 
     #[test]
-    fn each_frame_of_a_tree_sums_the_calls_below_it(calls in model::calls(), fields in model::fields()) {
+    fn each_frame_of_a_tree_sums_the_calls_below_it(calls in model::many_calls(), fields in model::fields()) {
         let tree = model::profile(&calls).tree(&Query::by(&fields), &Cancel::default()).unwrap();
         let stacks: Vec<_> = calls.iter().map(|call| (frames(call, &fields), call)).collect();
         let (mut pending, mut placed) = (vec![tree.root()], 0);
