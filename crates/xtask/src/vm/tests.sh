@@ -2,6 +2,11 @@ failed=0
 export IORTOP_TEST_FIGURES=/tmp/figures
 touch $IORTOP_TEST_FIGURES
 
+# There, one test's iortop would lose calls while another's fills its maps.
+if uname -v | grep -q PREEMPT_RT; then
+    export RUST_TEST_THREADS=1
+fi
+
 # The names of the tests to run. `chosen` is defined in front of this script.
 list() {
     kernel-tests --list "$@" | sed -n 's/: test$//p' | chosen
