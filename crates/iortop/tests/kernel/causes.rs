@@ -103,7 +103,7 @@ fn syncs_beside_the_making_of_files_wait_for_the_journal() {
 #[ignore = "needs a disk of its own: `cargo xtask vm` runs it"]
 fn so_they_do_on_xfs() {
     needs!(Guest);
-    assert_some_syncs_wait_for_the_journal(&Scratch::under("/mnt/xfs"));
+    assert_some_syncs_wait_for_the_journal(&Scratch::under("/mnt/slow-xfs"));
 }
 
 /// On a fast disk, a sync's own work can outweigh its waits.

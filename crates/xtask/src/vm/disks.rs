@@ -30,6 +30,7 @@ const DIRECTORIES: &[&str] = &[
     "jobs",
     "mnt/ext4",
     "mnt/slow",
+    "mnt/slow-xfs",
     "mnt/xfs",
     "proc",
     "root",

@@ -20,6 +20,7 @@ echo /busybox/modprobe >/proc/sys/kernel/modprobe
 mount -t ext4 -o noinit_itable /dev/vda /mnt/ext4
 mount -t xfs /dev/vdb /mnt/xfs
 mount -t ext4 -o noinit_itable,noatime /dev/vdc /mnt/slow
+mount -t xfs -o nouuid /dev/vdd /mnt/slow-xfs
 
 stty -F /dev/ttyS1 raw
 cd /var/tmp

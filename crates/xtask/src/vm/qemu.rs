@@ -106,6 +106,7 @@ pub fn boot(
         (ext4, "virtio-blk-pci", ""),
         (xfs, "virtio-blk-pci", ""),
         (ext4, "virtio-blk-pci", SLOW_DISK),
+        (xfs, "virtio-blk-pci", SLOW_DISK),
     ];
     let debian = disks.debian.as_ref().filter(|_| guest.suite == Suite::Systemd);
     drives.extend(debian.map(|image| (image, "virtio-blk-pci", "")));

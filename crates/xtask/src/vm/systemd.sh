@@ -10,7 +10,7 @@ mount -t devtmpfs devtmpfs /dev
 # Debian's modprobe cannot read the index that BusyBox made.
 modprobe overlay
 mkdir /debian
-mount -t ext4 /dev/vdd /debian
+mount -t ext4 /dev/vde /debian
 cd /debian
 mkdir guest mnt/slow
 mount -t ext4 -o noinit_itable,noatime /dev/vdc mnt/slow
