@@ -109,8 +109,9 @@ fn so_they_do_on_xfs() {
 /// On a fast disk, a sync's own work can outweigh its waits.
 pub fn assert_some_syncs_wait_for_the_journal(dir: &Scratch) {
     let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
-    let committer =
-        Process::paused(shell("$W steps pause; exec $W commits f 1.5 0").current_dir(dir));
+    // Nothing is to preempt it, which would leave few sleeps to compare.
+    let script = "$W steps pause; exec chrt -f 1 $W commits f 3 0";
+    let committer = Process::paused(shell(script).current_dir(dir));
     // A sleep includes the wake-up work of a probe that was attached earlier. Emulated, that of
     // `--waits-only` is a tenth of sleeps as short as these, so it comes second.
     let recorder = Recorder::start(&["--pid", &committer.pid().to_string()]);
