@@ -59,9 +59,10 @@ impl Capture {
         let mut scope = ResolvedScope::new(&options.scope)?;
         let clock = Clock::new();
         let mut loaded = Loaded::new(options, &scope)?;
+        loaded.attach()?;
+        // Attaching can wait a second for another tracer, and nothing is counted meanwhile.
         let start = clock.now();
         let first_second = if options.follows_clock { clock.whole_second(start) } else { start };
-        loaded.attach()?;
 
         let source = Arc::new(describe(options, &loaded));
         let is_waiting = scope.cgroups.as_ref().is_some_and(|it| it.is_waiting());
@@ -86,6 +87,7 @@ impl Capture {
             },
             path: scope.path,
             cgroups: scope.cgroups,
+            command: options.scope.command,
             all: scope.all,
             picks_callers: options.scope.picks_callers(),
             lists_idle: scope.is_by_process,

@@ -81,6 +81,8 @@ pub(super) struct Processes {
     /// Whether the run before it succeeded too, so that the CPU time between them is known.
     knows_cpu: bool,
     lists_idle: bool,
+    /// The command, until it is let go.
+    held: Option<Pid>,
     /// `None` when command lines are not wanted, or `/proc` is that of another PID namespace.
     cmdline_jobs: Option<FileJobs<Pid>>,
 }
@@ -99,6 +101,7 @@ impl Processes {
             sampled_at: None,
             knows_cpu: false,
             lists_idle: settings.lists_idle,
+            held: settings.command,
             cmdline_jobs: (settings.cmdline && host::has_own_proc())
                 .then(|| FileJobs::reading("a command line")),
         }
@@ -115,6 +118,10 @@ impl Processes {
         let process = key(note.pid, note.born);
         let state = self.find_or_add(process, key(note.ppid, note.parent_born));
         let mut info = state.info.borrow_mut();
+        if self.held.take_if(|pid| *pid == process.pid).is_some() {
+            // Since its fork it has only waited for the probe, which can take a second to attach.
+            info.started = Some(self.clock.timestamp(note.at));
+        }
         rename(&mut info, &note.comm);
         if note.cmdline_len > 0 {
             let text = &note.cmdline[..CMDLINE_MAX.min(note.cmdline_len as usize)];

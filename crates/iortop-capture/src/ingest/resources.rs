@@ -15,7 +15,8 @@ use crate::scope::PathScope;
 
 /// Stands for the processes that iortop's PID namespace does not show.
 const OUTSIDE: &str = "[outside]";
-/// How the names of iortop's workers begin. Each write has a new one, so they are listed without a pid.
+/// How the names of workers begin, also those of another iortop such as the daemon. Each write has a new
+/// one, so they are listed without a pid.
 const WORKER: &[u8] = b"iortop-";
 
 pub(super) struct ResourceSampler {

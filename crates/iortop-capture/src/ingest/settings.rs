@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use iortop_profile::model::Source;
-use iortop_profile::{Nanos, SourceId};
+use iortop_profile::{Nanos, Pid, SourceId};
 
 use crate::machine::clock::Clock;
 use crate::probe::{Gauges, Sizes};
@@ -43,6 +43,8 @@ pub(crate) struct Settings {
     pub path: Option<PathScope>,
     /// Until the actors take it over.
     pub cgroups: Option<CgroupScope>,
+    /// The process that is held before its `exec` until the capture has started.
+    pub command: Option<Pid>,
     pub all: bool,
     /// Whether to list processes that have made no counted call.
     pub lists_idle: bool,

@@ -55,6 +55,7 @@ impl Bench {
             },
             path: None,
             cgroups: None,
+            command: None,
             all: false,
             picks_callers: false,
             lists_idle: true,

@@ -16,10 +16,8 @@ pub(super) fn attach_to_tracepoint(program: impl AsFd, id: u64) -> io::Result<Ow
 
 /// The program runs at each major fault on the CPUs that are online now.
 pub(super) fn attach_to_faults(program: impl AsFd) -> io::Result<Vec<OwnedFd>> {
-    let mut kind = disabled(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ.into());
-    kind.__bindgen_anon_1.sample_period = 1;
     let on_cpu = |cpu: u32| {
-        let event = attach(&program, kind, (-1, cpu as i32))?;
+        let event = attach(&program, each_major_fault(), (-1, cpu as i32))?;
         // SAFETY: it takes no pointer.
         checked(unsafe { ioctls::ENABLE(event.as_raw_fd(), 0) })?;
         Ok(event)
@@ -29,7 +27,13 @@ pub(super) fn attach_to_faults(program: impl AsFd) -> io::Result<Vec<OwnedFd>> {
 
 /// Whether perf lets this process in. Debian's kernels ask more than the `CAP_PERFMON` that loads a program.
 pub(crate) fn may_watch_faults() -> io::Result<()> {
-    open(disabled(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ.into()), (0, -1)).map(drop)
+    open(each_major_fault(), (0, -1)).map(drop)
+}
+
+fn each_major_fault() -> perf_event_attr {
+    let mut kind = disabled(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ.into());
+    kind.__bindgen_anon_1.sample_period = 1;
+    kind
 }
 
 fn disabled(type_: u32, config: u64) -> perf_event_attr {

@@ -5,7 +5,7 @@ use std::fs;
 use iortop_profile::Op;
 
 use crate::fixture::{Fixture, calls, steady, with_history, with_shop};
-use crate::support::{Rows, Scratch};
+use crate::support::{Rows, Scratch, unwrapped};
 use crate::{assert_has, attempt, fails, json, output, rows};
 
 /// The minute and second of each row's start and end, the seconds that were recorded, and its calls.
@@ -51,8 +51,7 @@ fn what_lies_outside_the_window_is_not_decompressed() {
 #[test]
 fn a_gap_is_named_and_thins_no_rate() {
     let dir = with_history();
-    let report =
-        output(&dir, "iortop report history").split_whitespace().collect::<Vec<_>>().join(" ");
+    let report = unwrapped(&output(&dir, "iortop report history"));
     let gap =
         "3m00s was not recorded, and is in no rate: a gap from 2026-12-25 14:22:00 to 14:25:00";
     assert_has(&report, &[gap, "1,380 (1/s)"]);

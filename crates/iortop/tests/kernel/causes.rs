@@ -113,7 +113,7 @@ pub fn assert_some_syncs_wait_for_the_journal(dir: &Scratch) {
     let script = "$W steps pause; exec chrt -f 1 $W commits f 3 0";
     let committer = Process::paused(shell(script).current_dir(dir));
     // A sleep includes the wake-up work of a probe that was attached earlier. Emulated, that of
-    // `--waits-only` is a tenth of sleeps as short as these, so it comes second.
+    // `--waits-only` is a tenth of a sleep on a fast disk, so it comes second.
     let recorder = Recorder::start(&["--pid", &committer.pid().to_string()]);
     let waits = Waits::watch();
     committer.finish().succeeded();

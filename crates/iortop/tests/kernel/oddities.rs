@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use iortop_profile::model::{Profile, Totals};
+use iortop_profile::model::Totals;
 use iortop_profile::query::{Filter, Query};
-use iortop_profile::{Bytes, Cancel, build};
+use iortop_profile::{Cancel, build};
 use serde_json::Value;
 
 use crate::common::{notes, prepare, written};
@@ -14,10 +14,8 @@ use crate::support::{
 
 /// For the figures that no export has.
 fn totals(recording: &Recording, filter: &str) -> Totals {
-    let (file, mut profile) = (std::fs::File::open(&recording.file).unwrap(), Profile::default());
-    iortop_formats::input::read(file, &mut profile, Bytes(u64::MAX)).unwrap();
     let query = build!(Query { filter: Filter::parse(filter).unwrap() });
-    profile.totals(&query, &Cancel::default()).unwrap()
+    recording.profile().totals(&query, &Cancel::default()).unwrap()
 }
 
 /// Records a command with an iortop that is started by way of `wrapper`.

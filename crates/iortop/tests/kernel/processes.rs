@@ -16,7 +16,8 @@ fn a_process_has_its_lifetime_and_cpu_time_however_short_its_life() {
             read -r stat < /proc/$$/stat; set -- $stat; ticks=$((${14} + ${15}))
         done; echo $ticks > ticks";
     let start = Instant::now();
-    let report = dir.record(&[], &shell(script)).report();
+    let recording = dir.record(&[], &shell(script));
+    let report = recording.report();
     let elapsed = start.elapsed().as_nanos() as u64;
     let ticks: u64 = std::fs::read_to_string(dir.join("ticks")).unwrap().trim().parse().unwrap();
 
@@ -31,4 +32,11 @@ fn a_process_has_its_lifetime_and_cpu_time_however_short_its_life() {
     assert!((1..slept).contains(&sleepers_cpu), "{sleepers_cpu}");
     let [brief_life, brief_cpu] = figures("true");
     assert!((1..life - slept).contains(&brief_life) && brief_cpu > 0, "{brief_life} {brief_cpu}");
+
+    // The shell is forked before the recording begins, but its wait for the probe is no part of its life.
+    let profile = recording.profile();
+    let began = profile.segments()[0].span().start;
+    let listed = Vec::from_iter(profile.segments().iter().flat_map(|it| it.processes()));
+    let shell = listed.iter().rfind(|process| *process.comm == *b"sh").unwrap();
+    assert!(shell.started > Some(began), "{shell:?} {began:?}");
 }

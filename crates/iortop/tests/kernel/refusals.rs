@@ -5,7 +5,8 @@ use std::process::Command;
 
 use crate::common::{NOBODY, written};
 use crate::support::{
-    Finished, Process, Recorder, Scratch, iortop_path, isolated, mount, needs, run, steps, workload,
+    Finished, Process, Recorder, Scratch, iortop_path, isolated, mount, needs, run, steps,
+    unwrapped, workload,
 };
 
 /// One message with the cause and a remedy, and status 1.
@@ -120,8 +121,7 @@ fn cap_bpf_and_cap_perfmon_are_enough() {
         assert_eq!(written(&recording.by("path"), dir), "f=5");
         // Debian's kernels let it load that program, but not attach it.
         let is_blind = |said: &str| {
-            let unwrapped = Vec::from_iter(said.split_whitespace()).join(" ");
-            unwrapped.contains("cannot see the count and the time of page faults")
+            unwrapped(said).contains("cannot see the count and the time of page faults")
         };
         assert_eq!(is_blind(&doctor), is_blind(&recording.stderr), "{doctor}{}", recording.stderr);
     });

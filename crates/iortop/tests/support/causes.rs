@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::pty::Pty;
-use super::{Recording, iortop};
+use super::{Recording, iortop, unwrapped};
 
 /// Names a file to which each first screen is added, for a look at them.
 const SCREENS: &str = "IORTOP_TEST_SCREENS";
@@ -67,8 +67,7 @@ impl Recording {
     pub fn assert_first_screen(&self, parts: &[&str]) {
         let mut screen = Pty::spawn(iortop().arg("--replay").arg(&self.file), 80, 24);
         screen.sees("WHY").until(&format!("it has {parts:?}"), |screen| {
-            let rows = Vec::from_iter(screen.rows(0, u16::MAX)).join(" ");
-            let words = Vec::from_iter(rows.split_whitespace()).join(" ");
+            let words = unwrapped(&Vec::from_iter(screen.rows(0, u16::MAX)).join(" "));
             parts.iter().all(|part| words.contains(part))
         });
         if let Some(screens) = std::env::var_os(SCREENS) {

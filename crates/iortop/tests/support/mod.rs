@@ -27,7 +27,7 @@ pub use hung::{FrozenDisk, HungMount};
 pub use isolation::{isolated, isolated_beside, mount};
 pub(crate) use needs::needs;
 pub use needs::{Need, cgroup_of_v1, emulated, lacks};
-pub use process::{Finished, Process, run, wait_until};
+pub use process::{Finished, Process, run, unwrapped, wait_until};
 pub use programs::{
     find_program, find_python_with_perf, iortop, iortop_path, shell, steps, workload,
     workloads_path,

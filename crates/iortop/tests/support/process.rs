@@ -169,3 +169,8 @@ impl Lines {
         std::mem::take(&mut self.seen)
     }
 }
+
+/// The words of some output, with one space between them wherever its lines were broken.
+pub fn unwrapped(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}

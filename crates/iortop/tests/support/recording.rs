@@ -7,6 +7,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use iortop_profile::Bytes;
+use iortop_profile::model::Profile;
 use rustix::process::Signal;
 
 use super::{Finished, Process, Rows, Scratch, iortop, run};
@@ -100,6 +102,13 @@ impl Recording {
     #[track_caller]
     pub fn report(&self) -> serde_json::Value {
         serde_json::from_str(&self.ask(&["report", "--format", "json"])).expect("a JSON report")
+    }
+
+    /// For what no command prints.
+    pub fn profile(&self) -> Profile {
+        let (file, mut profile) = (std::fs::File::open(&self.file).unwrap(), Profile::default());
+        iortop_formats::input::read(file, &mut profile, Bytes(u64::MAX)).unwrap();
+        profile
     }
 
     /// The output of `iortop WORDS… SNAPSHOT`, which must succeed.

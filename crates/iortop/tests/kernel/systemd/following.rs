@@ -11,7 +11,12 @@ fn follows_a_restart(engine: Engine) {
     db.restart();
     db.exec(&write("/f", 20));
     engine.run("db2", "--rm", &write("/f", 3));
-    assert_eq!(writes(&recorder.stop(), "f", "container"), ["db 120"]);
+    let recording = recorder.stop();
+    assert_eq!(writes(&recording, "f", "container"), ["db 120"]);
+    // Only containerd's restart makes a new root, and so another file.
+    if engine != Engine::Containerd {
+        assert_eq!(writes(&recording, "f", "container,path"), ["db [db]/f 120"]);
+    }
 }
 
 #[test]
