@@ -95,14 +95,17 @@ impl Loaded {
         let sizes = Sizes::new(options.memory, options.stacks, cpus as u32, online as u32);
         info!(cpus, rings = sizes.rings, calls_in_each = sizes.ring_slots, notes = %Bytes(sizes.note_bytes.into()), totals = sizes.totals, requests = sizes.requests, "sized the rings and tables");
 
+        // A new loader parses all of the kernel's types, for relocations that the probe does not have.
+        let loader = std::thread::spawn(|| {
+            let mut loader = EbpfLoader::new();
+            loader.btf(None).allow_unsupported_maps();
+            loader
+        });
         let bytes =
             std::fs::read(KERNEL_BTF).map_err(|error| failure(format!("{KERNEL_BTF}: {error}")))?;
+        let unreadable = || failure("the kernel's BTF cannot be read");
         std::thread::scope(|threads| {
-            // Each of these parses the kernel's types anew, which is most of the time to start.
-            let btf = threads.spawn(|| Btf::parse(&bytes, Endianness::default()));
-            let mut loader = EbpfLoader::new();
-            let types = KernelTypes::parse(&bytes)
-                .ok_or_else(|| failure("the kernel's BTF cannot be read"))?;
+            let types = KernelTypes::parse(&bytes).ok_or_else(unreadable)?;
 
             let mut config = Box::new(Config::zeroed());
             let missing = describe_kernel(&mut config, architecture, &types)?;
@@ -114,9 +117,10 @@ impl Loaded {
             let kinds = Kinds::install(&mut config, architecture, &types);
 
             let object = link(&config, &types).map_err(failed)?;
+            // Programs are loaded with a copy of their own, which is parsed while the maps are made.
+            let btf = threads.spawn(|| Btf::parse(&bytes, Endianness::default()));
+            let mut loader = loader.join().map_err(|_| unreadable())?;
             loader
-                .btf(None)
-                .allow_unsupported_maps()
                 .override_global("CONFIG", bytemuck::bytes_of(&*config), true)
                 .map_max_entries("CURSORS", sizes.rings)
                 .map_max_entries("SLOTS", sizes.rings * sizes.ring_slots)
@@ -134,10 +138,7 @@ impl Loaded {
             fill_scope(&mut ebpf, scope)?;
             drop(unpreempted);
 
-            let btf = btf
-                .join()
-                .map_err(|_| failure("the kernel's BTF cannot be read"))?
-                .map_err(failed)?;
+            let btf = btf.join().map_err(|_| unreadable())?.map_err(failed)?;
             let wanted = PROGRAMS.iter().filter(|program| is_wanted(program));
             let plan = |program| Installed::plan(program, &hooks, &missing, &types);
             let mut programs: Vec<_> = wanted.map(plan).collect();
