@@ -5,6 +5,7 @@
 
 mod names;
 mod rig;
+mod rounds;
 mod server;
 pub mod soak;
 mod tables;
@@ -13,7 +14,7 @@ mod trial;
 mod workload;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
@@ -22,9 +23,13 @@ use crate::install;
 use crate::shell::{self, Run};
 use rig::Rig;
 use server::Server;
+use tables::Figures;
 use tracer::Tracer;
 use trial::Trial;
 use workload::Workload;
+
+/// For how long `--within` goes on with one program.
+const PATIENCE: Duration = Duration::from_mins(10);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -43,6 +48,9 @@ pub struct Args {
     /// How often to run each [default: 5; 3 with --quick]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
+    /// Give each whole program more rounds of --waits-only, until its slowdown is known this closely
+    #[arg(long, value_name = "PERCENT")]
+    within: Option<f64>,
     #[command(flatten)]
     rig: rig::Args,
 }
@@ -62,6 +70,12 @@ impl Args {
     fn runs(&self, part: Part) -> bool {
         let narrowed = self.quick || !self.workloads.is_empty() || !self.tracers.is_empty();
         self.only.map_or(part == Part::Tracing || !narrowed, |only| only == part)
+    }
+
+    fn is_too_noisy(&self, workload: Workload, results: &Results) -> bool {
+        let slowdown = Figures(results).slowdown(workload, Tracer::WaitsOnly);
+        let percents = slowdown.map(|it| it.noise() * 100.0).zip(self.within);
+        workload.is_program() && percents.is_some_and(|(noise, most)| noise > most)
     }
 
     fn workloads(&self) -> &[Workload] {
@@ -119,17 +133,26 @@ fn measure(args: &Args, rig: &Rig) -> Result<()> {
         shell::say(format!("measuring {}", workload.title()));
         workload.prepare(rig)?;
         let server = workload.server().map(|script| Server::start(rig, script)).transpose()?;
-        let mut tracers = args.tracers(workload);
-        for round in 1..=usize::from(rounds) {
-            for &tracer in &tracers {
+        let run_round = |tracers: &[Tracer], results: &mut Results| {
+            tracers.iter().try_for_each(|&tracer| {
                 let trial = Trial::run(rig, workload, server.as_ref(), tracer, length)?;
                 results.entry((workload, tracer)).or_default().push(trial);
-            }
+                anyhow::Ok(())
+            })
+        };
+        let mut tracers = args.tracers(workload);
+        for round in 1..=usize::from(rounds) {
+            run_round(&tracers, &mut results)?;
             tracers.rotate_left(1);
             // A trial that follows the bare one is slower, so none may always have that place.
             if round.is_multiple_of(tracers.len()) {
                 tracers.reverse();
             }
+        }
+        let (mut pair, began) = ([Tracer::Bare, Tracer::WaitsOnly], Instant::now());
+        while args.is_too_noisy(workload, &results) && began.elapsed() < PATIENCE {
+            run_round(&pair, &mut results)?;
+            pair.reverse();
         }
     }
     print!("{}", tables::all(&results, rounds));

@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::Results;
+use super::rounds::Rounds;
 use super::tracer::Tracer;
 use super::trial::Own;
 use super::workload::Workload;
@@ -42,9 +43,7 @@ pub fn all(results: &Results, rounds: u16) -> String {
         })
     };
     let slowdown = |tracer: Tracer| {
-        column(tracer.title(), move |w| {
-            Some(it.time(w, tracer)?.over(&it.time(w, Tracer::Bare)?).with_confidence())
-        })
+        column(tracer.title(), move |w| Some(it.slowdown(w, tracer)?.with_confidence()))
     };
     let own_costs = |tracer: Tracer| {
         let cpu = move |w: Workload| {
@@ -76,6 +75,10 @@ pub fn all(results: &Results, rounds: u16) -> String {
     let milliseconds = column("bare", move |w| {
         Some(format!("{:.0} ms", it.time(w, Tracer::Bare)?.median() / 1e6))
     });
+    let more_rounds = column("rounds of `--waits-only`", move |w| {
+        let count = results.get(&(w, Tracer::WaitsOnly))?.len();
+        Some(count.to_string())
+    });
     let stacks = |w| results.contains_key(&(w, Tracer::Stacks));
 
     [
@@ -94,7 +97,7 @@ pub fn all(results: &Results, rounds: u16) -> String {
             [milliseconds]
                 .into_iter()
                 .chain(RIVALS.map(slowdown))
-                .chain([slowdown(Tracer::Baseline)]),
+                .chain([slowdown(Tracer::Baseline), more_rounds]),
         ),
         it.table(
             "iortop's own share of a core, while a program runs",
@@ -160,7 +163,7 @@ fn machine() -> String {
 }
 
 #[derive(Clone, Copy)]
-struct Figures<'a>(&'a Results);
+pub struct Figures<'a>(pub &'a Results);
 
 impl Figures<'_> {
     fn time(self, workload: Workload, tracer: Tracer) -> Option<Rounds> {
@@ -171,6 +174,10 @@ impl Figures<'_> {
 
     fn added(self, workload: Workload, tracer: Tracer) -> Option<Rounds> {
         Some(self.time(workload, tracer)?.with(&self.time(workload, Tracer::Bare)?, |a, b| a - b))
+    }
+
+    pub fn slowdown(self, workload: Workload, tracer: Tracer) -> Option<Rounds> {
+        Some(self.time(workload, tracer)?.with(&self.time(workload, Tracer::Bare)?, |a, b| a / b))
     }
 
     fn own(self, workload: Workload, tracer: Tracer, figure: fn(&Own) -> f64) -> Option<Rounds> {
@@ -205,48 +212,6 @@ impl Figures<'_> {
     }
 }
 
-/// One figure for each round.
-struct Rounds(Vec<f64>);
-
-impl Rounds {
-    fn with(&self, other: &Self, combine: fn(f64, f64) -> f64) -> Self {
-        Self(self.0.iter().zip(&other.0).map(|(a, b)| combine(*a, *b)).collect())
-    }
-
-    fn over(&self, other: &Self) -> Self {
-        self.with(other, |a, b| a / b)
-    }
-
-    fn median(&self) -> f64 {
-        let mut sorted = self.0.clone();
-        sorted.sort_by(f64::total_cmp);
-        f64::midpoint(sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2])
-    }
-
-    fn least(&self) -> f64 {
-        self.0.iter().copied().fold(f64::INFINITY, f64::min)
-    }
-
-    fn most(&self) -> f64 {
-        self.0.iter().copied().fold(f64::NEG_INFINITY, f64::max)
-    }
-
-    /// The median, and the range in which the true one lies with a confidence of 95 %, whatever the
-    /// distribution. With few rounds, that is the range of them all.
-    fn with_confidence(&self) -> String {
-        let mut sorted = self.0.clone();
-        sorted.sort_by(f64::total_cmp);
-        let count = sorted.len() as f64;
-        let outside = ((count - 1.96 * count.sqrt() - 1.0) / 2.0).max(0.0) as usize;
-        let (least, most) = (sorted[outside], sorted[sorted.len() - 1 - outside]);
-        format!("{:.2} ({least:.2}–{most:.2})", self.median())
-    }
-
-    fn ranged(&self) -> String {
-        format!("{:.2} ({:.2}–{:.2})", self.median(), self.least(), self.most())
-    }
-}
-
 /// Rounded, with commas between the thousands.
 fn whole(number: f64) -> String {
     let mut text = format!("{:.0}", number.abs());
@@ -260,12 +225,6 @@ fn whole(number: f64) -> String {
 mod tests {
     use super::super::trial::Trial;
     use super::*;
-
-    #[test]
-    fn the_median_of_100_rounds_lies_between_the_40th_and_the_61st() {
-        let rounds = Rounds((1..=100).rev().map(f64::from).collect());
-        assert_eq!(rounds.with_confidence(), "50.50 (40.00–61.00)");
-    }
 
     #[test]
     fn a_tracer_is_compared_with_the_bare_run_of_its_own_round() {
