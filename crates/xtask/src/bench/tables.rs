@@ -8,9 +8,10 @@ use super::tracer::Tracer;
 use super::trial::Own;
 use super::workload::Workload;
 
-const RIVALS: [Tracer; 6] = [
+const RIVALS: [Tracer; 7] = [
     Tracer::Floor,
     Tracer::Iortop,
+    Tracer::SwitchFloor,
     Tracer::WaitsOnly,
     Tracer::Bpftrace,
     Tracer::Perf,

@@ -9,6 +9,7 @@ use clap::ValueEnum;
 
 use super::rig::Rig;
 use super::server::Server;
+use super::workload::Workload;
 use crate::shell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -16,6 +17,8 @@ pub enum Tracer {
     Bare,
     /// Two empty tracepoint programs: the least that any eBPF syscall tracer costs
     Floor,
+    /// An empty program at each context switch: the least that seeing every wait costs
+    SwitchFloor,
     /// iortop without its optional probes
     Core,
     Iortop,
@@ -37,6 +40,7 @@ impl Tracer {
         match self {
             Self::Bare => "bare",
             Self::Floor => "floor",
+            Self::SwitchFloor => "switch floor",
             Self::Core => "iortop without optional probes",
             Self::Iortop => "iortop",
             Self::WaitsOnly => "`--waits-only`",
@@ -82,7 +86,7 @@ impl Tracer {
             iortop
         };
         match self {
-            Self::Bare | Self::Floor => {
+            Self::Bare | Self::Floor | Self::SwitchFloor => {
                 let mut bare = rig.command(&rig.workloads);
                 bare.args(words);
                 bare
@@ -132,18 +136,26 @@ fn bpftrace_script(has_children: bool) -> String {
 }
 
 /// The floor is attached for as long as this lives.
-pub fn attach_floor(with_switches: bool) -> Result<Ebpf> {
+pub fn attach_floor(tracer: Tracer, workload: Workload) -> Result<Option<Ebpf>> {
+    const ALL: [(&str, &str); 3] = [
+        ("floor_enter", "sys_enter"),
+        ("floor_exit", "sys_exit"),
+        ("floor_switch", "sched_switch"),
+    ];
+    let programs = match tracer {
+        Tracer::Floor if workload == Workload::OutsideSwitch => &ALL[..],
+        Tracer::Floor => &ALL[..2],
+        Tracer::SwitchFloor => &ALL[2..],
+        _ => return Ok(None),
+    };
     let mut floor = Ebpf::load_file(shell::root().join("crates/xtask/floor.bpf.o"))?;
     let btf = Btf::from_sys_fs()?;
-    let switches = with_switches.then_some(("floor_switch", "sched_switch"));
-    for (name, tracepoint) in
-        [("floor_enter", "sys_enter"), ("floor_exit", "sys_exit")].into_iter().chain(switches)
-    {
+    for (name, tracepoint) in programs {
         let program =
             floor.program_mut(name).with_context(|| format!("the floor has no {name}"))?;
         let program: &mut BtfTracePoint = program.try_into()?;
         program.load(tracepoint, &btf)?;
         program.attach()?;
     }
-    Ok(floor)
+    Ok(Some(floor))
 }

@@ -40,9 +40,7 @@ impl Trial {
         length: Duration,
     ) -> Result<Self> {
         rig.reset()?;
-        let _floor = (tracer == Tracer::Floor)
-            .then(|| tracer::attach_floor(workload == Workload::OutsideSwitch))
-            .transpose()?;
+        let _floor = tracer::attach_floor(tracer, workload)?;
         let words = workload.words(length);
         let idle = ["pause-then".into(), "/bin/true".into()];
         let watched = if workload.is_outside() { &idle[..] } else { &words };

@@ -103,6 +103,7 @@ impl Workload {
     pub fn usually_runs_under(self, tracer: Tracer) -> bool {
         match tracer {
             Tracer::Bare | Tracer::Iortop | Tracer::WaitsOnly => true,
+            Tracer::SwitchFloor => self == Self::Pipe || self.server().is_some(),
             _ if self == Self::Pipe || self.server().is_some() => tracer == Tracer::Floor,
             Tracer::Core => self == Self::Pread || self.is_beyond_syscalls(),
             Tracer::Preemptible => {
