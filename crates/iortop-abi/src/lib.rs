@@ -16,6 +16,7 @@ mod layout;
 mod note;
 mod scope;
 mod shared;
+mod streak;
 mod table;
 
 pub use call::{ActorId, Call, CallIndex, Marks, PathId};
@@ -32,6 +33,7 @@ pub use shared::{
     Control, Cursor, DeviceUse, DeviceUser, Lost, Request, RequestKey, Slot, TableOp, Total,
     TotalKey, Watch, Watches, latency_bucket,
 };
+pub use streak::DiskStreak;
 pub use table::{NO_ARG, Row, Shape, Traits};
 
 /// Syscall numbers below this can have a row.

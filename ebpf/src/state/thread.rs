@@ -7,7 +7,9 @@ use aya_ebpf::bindings::BPF_F_NO_PREALLOC;
 use aya_ebpf::bindings::bpf_map_type::BPF_MAP_TYPE_TASK_STORAGE;
 use aya_ebpf::helpers::generated as helper;
 use aya_ebpf::macros::btf_map;
-use iortop_abi::{ActorId, Call, CallIndex, Marks, PathId, Request, Traits, Watch, Watches};
+use iortop_abi::{
+    ActorId, Call, CallIndex, DiskStreak, Marks, PathId, Request, Traits, Watch, Watches,
+};
 
 use crate::plumbing::compiler::mask_index;
 use crate::plumbing::kernel::{Address, Typed};
@@ -85,6 +87,7 @@ pub struct Thread {
     pub faulted: Watch,
     pub entry: Entry,
     pub waits: Waits,
+    pub streak: DiskStreak,
     /// The mapped file whose pages it last read in or dirtied.
     pub mapped: PathId,
     /// Tells the fault that began at `call.began` from later ones.

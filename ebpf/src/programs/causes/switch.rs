@@ -14,6 +14,7 @@ use crate::state::waiter::Waiter;
 
 /// A read or write that waits for I/O for less than this is taken to wait for the disk, without a
 /// look at its stack. That look takes microseconds, and the kernel's throttles pause for longer.
+/// Any other call may be waiting for a journal, and is spared the look only in a streak.
 const SHORT: u64 = 500_000;
 
 #[inline(always)]
@@ -94,11 +95,13 @@ fn returned(task: Typed) -> Option<()> {
         return None;
     }
     let is_plain = thread.waits.cause == Cause::DISK
-        && thread.traits.has(Traits::TRANSFERS)
         && now.wrapping_sub(since) < SHORT
-        && thread.waits.reclaiming_since == 0;
+        && thread.waits.reclaiming_since == 0
+        && (thread.traits.has(Traits::TRANSFERS)
+            || thread.phase == Phase::CALLING && thread.streak.spares_look());
     if thread.waits.cause != Cause::RUNQUEUE && !is_plain && !thread.traits.has(Traits::AWAITS) {
         thread.waits.cause = cause_of_sleep(task, &mut thread.waits, Lane::SWITCH);
+        thread.streak.note(thread.waits.cause);
     }
     let (cause, waits) = (thread.waits.cause, &mut thread.waits);
     if cause == Cause::DISK {
