@@ -91,5 +91,30 @@ fn top_file(profile: &Profile) -> Option<String> {
     let top = table.groups().next()?;
     let (time, all) = (top.totals.get(Metric::Time)?, table.totals().get(Metric::Time)?);
     let share = Percent(time as f64 / all.max(1) as f64);
-    Some(format!("most time on {} ({}, {share})", top.key[0], Nanos(time)))
+    let place = match top.key[0].to_string() {
+        path if path.is_empty() => "in calls that have no file".into(),
+        path => format!("on {path}"),
+    };
+    Some(format!("most time {place} ({}, {share})", Nanos(time)))
+}
+
+#[cfg(test)]
+mod tests {
+    use iortop_profile::model::{Builder, RowKey, Sample};
+    use iortop_profile::{Span, Timestamp, build};
+
+    use super::*;
+
+    #[test]
+    fn the_time_of_a_call_such_as_sync_is_on_no_file() {
+        let (mut builder, mut profile) = (Builder::default(), Profile::default());
+        let row = builder.row(RowKey::default());
+        builder.record(row, &build!(Sample { latency: Some(Nanos::SECOND) }));
+        let span = Span { start: Timestamp(0), end: Timestamp(Nanos::SECOND.0) };
+        profile.push(Arc::new(builder.seal(Arc::default(), span)));
+        assert_eq!(
+            top_file(&profile).unwrap(),
+            "most time in calls that have no file (1.0s, 100%)"
+        );
+    }
 }
