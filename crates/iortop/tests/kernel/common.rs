@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rustix::mm::{MapFlags, ProtFlags};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 use crate::support::{
@@ -89,6 +90,22 @@ pub fn record_from_pause(
 /// Runs a script in `dir`, untraced.
 pub fn prepare(dir: impl AsRef<Path>, script: &str) {
     run(shell(&format!("set -e; {script}")).current_dir(dir));
+}
+
+/// Runs `body` with all of a file locked in the page cache. Some machines reclaim idle pages
+/// although memory is free.
+pub fn while_in_memory<T>(path: &Path, body: impl FnOnce() -> T) -> T {
+    let file = std::fs::File::open(path).unwrap();
+    let (anywhere, len) = (std::ptr::null_mut(), file.metadata().unwrap().len() as usize);
+    // SAFETY: the kernel chooses an address that nothing uses, and nothing reads it.
+    let start = unsafe {
+        let start = rustix::mm::mmap(anywhere, len, ProtFlags::READ, MapFlags::SHARED, file, 0);
+        start.and_then(|start| rustix::mm::mlock(start, len).map(|()| start)).unwrap()
+    };
+    let result = body();
+    // SAFETY: it is the mapping from above.
+    unsafe { rustix::mm::munmap(start, len) }.unwrap();
+    result
 }
 
 /// Mounts an overlay of `dir/NAME.lower` and a new upper directory on `dir/NAME`.

@@ -1,6 +1,6 @@
 //! Disk bytes where a file's data does not go to the disk as its own pages.
 
-use crate::common::{MIB, prepare};
+use crate::common::{MIB, prepare, while_in_memory};
 use crate::device::{Loop, Volume, assert_unknown};
 use crate::support::{Recording, Scratch, isolated, needs, shell};
 
@@ -19,7 +19,8 @@ fn assert_compressed_reads_agree(volume: &Volume, remount: &str) {
     prepare(volume.dir, remount);
     let cold = volume.assert_reads_agree("reads", "$W read-through m/f");
     assert!(matches!(cached(&cold).as_deref(), None | Some("0%")), "{:?}", cached(&cold));
-    let warm = volume.dir.record(&[], &shell("$W read-through m/f"));
+    let read = || volume.dir.record(&[], &shell("$W read-through m/f"));
+    let warm = while_in_memory(&volume.dir.join("m/f"), read);
     assert_eq!(cached(&warm).as_deref(), Some("100%"));
 }
 
