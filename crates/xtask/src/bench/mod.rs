@@ -48,7 +48,7 @@ pub struct Args {
     /// How often to run each [default: 5; 3 with --quick]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
-    /// Give each whole program more rounds of --waits-only, until its slowdown is known this closely
+    /// Give each whole program more rounds of --waits-only and its floor, until its slowdown is known this closely
     #[arg(long, value_name = "PERCENT")]
     within: Option<f64>,
     #[command(flatten)]
@@ -133,26 +133,26 @@ fn measure(args: &Args, rig: &Rig) -> Result<()> {
         shell::say(format!("measuring {}", workload.title()));
         workload.prepare(rig)?;
         let server = workload.server().map(|script| Server::start(rig, script)).transpose()?;
-        let run_round = |tracers: &[Tracer], results: &mut Results| {
-            tracers.iter().try_for_each(|&tracer| {
+        let run_round = |tracers: &mut [Tracer], results: &mut Results| {
+            for &tracer in &*tracers {
                 let trial = Trial::run(rig, workload, server.as_ref(), tracer, length)?;
                 results.entry((workload, tracer)).or_default().push(trial);
-                anyhow::Ok(())
-            })
-        };
-        let mut tracers = args.tracers(workload);
-        for round in 1..=usize::from(rounds) {
-            run_round(&tracers, &mut results)?;
+            }
             tracers.rotate_left(1);
             // A trial that follows the bare one is slower, so none may always have that place.
-            if round.is_multiple_of(tracers.len()) {
+            if results[&(workload, Tracer::Bare)].len().is_multiple_of(tracers.len()) {
                 tracers.reverse();
             }
+            anyhow::Ok(())
+        };
+        let mut tracers = args.tracers(workload);
+        for _ in 0..rounds {
+            run_round(&mut tracers, &mut results)?;
         }
-        let (mut pair, began) = ([Tracer::Bare, Tracer::WaitsOnly], Instant::now());
+        tracers.retain(|it| matches!(it, Tracer::Bare | Tracer::SwitchFloor | Tracer::WaitsOnly));
+        let began = Instant::now();
         while args.is_too_noisy(workload, &results) && began.elapsed() < PATIENCE {
-            run_round(&pair, &mut results)?;
-            pair.reverse();
+            run_round(&mut tracers, &mut results)?;
         }
     }
     print!("{}", tables::all(&results, rounds));
