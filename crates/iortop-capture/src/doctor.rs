@@ -118,7 +118,7 @@ fn program(installed: &Installed) -> Check {
         Ok(_) if installed.is_exposed() => {
             let cause = format!("sees {sees}, but this kernel skips it whenever it preempts it");
             let remedy =
-                "root, on a kernel with kprobes, which allows hooks that it cannot preempt";
+                "root, on an x86-64 kernel with kprobes, which allows hooks that it cannot preempt";
             return Check::of(&name, Err(Failure::new(cause, remedy)), Verdict::Limited);
         }
         Ok(Verified { hook: Hook::MajorFaults, .. }) if let Err(why) = may_watch_faults() => {

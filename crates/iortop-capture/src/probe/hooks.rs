@@ -22,6 +22,9 @@ use crate::machine::btf::KernelTypes;
 /// `btf`, `perf` or `kprobe`: the hook to try first, whatever the kernel.
 const HOOKS: &str = "IORTOP_HOOKS";
 const BYSTANDER: &str = "bystander";
+/// Whether a tracepoint reaches its `__traceiter_` function by a static call. A plain call, as on arm64,
+/// can be inlined, and a kprobe on that function then attaches and never runs.
+const HAS_STATIC_CALLS: bool = cfg!(target_arch = "x86_64");
 
 /// The kernel calls these before it unlinks, renames or truncates a file.
 const BEFORE_CHANGE: [&str; 3] =
@@ -121,7 +124,7 @@ impl Hooks {
             return Vec::new();
         };
         let perf = || self.tracefs.as_ref()?.id(tracepoint.group?, name).map(Hook::Perf);
-        let kprobe = || has_kprobes().then_some(Hook::Kprobe(name));
+        let kprobe = || (HAS_STATIC_CALLS && has_kprobes()).then_some(Hook::Kprobe(name));
         let usual = if self.preempts(tracepoint) { Choice::Perf } else { Choice::Btf };
         let better =
             match self.forced.filter(|_| tracepoint.preempted_by.is_some()).unwrap_or(usual) {
