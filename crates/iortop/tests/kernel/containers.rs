@@ -151,9 +151,10 @@ fn path_counts_a_volume_by_every_name_under_one_hostpath() {
         prepare(dir, "$W steps 'mkdir b; bind volumes/shared b; open b/_data/f; write 8'");
 
         for recorder in recorders {
-            let rows = recorder.stop().by("path,hostpath,volume,syscall");
+            let rows = recorder.stop().by("path,hostpath,volume,syscall,errno");
             let each = |syscall| {
-                let rows = rows.with("syscall", syscall);
+                // On arm64, making sure of the mount point is a `mkdirat` too, which fails.
+                let rows = rows.with("syscall", syscall).with("errno", "");
                 Vec::from_iter(rows.values("path").into_iter().map(|path| {
                     let row = rows.on(&path);
                     let [host, name] = ["hostpath", "volume"].map(|it| row.only().text(it));
