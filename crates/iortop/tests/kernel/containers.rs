@@ -143,7 +143,9 @@ fn path_counts_a_volume_by_every_name_under_one_hostpath() {
         // All of these mounts are made during the capture, and the names come before any open.
         let web = container(2, "web", &volume);
         run(&mut steps(&format!("{web}; mkdir /data/d; fail stat /none; open /data/f; write 2")));
-        mount("tmpfs", volume.join("d"), "");
+        // `mount` would try to make the directory too, which on arm64 is one more `mkdirat`.
+        let flags = rustix::mount::MountFlags::empty();
+        rustix::mount::mount("tmpfs", volume.join("d"), "tmpfs", flags, c"").unwrap();
         let inner = container(3, "inner", &volume.join("d"));
         run(&mut steps(&format!("{inner}; open /data/g; write 4; unlink /data/g")));
         let other = container(4, "other", &dir.dir("volumes/shared/_data2"));
@@ -151,10 +153,9 @@ fn path_counts_a_volume_by_every_name_under_one_hostpath() {
         prepare(dir, "$W steps 'mkdir b; bind volumes/shared b; open b/_data/f; write 8'");
 
         for recorder in recorders {
-            let rows = recorder.stop().by("path,hostpath,volume,syscall,errno");
+            let rows = recorder.stop().by("path,hostpath,volume,syscall");
             let each = |syscall| {
-                // On arm64, making sure of the mount point is a `mkdirat` too, which fails.
-                let rows = rows.with("syscall", syscall).with("errno", "");
+                let rows = rows.with("syscall", syscall);
                 Vec::from_iter(rows.values("path").into_iter().map(|path| {
                     let row = rows.on(&path);
                     let [host, name] = ["hostpath", "volume"].map(|it| row.only().text(it));
