@@ -8,9 +8,14 @@ impl Rounds {
         Self(self.0.iter().zip(&other.0).map(|(a, b)| combine(*a, *b)).collect())
     }
 
-    pub fn median(&self) -> f64 {
+    fn sorted(&self) -> Vec<f64> {
         let mut sorted = self.0.clone();
         sorted.sort_by(f64::total_cmp);
+        sorted
+    }
+
+    pub fn median(&self) -> f64 {
+        let sorted = self.sorted();
         f64::midpoint(sorted[(sorted.len() - 1) / 2], sorted[sorted.len() / 2])
     }
 
@@ -25,8 +30,7 @@ impl Rounds {
     /// The range in which the true median lies with a confidence of 95 %, whatever the distribution.
     /// With few rounds, that is the range of them all.
     fn bounds(&self) -> (f64, f64) {
-        let mut sorted = self.0.clone();
-        sorted.sort_by(f64::total_cmp);
+        let sorted = self.sorted();
         let count = sorted.len() as f64;
         let outside = ((count - 1.96 * count.sqrt() - 1.0) / 2.0).max(0.0) as usize;
         (sorted[outside], sorted[sorted.len() - 1 - outside])

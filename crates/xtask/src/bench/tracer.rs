@@ -137,15 +137,13 @@ fn bpftrace_script(has_children: bool) -> String {
 
 /// The floor is attached for as long as this lives.
 pub fn attach_floor(tracer: Tracer, workload: Workload) -> Result<Option<Ebpf>> {
-    const ALL: [(&str, &str); 3] = [
-        ("floor_enter", "sys_enter"),
-        ("floor_exit", "sys_exit"),
-        ("floor_switch", "sched_switch"),
-    ];
-    let programs = match tracer {
-        Tracer::Floor if workload == Workload::OutsideSwitch => &ALL[..],
-        Tracer::Floor => &ALL[..2],
-        Tracer::SwitchFloor => &ALL[2..],
+    const ENTER: (&str, &str) = ("floor_enter", "sys_enter");
+    const EXIT: (&str, &str) = ("floor_exit", "sys_exit");
+    const SWITCH: (&str, &str) = ("floor_switch", "sched_switch");
+    let programs: &[_] = match tracer {
+        Tracer::Floor if workload == Workload::OutsideSwitch => &[ENTER, EXIT, SWITCH],
+        Tracer::Floor => &[ENTER, EXIT],
+        Tracer::SwitchFloor => &[SWITCH],
         _ => return Ok(None),
     };
     let mut floor = Ebpf::load_file(shell::root().join("crates/xtask/floor.bpf.o"))?;
