@@ -41,7 +41,6 @@ pub struct Registers {
     pub compat_bit: u32,
     /// Whether other CPUs see plain stores in the order in which they were made.
     pub stores_are_ordered: u32,
-    pub padding: u32,
 }
 
 /// A switch is 0 or 1.
@@ -70,8 +69,6 @@ pub struct Config {
 
     /// Whether nothing is attached to syscalls, and each sleep is a record.
     pub waits_only: u32,
-    /// The id of `struct inode` in the kernel's BTF; 0 where pointers cannot be cast.
-    pub inode_type: u32,
     pub all: u32,
     pub stacks: u32,
     pub cmdline: u32,
@@ -93,10 +90,13 @@ pub struct Config {
 
     pub fault: CallIndex,
     pub writeback: CallIndex,
-    /// The ids of two structs in the kernel's BTF; 0 where pointers cannot be cast to them. The
-    /// first starts with a pointer to a file, and so passes for a slot in a table of fds.
-    pub file_slot_type: u32,
+    /// The ids of structs in the kernel's BTF; 0 where pointers cannot be cast to them.
     pub dentry_type: u32,
+    pub inode_type: u32,
+    /// It starts with a pointer to a file, and so passes for a slot in a table of fds.
+    pub file_slot_type: u32,
+    /// It starts with a number of 64 bits, and so passes for any member of any struct.
+    pub word_type: u32,
     /// How many of `sleepers` are in use.
     pub sleeper_count: u32,
     pub sleepers: [Sleeper; SLEEPERS],

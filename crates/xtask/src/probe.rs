@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use sha2::{Digest, Sha256};
 
 use crate::install::{self, Tool};
@@ -63,17 +64,27 @@ fn build() -> Result<Vec<Vec<u8>>> {
     shell::say("building the probe");
     for_bpf(cargo().arg("build")).run()?;
 
-    let strip = |(name, _): &(&str, &str)| {
-        let built = shell::target().join("ebpf").join(TARGET).join("release").join(name);
-        let stripped = built.with_extension("o");
-        // This drops DWARF and keeps BTF.
-        shell::command(Path::new(LLVM_BIN).join("llvm-objcopy"))
-            .arg("--strip-debug")
-            .args([&built, &stripped])
-            .run()?;
-        Ok(fs::read(stripped)?)
-    };
-    OBJECTS.iter().map(strip).collect()
+    let built = shell::target().join("ebpf").join(TARGET).join("release");
+    OBJECTS.iter().map(|(name, _)| stripped(&built.join(name))).collect()
+}
+
+/// Drops DWARF, and the line numbers in BTF, which would take iortop longer to read than the code.
+fn stripped(built: &Path) -> Result<Vec<u8>> {
+    let (object, section) = (built.with_extension("o"), built.with_extension("btf.ext"));
+    let whole = fs::read(built)?;
+    let whole = object::File::parse(&*whole)?;
+    let mut info = whole.section_by_name(".BTF.ext").context("it has no BTF")?.data()?.to_vec();
+    // The header has its own length, then the place and length of the functions, the lines and the rest.
+    let word = |index: usize| u32::from_le_bytes(info.as_chunks().0[index]) as usize;
+    info.truncate(word(1) + word(2) + word(3));
+    info[4 * 4..8 * 4].fill(0);
+    fs::write(&section, info)?;
+    shell::command(Path::new(LLVM_BIN).join("llvm-objcopy"))
+        .args(["--strip-debug", "--remove-section=.rel.BTF.ext"])
+        .arg(format!("--update-section=.BTF.ext={}", section.display()))
+        .args([built, &object])
+        .run()?;
+    Ok(fs::read(object)?)
 }
 
 fn install_compiler() -> Result<()> {
@@ -143,7 +154,6 @@ fn for_bpf(cargo: &mut Command) -> &mut Command {
 /// The code of an object, function by function. Symbol names and their order depend on where it was
 /// built, and so do the distances of calls.
 fn instructions(elf: &[u8]) -> Result<Vec<Vec<u8>>> {
-    use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
     const CALL_WITHIN: [u8; 2] = [0x85, 0x10];
     const LOAD_ADDRESS: u8 = 0x18;
 

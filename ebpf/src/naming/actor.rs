@@ -37,8 +37,8 @@ pub fn id_of(task: Typed) -> ActorId {
 
 /// The id of the current task. Its note is sent when it is new, and again in each generation.
 #[inline(always)]
-pub fn identify(task: Typed, thread: &mut Thread, generation: u64, lane: Lane) -> ActorId {
-    let fingerprint = fingerprint_of(task);
+pub fn identify(task: Typed, thread: &mut Thread, lane: Lane) -> ActorId {
+    let (fingerprint, generation) = (fingerprint_of(task), read_once(&maps::control().generation));
     if fingerprint == thread.actor_fingerprint && generation as u32 == thread.actor_generation {
         return thread.actor;
     }
@@ -58,20 +58,17 @@ pub fn identify(task: Typed, thread: &mut Thread, generation: u64, lane: Lane) -
 global!(
     /// [`identify`], for the places where speed matters less than size.
     pub fn current_actor(thread: &mut Thread, lane: Lane) -> ActorId {
-        let Some(control) = maps::control() else { return ActorId::UNKNOWN };
-        identify(Typed::current_task(), thread, read_once(&control.generation), lane)
+        identify(Typed::current_task(), thread, lane)
     }
 );
 
 global!(
     /// Returns the id that user space now knows: `id`, or that of the process if it has little room.
     pub fn define_actor(id: ActorId, lane: Lane) -> ActorId {
-        let (Some(scratch), Some(control)) = (lane.scratch(), maps::control()) else {
-            return ActorId::UNKNOWN;
-        };
+        let Some(scratch) = lane.scratch() else { return ActorId::UNKNOWN };
         let (task, room) = (scratch.task_address(), room_for_note(size_of::<TaskNote>() as u64));
         let id = if room == Room::Enough { id } else { process_id(task) };
-        let sent = SentEntry::of(id.0, control).filter(|_| room != Room::Enough);
+        let sent = Some(SentEntry::of(id.0)).filter(|_| room != Room::Enough);
         if sent.as_ref().is_some_and(SentEntry::is_sent) {
             return id;
         }
@@ -157,8 +154,8 @@ fn copy_cmdline(note: &mut TaskNote, mm: Address) -> u64 {
 #[inline(always)]
 fn define_cgroup(node: Address, scratch: &mut Scratch) -> Option<()> {
     let id: u64 = node.get(at!(node_id));
-    let control = maps::control()?;
-    let sent = SentEntry::of(hash::words([id]), control)?;
+    let control = maps::control();
+    let sent = SentEntry::of(hash::words([id]));
     if node.is_null() || sent.is_sent() {
         return None;
     }

@@ -3,7 +3,7 @@
 use iortop_abi::{NoteKind, PathForm, PathId, PathNote, TEXT_MAX};
 
 use crate::naming::file::{self, AT_FDCWD};
-use crate::naming::view::identify_view;
+use crate::naming::view::current_view;
 use crate::naming::walk::{HASHED, Purpose, define_path};
 use crate::plumbing::compiler::mask_index;
 use crate::plumbing::hash;
@@ -28,15 +28,12 @@ words! {
 #[inline(always)]
 pub fn name_argument(dirfd: i32, name: u64, memory: Memory, lane: Lane) -> PathId {
     // One after the other, since the verifier allows no deeper chain of calls than either has.
-    identify_view(lane);
-    name_in_view(dirfd, name, memory, lane)
+    name_in_view(dirfd, name, memory, current_view(lane), lane)
 }
 
 global!(
-    fn name_in_view(dirfd: i32, name: u64, memory: Memory, lane: Lane) -> PathId {
-        let (Some(scratch), Some(control)) = (lane.scratch(), maps::control()) else {
-            return PathId::UNNAMED;
-        };
+    fn name_in_view(dirfd: i32, name: u64, memory: Memory, view: u64, lane: Lane) -> PathId {
+        let Some(scratch) = lane.scratch() else { return PathId::UNNAMED };
         if name != 0 && !copy_argument(scratch, name, memory) {
             return PathId::UNREADABLE;
         }
@@ -58,8 +55,8 @@ global!(
         if start == 0 {
             return file::path_at(place.mount, place.dentry, Purpose::File, lane);
         }
-        if start == b'/' && place.dentry.0 == control.root {
-            scratch.path.root = scratch.view.note.id;
+        if start == b'/' && place.dentry.0 == maps::control().root {
+            scratch.path.root = view;
             return define_argument(scratch, PathId::ROOT);
         }
         let base = file::path_at(place.mount, place.dentry, Purpose::Base, lane);
@@ -67,7 +64,7 @@ global!(
         if scratch.path.form != PathForm::ARGUMENT && !copy_argument(scratch, name, memory) {
             return PathId::UNREADABLE;
         }
-        scratch.path.root = scratch.view.note.id;
+        scratch.path.root = view;
         define_argument(scratch, base)
     }
 );

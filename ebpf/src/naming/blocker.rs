@@ -5,7 +5,6 @@ use iortop_abi::{BlockerId, BlockerNote, Cause, NoteKind};
 use crate::plumbing::hash;
 use crate::plumbing::kernel::Address;
 use crate::state::emit::{self, SentEntry};
-use crate::state::maps;
 use crate::state::share::{Room, room_for_note};
 use crate::state::waits::Holder;
 
@@ -34,9 +33,7 @@ global!(
 #[inline(always)]
 fn define(hash: u64, describe: impl FnOnce(&mut BlockerNote)) -> BlockerId {
     let id = BlockerId(hash as u32 & !(Cause::LIMIT as u32 - 1));
-    let Some(sent) = maps::control().and_then(|control| SentEntry::of(hash, control)) else {
-        return BlockerId::NONE;
-    };
+    let sent = SentEntry::of(hash);
     if sent.is_sent() {
         return id;
     }

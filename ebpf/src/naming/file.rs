@@ -1,7 +1,7 @@
 //! From an fd to the id of its file's path. The kernel is asked on every call, so it does not
 //! matter how the process came by the fd.
 
-use iortop_abi::{Call, Control, Marks, PathId};
+use iortop_abi::{Call, Marks, PathId};
 
 use crate::naming::inode::{OVERLAYFS_MAGIC, is_storage_mode};
 use crate::naming::walk::{Purpose, STACKED, walk_path};
@@ -46,10 +46,10 @@ pub fn may_count(inode: impl Pointer) -> bool {
 
 /// The id of an open file's path, as the current task sees it.
 #[inline(always)]
-pub fn path_id(task: Typed, control: &Control, file: impl Pointer, lane: Lane) -> PathId {
+pub fn path_id(task: Typed, file: impl Pointer, lane: Lane) -> PathId {
     let (mount, dentry) =
         (file.follow(at!(file_path)).address(), file.follow(at!(file_path).second_word()));
-    cached(cache_key(task, control, mount, dentry, Purpose::File))
+    cached(cache_key(task, mount, dentry, Purpose::File))
         .unwrap_or_else(|| path_at(mount, dentry.address(), Purpose::File, lane))
 }
 
@@ -101,16 +101,10 @@ fn cached(key: u64) -> Option<PathId> {
 /// the kernel reuses both at once, and a rename keeps both. So the name and the parent go in too, and
 /// for renames further up, the epoch, which each rename on the machine advances.
 #[inline(always)]
-fn cache_key(
-    task: Typed,
-    control: &Control,
-    mount: Address,
-    dentry: impl Pointer,
-    purpose: Purpose,
-) -> u64 {
+fn cache_key(task: Typed, mount: Address, dentry: impl Pointer, purpose: Purpose) -> u64 {
     let inode = dentry.follow(at!(dentry_inode));
     let is_unlinked = dentry.follow(at!(dentry_hashed)).address().is_null();
-    let root = Location::of_task(task, at!(fs_root));
+    let (root, control) = (Location::of_task(task, at!(fs_root)), maps::control());
     hash::fingerprint([
         dentry.address().0,
         mount.0,
@@ -127,10 +121,10 @@ fn cache_key(
 
 global!(
     fn key_at(mount: Address, dentry: Address, purpose: Purpose) -> u64 {
-        let (task, Some(control)) = (Typed::current_task(), maps::control()) else { return 0 };
+        let task = Typed::current_task();
         match setting!(dentry_type) {
-            0 => cache_key(task, control, mount, dentry, purpose),
-            type_id => cache_key(task, control, mount, dentry.cast(type_id), purpose),
+            0 => cache_key(task, mount, dentry, purpose),
+            type_id => cache_key(task, mount, dentry.cast(type_id), purpose),
         }
     }
 );
@@ -172,9 +166,7 @@ pub fn mapping_of(file: Address, path: PathId) -> u64 {
 /// Paths may have moved, so no id that is cached may be used any more.
 #[inline(always)]
 pub fn advance_epoch() {
-    if let Some(control) = maps::control() {
-        fetch_add(&mut control.epoch, 1);
-    }
+    fetch_add(&mut maps::control().epoch, 1);
 }
 
 global!(

@@ -4,7 +4,7 @@
 use iortop_abi::Traits;
 
 use crate::plumbing::kernel::{Address, PF_KTHREAD, Pointer, Step, Typed, User, repeat};
-use crate::state::scope::pid_of;
+use crate::state::scope::{name_of, pid_of};
 use crate::state::thread::Thread;
 use crate::state::waits::{Holder, Waits};
 
@@ -22,7 +22,7 @@ global!(
     pub fn set_holder(holder: &mut Holder, task: Address) {
         let leader = task.follow(at!(task_leader));
         if !leader.is_null() && task.get::<u32>(at!(task_flags)) & PF_KTHREAD == 0 {
-            *holder = Holder { pid: pid_of(leader), comm: leader.get(at!(task_comm)) };
+            *holder = Holder { pid: pid_of(leader), comm: name_of(leader) };
         }
     }
 );

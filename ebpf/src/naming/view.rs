@@ -18,15 +18,18 @@ const BUCKETS: usize = 1 << 13;
 #[unsafe(no_mangle)]
 static mut VIEWS: [[u64; 2]; BUCKETS] = [[0; 2]; BUCKETS];
 
+/// The id of the current task's view, having sent its note if need be; 0 for the host's.
+#[inline(always)]
+pub fn current_view(lane: Lane) -> u64 {
+    let (root, control) = (Location::of_task(Typed::current_task(), at!(fs_root)), maps::control());
+    let is_of_host = root.mount.0 == control.root_mount && root.dentry.0 == control.root;
+    if is_of_host { 0 } else { identify_view(root.mount, root.dentry, lane) }
+}
+
 global!(
-    /// Sets `view.note.id` in the scratch to the current task's view, having sent its note if need be.
-    pub fn identify_view(lane: Lane) {
-        let (Some(scratch), Some(control)) = (lane.scratch(), maps::control()) else { return };
-        let root = Location::of_task(Typed::current_task(), at!(fs_root));
-        if root.mount.0 == control.root_mount && root.dentry.0 == control.root {
-            scratch.view.note.id = 0;
-            return;
-        }
+    fn identify_view(mount: Address, dentry: Address, lane: Lane) -> u64 {
+        let Some(scratch) = lane.scratch() else { return 0 };
+        let (root, control) = (Location { mount, dentry }, maps::control());
         let first = root.mount.container(at!(mount_vfsmount));
         let changes = first.follow(at!(mount_namespace)).get(at!(namespace_changes));
         let period = read_once(&control.generation) / ViewNote::GENERATIONS;
@@ -35,7 +38,7 @@ global!(
         // SAFETY: a word is read and written whole, and a wrong one only costs a note.
         let sent = unsafe { &mut VIEWS[mask_index::<BUCKETS>(id >> 48)] };
         if read_once(&sent[0]) == id || read_once(&sent[1]) == id || !has!(mount_children) {
-            return;
+            return id;
         }
 
         let view = &mut scratch.view;
@@ -45,6 +48,7 @@ global!(
         let count = mask_index::<{ 2 * VIEW_MOUNTS }>(scratch.view.count).min(VIEW_MOUNTS);
         emit::note(&raw const scratch.view.note, size_of::<ViewNote>() + 8 * count);
         *sent = [id, read_once(&sent[0])];
+        id
     }
 );
 

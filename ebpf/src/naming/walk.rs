@@ -117,9 +117,8 @@ fn read_file(dentry: impl Pointer, coarse: bool, scratch: &mut Scratch) -> u64 {
 /// `is_needed`, and is sent for as long as the process has any room.
 #[inline(always)]
 pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64, is_needed: bool) -> PathId {
-    let Some(control) = maps::control() else { return PathId::UNNAMED };
     let id = scratch.hash_text(seed) & !(STACKED | REMOTE) | HASHED | bits;
-    let Some(mut sent) = SentEntry::of(id, control) else { return PathId::UNNAMED };
+    let mut sent = SentEntry::of(id);
     if sent.is_sent() {
         return PathId(id);
     }
@@ -139,7 +138,7 @@ pub fn define_path(scratch: &mut Scratch, seed: u64, bits: u64, is_needed: bool)
 /// Writes the components from `walk.at` upwards, and where they end.
 #[inline(always)]
 fn write_components(scratch: &mut Scratch) {
-    let Some(control) = maps::control() else { return };
+    let control = maps::control();
     let task = scratch.task_address();
     scratch.len = 0;
     scratch.walk.root = Location::read(task.follow(at!(task_fs)), at!(fs_root));

@@ -112,7 +112,7 @@ impl Pointer for Typed {
     }
 }
 
-/// A kernel address that is read through a helper. What cannot be read is zeros.
+/// A kernel address of no known type, so that each read takes a cast or a helper. What cannot be read is zeros.
 #[repr(transparent)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Address(pub u64);
@@ -180,8 +180,11 @@ impl Pointer for Address {
         if offset.is_absent() {
             return T::zeroed();
         }
-        let mut value = MaybeUninit::<T>::uninit();
-        let from = self.plus(offset).0 as *const c_void;
+        let (place, word_type) = (self.plus(offset), setting!(word_type));
+        if word_type != 0 {
+            return place.cast(word_type).get(0);
+        }
+        let (mut value, from) = (MaybeUninit::<T>::uninit(), place.0 as *const c_void);
         // SAFETY: the helper fills all of `value`, with zeros if it fails.
         unsafe {
             helper::bpf_probe_read_kernel(value.as_mut_ptr().cast(), size_of::<T>() as u32, from);
@@ -316,8 +319,8 @@ pub struct Location {
 impl Location {
     #[inline(always)]
     pub fn read(from: Address, offset: impl Offset) -> Self {
-        let [mount, dentry] = from.get::<[u64; 2]>(offset);
-        Self { mount: Address(mount), dentry: Address(dentry) }
+        let path = from.plus(offset);
+        Self { mount: path.follow(0), dentry: path.follow(8) }
     }
 
     /// The root or the working directory of a task.

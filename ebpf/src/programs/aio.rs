@@ -112,7 +112,7 @@ impl Step for FindRequest<'_> {
     #[inline(always)]
     fn step(&mut self, round: u32) -> bool {
         let index = self.0.batch.start + round;
-        let (Some(iocb), Some(control)) = (iocb_at(self.0, index.into()), maps::control()) else {
+        let (Some(iocb), control) = (iocb_at(self.0, index.into()), maps::control()) else {
             return false;
         };
         let request = maps::value(REQUESTS.get_ptr_mut(key(self.0, iocb)));

@@ -36,7 +36,7 @@ pub fn adopt(task: Typed) -> Option<()> {
     if Thread::find(task).is_some() || !scope::matches_now(task) {
         return None;
     }
-    let (scratch, control) = (Lane::TASK_ITER.scratch()?, maps::control()?);
+    let (scratch, control) = (Lane::TASK_ITER.scratch()?, maps::control());
     let args = scratch.pending.first_chunk_mut()?;
     syscall::read_arguments(task, task.saved_registers(), args);
     let arg = |position: u8| args[mask_index::<8>(position.into())];

@@ -1,17 +1,16 @@
 //! Runs at the entry of every syscall on the machine: is it in scope, and which file does it mean?
 
-use iortop_abi::{Call, Control, Lost, Marks, NO_ARG, PathId, Row, Shape, Traits, Verdict};
+use iortop_abi::{Call, Lost, Marks, NO_ARG, PathId, Row, Shape, Traits, Verdict};
 
 use crate::naming::walk::Purpose;
 use crate::naming::{actor, file};
-use crate::plumbing::compiler::read_once;
 use crate::plumbing::config;
 use crate::plumbing::kernel::{Address, Pointer, Typed, User, find_vma, now};
 use crate::programs::syscall::{is_32_bit, is_left_out, read_arguments, read_names, row_of};
 use crate::programs::{aio, growth, pairing};
 use crate::state::scratch::Lane;
 use crate::state::thread::{Phase, Thread};
-use crate::state::{emit, maps, scope};
+use crate::state::{emit, scope};
 
 const O_APPEND: u32 = 0o2000;
 const RWF_APPEND: u64 = 0x10;
@@ -20,7 +19,7 @@ const RWF_NOAPPEND: u64 = 0x20;
 #[inline(always)]
 pub fn enter(registers: Typed, number: u64) -> Option<()> {
     let task = Typed::current_task();
-    let verdict = scope::verdict(task);
+    let verdict = scope::first_verdict(task);
     if verdict.0 <= Verdict::OUT.0 {
         return None;
     }
@@ -52,9 +51,8 @@ pub fn enter(registers: Typed, number: u64) -> Option<()> {
         pairing::note_entry(task, thread, row);
     }
 
-    let control = maps::control()?;
     if row.shape == Shape::FD {
-        begin_on_fd(task, thread, row, control)?;
+        begin_on_fd(task, thread, row)?;
     } else if matches!(row.shape, Shape::AIO_SUBMIT | Shape::AIO_REAP) {
         thread.phase = Phase::ASYNCHRONOUS;
         if row.shape == Shape::AIO_SUBMIT {
@@ -90,26 +88,20 @@ fn is_on_no_storage(task: Typed, registers: Typed, row: &Row) -> bool {
 
 /// The hot path: a call on an open file.
 #[inline(always)]
-fn begin_on_fd(task: Typed, thread: &mut Thread, row: &Row, control: &Control) -> Option<()> {
+fn begin_on_fd(task: Typed, thread: &mut Thread, row: &Row) -> Option<()> {
     if is_left_out(row, thread.arg(row.extra)) {
         return None;
     }
     thread.call.fd = thread.arg(row.fd) as i32;
     let slot = file::slot_of_fd(task, thread.call.fd);
     match setting!(file_slot_type) {
-        0 => begin_on_file(task, thread, row, control, slot.follow(0)),
-        type_id => begin_on_file(task, thread, row, control, slot.cast(type_id).follow(0)),
+        0 => begin_on_file(task, thread, row, slot.follow(0)),
+        type_id => begin_on_file(task, thread, row, slot.cast(type_id).follow(0)),
     }
 }
 
 #[inline(always)]
-fn begin_on_file(
-    task: Typed,
-    thread: &mut Thread,
-    row: &Row,
-    control: &Control,
-    file: impl Pointer,
-) -> Option<()> {
+fn begin_on_file(task: Typed, thread: &mut Thread, row: &Row, file: impl Pointer) -> Option<()> {
     thread.file = file.address();
     if thread.file.is_null() {
         thread.call.actor = actor::current_actor(thread, Lane::ENTER);
@@ -120,8 +112,8 @@ fn begin_on_file(
     if !file::may_count(inode) {
         return None;
     }
-    thread.call.actor = actor::identify(task, thread, read_once(&control.generation), Lane::ENTER);
-    let path = file::path_id(task, control, file, Lane::ENTER);
+    thread.call.actor = actor::identify(task, thread, Lane::ENTER);
+    let path = file::path_id(task, file, Lane::ENTER);
     if path == PathId::NONE {
         return None;
     }

@@ -50,7 +50,7 @@ pub fn exit(registers: Typed, ret: i64) -> Option<()> {
         if writes && ret > 0 {
             thread.call.file_size = thread.call.file_size.max(end);
         }
-    } else if row.shape != Shape::FD && !finish_otherwise(thread, &config::copy(row)) {
+    } else if is_unfinished(thread, row) && !finish_otherwise(thread, &config::copy(row)) {
         return None;
     }
     if has!(task_disk_read) {
@@ -96,6 +96,15 @@ fn paths_moved(task: Typed, registers: Typed, row: &Row) {
         }
     }
     advance_epoch();
+}
+
+/// Whether its file or its caller may have yet to be named. Most calls that give a name were named at
+/// their entry.
+#[inline(always)]
+fn is_unfinished(thread: &Thread, row: &Row) -> bool {
+    let was_unreadable = [thread.call.path, thread.call.other].contains(&PathId::UNREADABLE);
+    row.shape != Shape::FD
+        && (row.shape != Shape::NAME || row.traits.has(Traits::EXEC) || was_unreadable)
 }
 
 global!(

@@ -53,7 +53,7 @@ global!(
         thread: &mut Thread,
         lane: Lane,
     ) {
-        let (Some(scratch), Some(control)) = (lane.scratch(), maps::control()) else { return };
+        let (Some(scratch), control) = (lane.scratch(), maps::control()) else { return };
         scratch.result = transfer.length;
         if traits.has(Traits::VECTORED) {
             scratch.result = 0;

@@ -21,7 +21,7 @@ pub extern "C" fn table_access(arguments: *const c_void) -> u32 {
 #[expect(clippy::needless_borrows_for_generic_args, reason = "a copy would take stack")]
 #[inline(always)]
 fn run(arguments: Typed) -> Option<()> {
-    let (operation, control) = (TableOp(arguments.get(0)), maps::control()?);
+    let (operation, control) = (TableOp(arguments.get(0)), maps::control());
     let word = |index: u32| arguments.get::<u64>(8 * index);
     if operation == TableOp::TAKE_TOTAL {
         let key: TotalKey = bytemuck::cast([word(1), word(2), word(3), word(4), word(5), word(6)]);

@@ -22,13 +22,13 @@ pub extern "C" fn sample_tasks(context: *const c_void) -> u32 {
     let task = context.follow(8);
     if task.is_null()
         || task.get::<u32>(at!(task_flags)) & PF_EXITING != 0
-        || !scope::is_in(scope::verdict(task))
+        || !scope::is_in(scope::first_verdict(task))
     {
         return 0;
     }
     let Some(scratch) = Lane::TASK_ITER.scratch() else { return 0 };
     scratch.subject = task.address();
-    if maps::control().is_some_and(|control| control.generation == 0) {
+    if maps::control().generation == 0 {
         earlier::adopt(task);
     }
     if on!(waits_only) {

@@ -12,7 +12,7 @@ use iortop_abi::{
 
 use crate::plumbing::compiler::{mask_index, read_once};
 use crate::plumbing::kernel::{Typed, fetch_add, publish};
-use crate::state::maps::{self, CACHE_ENTRIES, CURSORS, NOTES, SENT, SLOTS, TOTALS};
+use crate::state::maps::{self, CACHE_ENTRIES, CURSORS, NOTES, SLOTS, TOTALS};
 use crate::state::share::{self, Share};
 
 // SAFETY: `Total` is plain data, for which zeros are valid.
@@ -49,7 +49,7 @@ global!(
 global!(
     /// Adds a call to the totals, unless its process can have one of the last slots of the ring.
     fn overflows(call: &Call, cursor: &mut Cursor, used: i64) -> bool {
-        let Some(control) = maps::control() else { return true };
+        let control = maps::control();
         let (share, slots) = (Share::own(control), u64::from(setting!(ring_slots)) - RING_SLACK);
         if i64::from(share.slots) < slots as i64 - used {
             share.slots += 1;
@@ -126,9 +126,7 @@ fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'stat
 /// Notes that something in scope is in no figure.
 #[inline(always)]
 pub fn lose(why: Lost) {
-    if let Some(control) = maps::control() {
-        fetch_add(&mut control.lost[why as usize], 1);
-    }
+    fetch_add(&mut maps::control().lost[why as usize], 1);
 }
 
 /// Sends the `len` bytes that start at `note`. The reader is woken only when the ring is filling.
@@ -147,6 +145,10 @@ fn output<T>(note: *const T, len: usize, flags: u32) -> bool {
     unsafe { helper::bpf_ringbuf_output(maps::handle(&NOTES), data, len as u64, flags.into()) == 0 }
 }
 
+/// The ids whose notes have been sent, each mixed with its generation.
+#[unsafe(no_mangle)]
+static mut SENT: [u64; CACHE_ENTRIES] = [0; CACHE_ENTRIES];
+
 /// An id's entry in the table of notes that have been sent. It is one word, so that CPUs can share it
 /// without a lock: 36 bits of the id, 24 of the generation, and 4 that count how often the note has
 /// been deferred. The highest count means that it has been sent.
@@ -162,10 +164,11 @@ impl SentEntry {
     const ID_SHIFT: u32 = 28;
 
     #[inline(always)]
-    pub fn of(id: u64, control: &Control) -> Option<Self> {
-        let place = maps::value(SENT.get_ptr_mut(mask_index::<CACHE_ENTRIES>(id >> 48) as u32))?;
-        let generation = read_once(&control.generation) << 4 & ((1 << Self::ID_SHIFT) - 1);
-        Some(Self { place, when_sent: id >> 4 << Self::ID_SHIFT | generation | Self::SENT })
+    pub fn of(id: u64) -> Self {
+        // SAFETY: a word is read and written whole.
+        let place = unsafe { &mut SENT[mask_index::<CACHE_ENTRIES>(id >> 48)] };
+        let generation = read_once(&maps::control().generation) << 4 & ((1 << Self::ID_SHIFT) - 1);
+        Self { place, when_sent: id >> 4 << Self::ID_SHIFT | generation | Self::SENT }
     }
 
     /// Whether the note has been sent in this generation.

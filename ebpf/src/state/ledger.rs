@@ -5,8 +5,6 @@
 //! claims on a file add up to its change, and a reading that catches the filesystem between two steps is
 //! put right by the next.
 
-use aya_ebpf::btf_maps::Array;
-use aya_ebpf::macros::btf_map;
 use iortop_abi::Watch;
 
 use crate::naming::inode::{S_IFMT, S_IFREG};
@@ -14,13 +12,13 @@ use crate::naming::space::{Gauge, real_inode};
 use crate::plumbing::compiler::{mask_index, read_once};
 use crate::plumbing::hash;
 use crate::plumbing::kernel::{Address, Pointer, exchange, fetch_add};
-use crate::state::maps;
 
 const ENTRIES: usize = 1 << 14;
 /// The bits of a tag that hold the file's [`Gauge`]. The rest are a hash of its identity.
 const GAUGE: u64 = 0xff;
 
 #[repr(C)]
+#[derive(Clone, Copy)]
 struct Entry {
     tag: u64,
     space: u64,
@@ -31,8 +29,8 @@ struct Entry {
 }
 
 /// A file that takes another's entry costs the calls on that one only their protection from overlap.
-#[btf_map]
-static LEDGER: Array<Entry, ENTRIES> = Array::new();
+#[unsafe(no_mangle)]
+static mut LEDGER: [Entry; ENTRIES] = [Entry { tag: 0, space: 0, size: 0, watchers: 0 }; ENTRIES];
 
 /// How far a call has come when the probe learns of its file.
 #[repr(transparent)]
@@ -71,8 +69,9 @@ fn identity(inode: impl Pointer) -> u64 {
 }
 
 #[inline(always)]
-fn entry_of(tag: u64) -> Option<&'static mut Entry> {
-    maps::value(LEDGER.get_ptr_mut(mask_index::<ENTRIES>(tag >> 48) as u32))
+fn entry_of(tag: u64) -> &'static mut Entry {
+    // SAFETY: its counts are changed atomically, and its readers check the tag.
+    unsafe { &mut LEDGER[mask_index::<ENTRIES>(tag >> 48)] }
 }
 
 #[inline(always)]
@@ -95,7 +94,7 @@ global!(
     pub fn start_watch(watch: &mut Watch, inode: Address, stage: Stage) {
         let (identity, size) =
             with_type!(|inode| (identity(inode), inode.get::<u64>(at!(inode_size))));
-        let Some(entry) = entry_of(identity).filter(|_| !inode.is_null()) else { return };
+        let Some(entry) = Some(entry_of(identity)).filter(|_| !inode.is_null()) else { return };
         let is_known = read_once(&entry.tag) & !GAUGE == identity;
         // With no call on it, a new size is the work of someone outside the scope.
         let is_current = is_known && (fetch_add(&mut entry.watchers, 1) != 0 || entry.size == size);
@@ -130,7 +129,7 @@ global!(
     /// file's space. A file that has no name takes none, and nor does one that an unlink has freed.
     pub fn claim_growth(watch: &mut Watch, stage: Stage) -> i64 {
         let inode = Address(core::mem::take(&mut watch.inode));
-        let Some(entry) = entry_of(watch.tag).filter(|_| !inode.is_null()) else { return 0 };
+        let Some(entry) = Some(entry_of(watch.tag)).filter(|_| !inode.is_null()) else { return 0 };
         let (is_there, size, space) = with_type!(|inode| {
             let space = if has_name(inode) { Gauge(watch.tag as u8).read(inode) } else { 0 };
             (identity(inode) == watch.tag & !GAUGE, inode.get(at!(inode_size)), space)

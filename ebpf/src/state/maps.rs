@@ -18,8 +18,12 @@ use crate::plumbing::kernel::{Pointer, Typed};
 const SHARED: usize = BPF_F_MMAPABLE as usize;
 pub const CACHE_ENTRIES: usize = 1 << 16;
 
-#[btf_map]
-pub static CONTROL: Array<Control, 1, SHARED> = Array::new();
+/// A variable, which needs no lookup, in a section of its own, which user space maps.
+#[unsafe(no_mangle)]
+#[unsafe(link_section = ".bss.control")]
+// SAFETY: it is plain data, for which zeros are valid.
+static mut CONTROL: Control = unsafe { core::mem::zeroed() };
+
 #[btf_map]
 pub static CURSORS: Array<Cursor, 1, SHARED> = Array::new();
 /// The rings of calls, one after another.
@@ -40,9 +44,6 @@ pub static ROOTS: HashMap<u32, Verdict, 1> = HashMap::new();
 #[btf_map]
 pub static HINTS: Array<ScopeHints, 1, SHARED> = Array::new();
 
-/// The ids whose notes have been sent, each mixed with its generation.
-#[btf_map]
-pub static SENT: Array<u64, CACHE_ENTRIES> = Array::new();
 /// A map as helpers take it.
 #[inline(always)]
 pub fn handle<M>(map: &'static M) -> *mut c_void {
@@ -59,8 +60,10 @@ pub fn value<T>(found: Option<*mut T>) -> Option<&'static mut T> {
 }
 
 #[inline(always)]
-pub fn control() -> Option<&'static mut Control> {
-    value(CONTROL.get_ptr_mut(0))
+pub fn control() -> &'static mut Control {
+    let control = &raw mut CONTROL;
+    // SAFETY: as for any other value that CPUs share.
+    unsafe { &mut *control }
 }
 
 #[inline(always)]

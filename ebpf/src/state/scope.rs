@@ -39,6 +39,21 @@ pub fn verdict(task: Typed) -> Verdict {
     }
 }
 
+/// The same, in the programs that iortop itself sets off once the probe is attached. No thread has a
+/// verdict until one of them has met iortop.
+#[inline(always)]
+pub fn first_verdict(task: Typed) -> Verdict {
+    let (known, control) = (known_verdict(task), maps::control());
+    if known != Verdict::UNKNOWN {
+        known
+    } else if read_once(&control.pid_namespace) != 0 {
+        judge(task.address())
+    } else {
+        (read_once(&control.start) != 0).then(|| recognise_iortop(task.address()));
+        Verdict::UNKNOWN
+    }
+}
+
 #[inline(always)]
 pub fn is_in(verdict: Verdict) -> bool {
     verdict.0 >= Verdict::ALONE.0
@@ -90,22 +105,19 @@ pub fn uid_of(task: Typed) -> u32 {
 /// Whether the waiting command has run its program, and the probe has been kept from seeing that.
 #[inline(always)]
 pub fn command_has_begun(task: Typed) -> bool {
-    maps::control().is_some_and(|control| control.command_execs != task.get(at!(task_execs)))
+    maps::control().command_execs != task.get(at!(task_execs))
 }
 
 #[inline(always)]
-pub fn name_of(task: Typed) -> [u64; 2] {
+pub fn name_of(task: impl Pointer) -> [u64; 2] {
     [task.get(at!(task_comm)), task.get(at!(task_comm).second_word())]
 }
 
 global!(
     /// Decides and notes the verdict of a thread that was running before the probe.
     pub fn judge(task: Address) -> Verdict {
-        let Some(control) = maps::control() else { return Verdict::UNKNOWN };
+        let control = maps::control();
         if read_once(&control.pid_namespace) == 0 {
-            if read_once(&control.start) != 0 {
-                recognise_iortop(task, control);
-            }
             return Verdict::UNKNOWN;
         }
         let verdict = decide(task);
@@ -173,7 +185,7 @@ global!(
     /// A thread's id in iortop's namespace, or 0 if it has none there. The kernel's helper for this
     /// fails on threads in nested namespaces.
     pub fn pid_of(task: Address) -> u32 {
-        let Some(control) = maps::control() else { return 0 };
+        let control = maps::control();
         let pids = task.follow(at!(task_pids));
         let level = control.pid_level as u32;
         let number = number_at(pids, level);
@@ -188,38 +200,40 @@ fn number_at(pids: Address, level: u32) -> Address {
     pids.plus(at!(pid_numbers).value() + level * at!(upid_size).value())
 }
 
-/// If `task` is iortop, notes its namespaces, and the host's root.
-#[inline(always)]
-fn recognise_iortop(task: Address, control: &mut Control) {
-    let pids = task.follow(at!(task_leader)).follow(at!(task_pids));
-    let level = pids.get(at!(pid_level));
-    let number = number_at(pids, level);
-    let namespace = number.follow(at!(upid_namespace));
-    if number.get::<u32>(at!(upid_number)) == setting!(own_pid)
-        && namespace.get::<u32>(at!(pid_namespace_inode)) == setting!(own_pid_namespace)
-    {
-        control.pid_level = level.into();
-        let init = namespace.follow(at!(pid_namespace_init));
-        let root_of = |task: Address| Location::read(task.follow(at!(task_fs)), at!(fs_root));
-        let namespace_of = |root: Location| -> u64 {
-            root.mount.container(at!(mount_vfsmount)).get(at!(mount_namespace))
-        };
-        control.mount_namespaces[1] = namespace_of(root_of(task));
-        let root = root_of(if on!(has_root_of_init) { init } else { task });
-        (control.root, control.root_mount) = (root.dentry.0, root.mount.0);
-        control.mount_namespaces[0] = namespace_of(root);
-        if on!(has_path)
-            && let Some(hints) = maps::hints()
+global!(
+    /// If `task` is iortop, notes its namespaces, and the host's root.
+    fn recognise_iortop(task: Address) {
+        let control = maps::control();
+        let pids = task.follow(at!(task_leader)).follow(at!(task_pids));
+        let level = pids.get(at!(pid_level));
+        let number = number_at(pids, level);
+        let namespace = number.follow(at!(upid_namespace));
+        if number.get::<u32>(at!(upid_number)) == setting!(own_pid)
+            && namespace.get::<u32>(at!(pid_namespace_inode)) == setting!(own_pid_namespace)
         {
-            hints.mounts_seen = mounts_version(control);
+            control.pid_level = level.into();
+            let init = namespace.follow(at!(pid_namespace_init));
+            let root_of = |task: Address| Location::read(task.follow(at!(task_fs)), at!(fs_root));
+            let namespace_of = |root: Location| -> u64 {
+                root.mount.container(at!(mount_vfsmount)).get(at!(mount_namespace))
+            };
+            control.mount_namespaces[1] = namespace_of(root_of(task));
+            let root = root_of(if on!(has_root_of_init) { init } else { task });
+            (control.root, control.root_mount) = (root.dentry.0, root.mount.0);
+            control.mount_namespaces[0] = namespace_of(root);
+            if on!(has_path)
+                && let Some(hints) = maps::hints()
+            {
+                hints.mounts_seen = mounts_version(control);
+            }
+            let host = if on!(has_cgroups_of_init) { init } else { task };
+            let cgroups = host.follow(at!(task_namespaces)).follow(at!(namespaces_cgroup));
+            let cgroup = cgroups.follow(at!(cgroup_namespace_root)).follow(at!(cgroups_unified));
+            control.cgroup_root = cgroup.get(at!(cgroup_node));
+            publish(&mut control.pid_namespace, namespace.0);
         }
-        let host = if on!(has_cgroups_of_init) { init } else { task };
-        let cgroups = host.follow(at!(task_namespaces)).follow(at!(namespaces_cgroup));
-        let cgroup = cgroups.follow(at!(cgroup_namespace_root)).follow(at!(cgroups_unified));
-        control.cgroup_root = cgroup.get(at!(cgroup_node));
-        publish(&mut control.pid_namespace, namespace.0);
     }
-}
+);
 
 /// Changes with each mount and unmount on the host or in iortop's own namespace, and is never 0.
 #[inline(always)]

@@ -72,12 +72,11 @@ impl Share {
 /// more. What a shell takes to start is not held against its commands.
 #[inline(always)]
 pub fn pass_to_child(child: u32) {
-    if let Some(control) = maps::control() {
-        let Share { note_bytes, totals, .. } = *Share::own(control);
-        let share = Share::of(child, control);
-        share.note_bytes = if note_bytes > setting!(note_bytes) / 64 { note_bytes } else { 0 };
-        share.totals = totals;
-    }
+    let control = maps::control();
+    let Share { note_bytes, totals, .. } = *Share::own(control);
+    let share = Share::of(child, control);
+    share.note_bytes = if note_bytes > setting!(note_bytes) / 64 { note_bytes } else { 0 };
+    share.totals = totals;
 }
 
 /// The entries that are free in the table of totals, but for those kept for calls without names.
@@ -93,7 +92,7 @@ words! {
 global!(
     /// Counts a note of `len` bytes against the current process, which wants to send it.
     pub fn room_for_note(len: u64) -> Room {
-        let Some(control) = maps::control() else { return Room::None };
+        let control = maps::control();
         let (share, whole) = (Share::own(control), u64::from(setting!(note_bytes)));
         share.note_bytes = share.note_bytes.saturating_add(len as u32);
         let free = whole.saturating_sub(maps::unread_notes());
@@ -116,7 +115,7 @@ global!(
 /// not, it must be released.
 #[inline(always)]
 pub fn hold_request(slot: u32) -> bool {
-    let Some(control) = maps::control() else { return false };
+    let control = maps::control();
     let held = fetch_add(&mut Share::at(slot).requests, 1) + 1;
     if held.is_multiple_of(REQUEST_STEP) {
         fetch_add(&mut control.requests, REQUEST_STEP);
@@ -130,9 +129,7 @@ pub fn hold_request(slot: u32) -> bool {
 #[inline(always)]
 pub fn release_request(slot: u32) {
     let held = fetch_add(&mut Share::at(slot).requests, u64::MAX);
-    if held.is_multiple_of(REQUEST_STEP)
-        && let Some(control) = maps::control()
-    {
-        fetch_add(&mut control.requests, REQUEST_STEP.wrapping_neg());
+    if held.is_multiple_of(REQUEST_STEP) {
+        fetch_add(&mut maps::control().requests, REQUEST_STEP.wrapping_neg());
     }
 }

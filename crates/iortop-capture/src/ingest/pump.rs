@@ -69,7 +69,7 @@ pub(crate) struct Pump<S> {
 }
 
 impl<S: FnMut(Event)> Pump<S> {
-    pub fn new(mut probe: Probe, mut ingest: Ingest, sink: S) -> Self {
+    pub fn new(probe: Probe, mut ingest: Ingest, sink: S) -> Self {
         let samples = probe.sample_tasks();
         ingest.take_samples(samples.as_deref(), ingest.since);
         ingest.sample_space(samples.as_deref(), false);

@@ -21,7 +21,9 @@ pub(crate) struct KernelTypes<'a> {
     strings: &'a [u8],
     /// For each type id, the word at which it starts. Id 0 is `void`.
     starts: Vec<usize>,
-    structs: HashMap<&'a [u8], usize>,
+    /// The ids of the structs, and of the types of the tracepoints, by their names.
+    structs: HashMap<&'a [u8], u32>,
+    tracepoints: HashMap<&'a [u8], u32>,
 }
 
 impl<'a> KernelTypes<'a> {
@@ -47,14 +49,20 @@ impl<'a> KernelTypes<'a> {
             strings: section(4)?,
             starts: base.map_or(vec![usize::MAX], |base| base.starts.clone()),
             structs: HashMap::default(),
+            tracepoints: HashMap::default(),
         };
         let first = base.map_or(0, |base| base.types.len());
         let mut start = first;
         while start < first + this.types.len() {
             let (kind, count) = this.kind(start)?;
+            let id = this.starts.len() as u32;
             this.starts.push(start);
             if kind == STRUCT {
-                this.structs.entry(this.string(start)?).or_insert(start);
+                this.structs.entry(this.string(start)?).or_insert(id);
+            } else if kind == TYPEDEF
+                && let Some(name) = this.string(start)?.strip_prefix(b"btf_trace_")
+            {
+                this.tracepoints.insert(name, id);
             }
             start += HEADER_WORDS
                 + match kind {
@@ -75,7 +83,7 @@ impl<'a> KernelTypes<'a> {
         paths.split('|').find_map(|path| {
             let (path, unit) = path.strip_suffix(":bit").map_or((path, 8), |path| (path, 1));
             let mut names = path.split('.').map(str::as_bytes).peekable();
-            let outer = *self.structs.get(names.next()?)?;
+            let outer = self.starts[*self.structs.get(names.next()?)? as usize];
             if names.peek().is_none() {
                 return self.word(outer + 2);
             }
@@ -86,28 +94,25 @@ impl<'a> KernelTypes<'a> {
         })
     }
 
-    pub fn has_tracepoint(&self, name: &str) -> bool {
-        self.id(TYPEDEF, &format!("btf_trace_{name}")).is_some()
+    /// The id of a tracepoint's type.
+    pub fn tracepoint(&self, name: &str) -> Option<u32> {
+        self.tracepoints.get(name.as_bytes()).copied()
     }
 
     /// Whether anything has this name: a variable, say, or a value of an enum.
     pub fn has_name(&self, name: &str) -> bool {
-        self.strings.split(|byte| *byte == 0).any(|own| own == name.as_bytes())
-    }
-
-    pub fn function(&self, name: &str) -> Option<u32> {
-        self.id(FUNCTION, name)
+        memchr::memmem::find(self.strings, format!("\0{name}\0").as_bytes()).is_some()
     }
 
     pub fn struct_id(&self, name: &str) -> Option<u32> {
-        self.id(STRUCT, name)
+        self.structs.get(name.as_bytes()).copied()
     }
 
-    fn id(&self, kind: u32, name: &str) -> Option<u32> {
+    pub fn function(&self, name: &str) -> Option<u32> {
         let name = [name.as_bytes(), b"\0"].concat();
         let is_it = |&start: &usize| {
             let text = || self.strings.get(self.word(start)? as usize..);
-            self.kind(start).is_some_and(|(own, _)| own == kind)
+            self.kind(start).is_some_and(|(own, _)| own == FUNCTION)
                 && text().is_some_and(|text| text.starts_with(&name))
         };
         self.starts[1..].iter().position(is_it).map(|index| index as u32 + 1)

@@ -1,25 +1,24 @@
 //! Reading the attached probe's tables, and running its programs on request.
 
+use std::fs::File;
 use std::io::Read;
 use std::sync::atomic::Ordering;
 
-use aya::Ebpf;
 use aya::maps::{MapData, RingBuf};
-use aya::programs::{Iter, RawTracePoint, RawTracePointRunOptions, TestRun};
 use bytemuck::Pod;
 use iortop_abi::{
     DeviceUse, DeviceUser, Request, RequestKey, TableOp, TaskSample, Total, TotalKey,
 };
 
+use super::bpf;
 use super::hash_keys::HashKeys;
 use super::hints::Hints;
-use super::install::Installed;
+use super::install::{Installed, code_of};
 use super::programs::{TABLE_ACCESS, TASK_ITER};
 use super::rings::Rings;
 
 /// The probe, attached for as long as this lives.
 pub(crate) struct Probe {
-    pub(super) ebpf: Ebpf,
     pub(super) programs: Vec<Installed>,
     pub(super) may_skip: bool,
     pub rings: Rings,
@@ -69,19 +68,17 @@ impl Probe {
 
     /// `None` if the table has no such key.
     fn run<K: Pod>(&self, operation: TableOp, key: K) -> Option<()> {
-        let mut options = RawTracePointRunOptions::new();
-        options.args[0] = operation.0;
-        let rest = bytemuck::cast_slice_mut(&mut options.args[1..]);
+        // As many as a raw tracepoint can have.
+        let mut arguments = [0; 12];
+        arguments[0] = operation.0;
+        let rest = bytemuck::cast_slice_mut(&mut arguments[1..]);
         rest[..size_of::<K>()].copy_from_slice(bytemuck::bytes_of(&key));
-        let program = <&RawTracePoint>::try_from(self.ebpf.program(TABLE_ACCESS)?).ok()?;
-        (program.test_run(options).ok()?.return_value != 0).then_some(())
+        (bpf::run(code_of(&self.programs, TABLE_ACCESS)?, &arguments).ok()? != 0).then_some(())
     }
 
     /// Every thread in scope; `None` if the iterator is missing, or has failed.
-    pub fn sample_tasks(&mut self) -> Option<Vec<TaskSample>> {
-        let iterator = <&mut Iter>::try_from(self.ebpf.program_mut(TASK_ITER)?).ok()?;
-        let link = iterator.attach().ok()?;
-        let mut file = iterator.take_link(link).ok()?.into_file().ok()?;
+    pub fn sample_tasks(&self) -> Option<Vec<TaskSample>> {
+        let mut file = File::from(bpf::iterate(code_of(&self.programs, TASK_ITER)?).ok()?);
         let mut bytes = Vec::new();
         // The kernel gives up after a million tasks that the iterator passes over, to be asked again.
         while let Err(error) = file.read_to_end(&mut bytes) {
@@ -100,6 +97,6 @@ impl Probe {
             .programs
             .iter()
             .filter(|it| self.may_skip && !it.program.is_reentered() || it.program.counts_calls());
-        watched.filter_map(|it| Some((it, it.skipped(&self.ebpf).filter(|runs| *runs > 0)?)))
+        watched.filter_map(|it| Some((it, it.skipped().filter(|runs| *runs > 0)?)))
     }
 }

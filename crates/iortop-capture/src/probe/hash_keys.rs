@@ -1,11 +1,11 @@
 //! The keys of a hash map of the probe's. Its values come through the program `table_access`.
 
 use std::marker::PhantomData;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 
 use bytemuck::Pod;
 
-const BPF_MAP_GET_NEXT_KEY: i32 = 4;
+use super::bpf;
 
 pub(crate) struct HashKeys<K> {
     map: OwnedFd,
@@ -28,17 +28,7 @@ impl<K: Pod> HashKeys<K> {
 
     fn after(&self, key: Option<&K>) -> Option<K> {
         let mut next = K::zeroed();
-        let key = key.map_or(0, |key| std::ptr::from_ref(key) as u64);
-        let attributes = [self.map.as_raw_fd() as u64, key, &raw mut next as u64, 0];
-        // SAFETY: that is the layout of `bpf_attr` for this command, on a little-endian machine.
-        let result = unsafe {
-            libc::syscall(
-                libc::SYS_bpf,
-                BPF_MAP_GET_NEXT_KEY,
-                &attributes,
-                size_of_val(&attributes),
-            )
-        };
-        (result == 0).then_some(next)
+        // SAFETY: whoever made this has vouched for the length.
+        unsafe { bpf::next_key(&self.map, key, &mut next) }.ok().map(|()| next)
     }
 }

@@ -1,30 +1,29 @@
 //! The three ways to have a program run at a tracepoint, and the choice among them.
 //! `ebpf/src/programs/hooks.rs` has each program in a form for each.
 
-use std::fmt;
-
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
-use aya::programs::{
-    BtfTracePoint, Iter, KProbe, PerfEvent, ProgramError, RawTracePoint, TracePoint,
+use aya_obj::generated::bpf_attach_type::{BPF_TRACE_ITER, BPF_TRACE_RAW_TP};
+use aya_obj::generated::bpf_prog_type::{
+    BPF_PROG_TYPE_KPROBE, BPF_PROG_TYPE_PERF_EVENT, BPF_PROG_TYPE_RAW_TRACEPOINT,
+    BPF_PROG_TYPE_TRACEPOINT,
 };
-use aya::{Btf, Ebpf};
 use iortop_profile::error::Failure;
-
 use rustix::mount::{self, FsMountFlags, FsOpenFlags, MountAttrFlags};
 
-use super::errors::with_causes;
-use super::perf::{attach_to_faults, attach_to_tracepoint};
+use super::bpf::{self, Kind};
+use super::object::Object;
+use super::perf::{KPROBE_TYPE, attach_to_faults, attach_to_function, attach_to_tracepoint};
 use super::preemption::Preemption;
 use crate::machine::btf::KernelTypes;
+use crate::table::Architecture;
 
 /// `btf`, `perf` or `kprobe`: the hook to try first, whatever the kernel.
 const HOOKS: &str = "IORTOP_HOOKS";
-const BYSTANDER: &str = "bystander";
-/// Whether a tracepoint reaches its `__traceiter_` function by a static call. A plain call, as on arm64,
-/// can be inlined, and a kprobe on that function then attaches and never runs.
-const HAS_STATIC_CALLS: bool = cfg!(target_arch = "x86_64");
+/// A program that does nothing.
+pub(super) const BYSTANDER: &str = "bystander";
 
 /// The kernel calls these before it unlinks, renames or truncates a file.
 const BEFORE_CHANGE: [&str; 3] =
@@ -49,7 +48,8 @@ pub(super) struct Tracepoint {
 /// Where one form of a program runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Hook {
-    Btf(&'static str),
+    /// With the id of the tracepoint's type.
+    Btf(u32),
     /// With the number of the event.
     Perf(u64),
     Kprobe(&'static str),
@@ -59,8 +59,8 @@ pub(crate) enum Hook {
     DuringChange,
     /// On each CPU, at the end of every major page fault.
     MajorFaults,
-    /// Over all tasks, when user space asks.
-    Iterator,
+    /// Over all tasks, when user space asks. With the id of the kernel's function for that.
+    Iterator(u32),
     /// Once, when user space asks.
     Request,
 }
@@ -73,7 +73,7 @@ impl fmt::Display for Hook {
             Self::Kprobe(_) | Self::BeforeChange => "kprobe",
             Self::DuringChange => "raw tracepoint",
             Self::MajorFaults => "perf event",
-            Self::Iterator => "task iterator",
+            Self::Iterator(_) => "task iterator",
             Self::Request => "run on request",
         })
     }
@@ -90,11 +90,12 @@ enum Choice {
 pub(super) struct Hooks {
     preemption: Preemption,
     forced: Option<Choice>,
+    has_static_calls: bool,
     tracefs: Option<Tracefs>,
 }
 
 impl Hooks {
-    pub fn new(types: &KernelTypes) -> Result<Self, Failure> {
+    pub fn new(types: &KernelTypes, architecture: &Architecture) -> Result<Self, Failure> {
         let forced = match std::env::var_os(HOOKS).unwrap_or_default().to_str() {
             Some("") => None,
             Some("btf") => Some(Choice::Btf),
@@ -102,8 +103,9 @@ impl Hooks {
             Some("kprobe") => Some(Choice::Kprobe),
             _ => return Err(Failure::new(format!("{HOOKS} names no hook"), "btf, perf or kprobe")),
         };
-        let mut hooks =
-            Self { preemption: Preemption::of_this_kernel(types), forced, tracefs: None };
+        let (preemption, has_static_calls) =
+            (Preemption::of_this_kernel(types), architecture.has_static_calls);
+        let mut hooks = Self { preemption, forced, has_static_calls, tracefs: None };
         hooks.tracefs = hooks.may_skip().then(Tracefs::open);
         Ok(hooks)
     }
@@ -120,11 +122,12 @@ impl Hooks {
 
     /// The hooks to try, the best first. There is none if the kernel lacks the tracepoint.
     pub fn on(&self, tracepoint: &Tracepoint, types: &KernelTypes) -> Vec<Hook> {
-        let Some(&name) = tracepoint.names.iter().find(|name| types.has_tracepoint(name)) else {
+        let found = |name: &&'static str| Some((*name, types.tracepoint(name)?));
+        let Some((name, id)) = tracepoint.names.iter().find_map(found) else {
             return Vec::new();
         };
         let perf = || self.tracefs.as_ref()?.id(tracepoint.group?, name).map(Hook::Perf);
-        let kprobe = || (HAS_STATIC_CALLS && has_kprobes()).then_some(Hook::Kprobe(name));
+        let kprobe = || (self.has_static_calls && has_kprobes()).then_some(Hook::Kprobe(name));
         let usual = if self.preempts(tracepoint) { Choice::Perf } else { Choice::Btf };
         let better =
             match self.forced.filter(|_| tracepoint.preempted_by.is_some()).unwrap_or(usual) {
@@ -132,14 +135,14 @@ impl Hooks {
                 Choice::Perf => [perf(), kprobe()],
                 Choice::Kprobe => [kprobe(), perf()],
             };
-        better.into_iter().flatten().chain([Hook::Btf(name)]).collect()
+        better.into_iter().flatten().chain([Hook::Btf(id)]).collect()
     }
 
     /// The same for the program that finds the files of calls by name.
     pub fn on_file_change(&self, types: &KernelTypes) -> Vec<Hook> {
         let mut hooks = [
             has_kprobes().then_some(Hook::BeforeChange),
-            types.has_tracepoint(CTIME_SET[0]).then_some(Hook::DuringChange),
+            types.tracepoint(CTIME_SET[0]).map(|_| Hook::DuringChange),
         ];
         if self.forced == Some(Choice::Btf) {
             hooks.reverse();
@@ -149,7 +152,7 @@ impl Hooks {
 }
 
 fn has_kprobes() -> bool {
-    Path::new("/sys/bus/event_source/devices/kprobe").exists()
+    Path::new(KPROBE_TYPE).exists()
 }
 
 /// Where the numbers of perf's events are.
@@ -193,71 +196,43 @@ impl Hook {
         }
     }
 
-    pub(super) fn load(
-        self,
-        form: &mut aya::programs::Program,
-        btf: &Btf,
-    ) -> Result<(), ProgramError> {
+    pub(super) fn kind(self) -> Kind {
         match self {
-            Self::Btf(name) => <&mut BtfTracePoint>::try_from(form)?.load(name, btf),
-            Self::Perf(_) => <&mut TracePoint>::try_from(form)?.load(),
-            Self::Kprobe(_) | Self::BeforeChange => <&mut KProbe>::try_from(form)?.load(),
-            Self::MajorFaults => <&mut PerfEvent>::try_from(form)?.load(),
-            Self::Iterator => <&mut Iter>::try_from(form)?.load("task", btf),
-            Self::Request | Self::DuringChange => <&mut RawTracePoint>::try_from(form)?.load(),
+            Self::Btf(id) => Kind::Tracing(BPF_TRACE_RAW_TP, id),
+            Self::Iterator(id) => Kind::Tracing(BPF_TRACE_ITER, id),
+            Self::Perf(_) => Kind::Plain(BPF_PROG_TYPE_TRACEPOINT),
+            Self::Kprobe(_) | Self::BeforeChange => Kind::Plain(BPF_PROG_TYPE_KPROBE),
+            Self::MajorFaults => Kind::Plain(BPF_PROG_TYPE_PERF_EVENT),
+            Self::Request | Self::DuringChange => Kind::Plain(BPF_PROG_TYPE_RAW_TRACEPOINT),
         }
     }
 
-    /// The program stays attached as long as the returned perf events live or, with none, as `ebpf` does.
-    pub(super) fn attach(self, ebpf: &mut Ebpf, program: &str) -> Result<Vec<OwnedFd>, String> {
-        let explain = |error: ProgramError| with_causes(&error);
-        if let Self::Kprobe(name) = self {
-            add_bystanders(form_of(ebpf, BYSTANDER)?, name).map_err(explain)?;
+    /// The program stays attached as long as what is returned stays open.
+    pub(super) fn attach(self, program: &OwnedFd, object: &Object) -> io::Result<Vec<OwnedFd>> {
+        let at = |name| bpf::attach(program, Some(name));
+        match self {
+            Self::Btf(_) => Ok(vec![bpf::attach(program, None)?]),
+            Self::Perf(id) => Ok(vec![attach_to_tracepoint(program, id)?]),
+            Self::Kprobe(name) => {
+                // A tracepoint goes through its `__traceiter_` function only while it has two probes.
+                let bystander = object.load(BYSTANDER, Self::Request.kind());
+                let bystander = bystander.map_err(io::Error::other)?;
+                let stand_by = || bpf::attach(&bystander, Some(name));
+                let function = format!("__traceiter_{name}");
+                Ok(vec![stand_by()?, stand_by()?, attach_to_function(program, &function)?])
+            }
+            Self::BeforeChange => {
+                BEFORE_CHANGE.iter().map(|name| attach_to_function(program, name)).collect()
+            }
+            // A kernel has only those of its own filesystems.
+            Self::DuringChange => BEFORE_CUT
+                .map(at)
+                .into_iter()
+                .filter(Result::is_ok)
+                .chain(CTIME_SET.map(at))
+                .collect(),
+            Self::MajorFaults => attach_to_faults(program),
+            Self::Iterator(_) | Self::Request => Ok(Vec::new()),
         }
-        let form = form_of(ebpf, &self.form(program))?;
-        let linked = match self {
-            Self::Btf(_) => {
-                <&mut BtfTracePoint>::try_from(form).and_then(|form| form.attach().map(drop))
-            }
-            Self::Kprobe(name) => <&mut KProbe>::try_from(form)
-                .and_then(|form| form.attach(format!("__traceiter_{name}"), 0).map(drop)),
-            Self::BeforeChange => <&mut KProbe>::try_from(form).and_then(|form| {
-                BEFORE_CHANGE.iter().try_for_each(|name| form.attach(name, 0).map(drop))
-            }),
-            Self::DuringChange => <&mut RawTracePoint>::try_from(form).and_then(|form| {
-                // A kernel has only those of its own filesystems.
-                BEFORE_CUT.iter().for_each(|name| _ = form.attach(name));
-                CTIME_SET.iter().try_for_each(|name| form.attach(name).map(drop))
-            }),
-            Self::Perf(_) | Self::MajorFaults => {
-                let program = form.fd().map_err(explain)?;
-                let events = match self {
-                    Self::Perf(id) => attach_to_tracepoint(program, id).map(|event| vec![event]),
-                    _ => attach_to_faults(program),
-                };
-                return events.map_err(|error| format!("perf_event_open: {error}"));
-            }
-            Self::Iterator | Self::Request => Ok(()),
-        };
-        linked.map(|()| Vec::new()).map_err(explain)
     }
-}
-
-pub(super) fn form_of<'a>(
-    ebpf: &'a mut Ebpf,
-    name: &str,
-) -> Result<&'a mut aya::programs::Program, String> {
-    ebpf.program_mut(name).ok_or_else(|| format!("the probe has no program {name}"))
-}
-
-/// A tracepoint goes through its `__traceiter_` function only while it has two probes or more.
-fn add_bystanders(
-    bystander: &mut aya::programs::Program,
-    tracepoint: &str,
-) -> Result<(), ProgramError> {
-    let bystander = <&mut RawTracePoint>::try_from(bystander)?;
-    if bystander.fd().is_err() {
-        bystander.load()?;
-    }
-    (0..2).try_for_each(|_| bystander.attach(tracepoint).map(drop))
 }

@@ -1,16 +1,13 @@
 //! Loading and attaching each program, on the best hook that the kernel takes.
 
-use std::collections::HashMap;
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::time::{Duration, Instant};
 
-use aya::programs::ProgramError;
-use aya::{Btf, Ebpf};
 use iortop_abi::Need;
 use tracing::{debug, info};
 
-use super::errors::with_causes;
-use super::hooks::{Hook, Hooks, form_of};
+use super::hooks::{Hook, Hooks};
+use super::object::Object;
 use super::programs::{Program, Trigger};
 use crate::machine::btf::KernelTypes;
 
@@ -32,14 +29,15 @@ pub(crate) struct Installed {
     untried: Vec<Hook>,
     /// Whether the kernel would skip it on its BTF tracepoint.
     is_preemptible: bool,
-    events: Vec<OwnedFd>,
+    links: Vec<OwnedFd>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(crate) struct Verified {
+    pub(super) code: OwnedFd,
     pub hook: Hook,
     /// How many the verifier went through.
-    pub instructions: u32,
+    pub instructions: u64,
     pub took: Duration,
 }
 
@@ -61,7 +59,10 @@ impl Installed {
                 (hooks.on_file_change(types), false, why.into())
             }
             Trigger::MajorFault => (vec![Hook::MajorFaults], false, String::new()),
-            Trigger::EachTask => (vec![Hook::Iterator], false, String::new()),
+            Trigger::EachTask => {
+                let hook = types.function("bpf_iter_task").map(Hook::Iterator);
+                (Vec::from_iter(hook), false, "this kernel has no iterator over tasks".into())
+            }
             Trigger::Request => (vec![Hook::Request], false, String::new()),
         };
         let is_optional = matches!(
@@ -74,7 +75,7 @@ impl Installed {
         } else if let Some((_, member)) = missing.iter().find(|(need, _)| *need == program.need) {
             (untried, why) = (Vec::new(), format!("this kernel has no {member}"));
         }
-        Self { program, outcome: Err(why), untried, is_preemptible, events: Vec::new() }
+        Self { program, outcome: Err(why), untried, is_preemptible, links: Vec::new() }
     }
 
     /// Whether it runs where the kernel skips it as a matter of course, for want of a better hook.
@@ -82,33 +83,39 @@ impl Installed {
         self.is_preemptible && matches!(self.outcome, Ok(Verified { hook: Hook::Btf(_), .. }))
     }
 
-    /// Goes through the untried hooks until `load` succeeds with one. Returns whether it has.
-    fn load_next(&mut self, mut load: impl FnMut(Hook) -> Result<Verified, String>) -> bool {
+    /// The names of its forms that may yet be loaded.
+    pub(super) fn forms(&self) -> impl Iterator<Item = String> {
+        self.untried.iter().map(|hook| hook.form(self.program.name))
+    }
+
+    /// Goes through the untried hooks until the kernel takes its form for one.
+    fn load_next(&mut self, object: &Object) {
         while !self.untried.is_empty() {
-            let hook = self.untried.remove(0);
-            self.outcome = load(hook);
-            let Err(why) = &self.outcome else { return true };
+            let (hook, began) = (self.untried.remove(0), Instant::now());
+            self.outcome = object.load(&hook.form(self.program.name), hook.kind()).map(|code| {
+                let instructions = figure(&code, "verified_insns:").unwrap_or_default();
+                Verified { code, hook, instructions, took: began.elapsed() }
+            });
+            let Err(why) = &self.outcome else { return };
             debug!(%hook, %why, "the kernel refused a form of {}", self.program.name);
         }
-        false
     }
 
     /// A hook can load and then not attach, as where a seccomp filter refuses perf.
-    pub(super) fn attach(&mut self, ebpf: &mut Ebpf, btf: &Btf) {
-        let name = self.program.name;
-        while let Ok(Verified { hook, .. }) = self.outcome {
-            match hook.attach(ebpf, name) {
-                Ok(events) => return self.events = events,
-                Err(why) => self.outcome = Err(why),
+    pub(super) fn attach(&mut self, object: &Object) {
+        while let Ok(Verified { hook, code, .. }) = &self.outcome {
+            match hook.attach(code, object) {
+                Ok(links) => return self.links = links,
+                Err(why) => self.outcome = Err(format!("cannot attach its {hook}: {why}")),
             }
-            self.load_next(|hook| verify(hook, form_of(ebpf, &hook.form(name))?, btf));
+            self.load_next(object);
         }
     }
 
     pub(super) fn log(&self) {
         let name = self.program.name;
         match &self.outcome {
-            Ok(Verified { hook, instructions, took }) => {
+            Ok(Verified { hook, instructions, took, .. }) => {
                 info!(%hook, instructions, ?took, "loaded the program {name}");
             }
             Err(why) => info!(%why, "did not load the program {name}"),
@@ -116,16 +123,24 @@ impl Installed {
     }
 
     /// How often the kernel has skipped it.
-    pub(super) fn skipped(&self, ebpf: &Ebpf) -> Option<u64> {
-        let form = self.outcome.as_ref().ok()?.hook.form(self.program.name);
-        let fd = ebpf.program(&form)?.fd().ok()?.as_fd().as_raw_fd();
-        let info = std::fs::read_to_string(format!("/proc/self/fdinfo/{fd}")).ok()?;
-        info.lines().find_map(|line| line.strip_prefix("recursion_misses:")?.trim().parse().ok())
+    pub(super) fn skipped(&self) -> Option<u64> {
+        figure(&self.outcome.as_ref().ok()?.code, "recursion_misses:")
     }
 }
 
+/// One of the kernel's figures about a program.
+fn figure(code: &OwnedFd, label: &str) -> Option<u64> {
+    let info = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", code.as_raw_fd())).ok()?;
+    info.lines().find_map(|line| line.strip_prefix(label)?.trim().parse().ok())
+}
+
+/// The program of that name, if it is in the kernel.
+pub(super) fn code_of<'a>(programs: &'a [Installed], name: &str) -> Option<&'a OwnedFd> {
+    Some(&programs.iter().find(|it| it.program.name == name)?.outcome.as_ref().ok()?.code)
+}
+
 pub(super) fn has_loaded(programs: &[Installed], name: &str) -> bool {
-    programs.iter().any(|it| it.program.name == name && it.outcome.is_ok())
+    code_of(programs, name).is_some()
 }
 
 /// Gives up the program at `index` if its partner, which comes before it, is not there.
@@ -137,24 +152,10 @@ pub(super) fn require_partner(programs: &mut [Installed], index: usize) {
 }
 
 /// Loads the programs side by side: verifying them is the longest part of the start.
-pub(super) fn load_all(programs: &mut [Installed], ebpf: &mut Ebpf, btf: &Btf) {
-    let mut all: HashMap<_, _> = ebpf.programs_mut().collect();
+pub(super) fn load_all(programs: &mut [Installed], object: &Object) {
     let failures: Vec<_> = std::thread::scope(|threads| {
-        let start = |installed: &'_ mut Installed| {
-            let names = installed.untried.iter().map(|hook| hook.form(installed.program.name));
-            names.filter_map(|name| all.remove_entry(&*name)).collect::<HashMap<_, _>>()
-        };
-        let forms: Vec<_> = programs.iter_mut().map(start).collect();
-        let spawned = programs.iter_mut().zip(forms).map(|(installed, mut forms)| {
-            let name = installed.program.name;
-            let load = move |hook: Hook| {
-                let form =
-                    forms.remove(&*hook.form(name)).ok_or("the probe has no such program")?;
-                verify(hook, form, btf)
-            };
-            std::thread::Builder::new()
-                .spawn_scoped(threads, move || installed.load_next(load))
-                .err()
+        let spawned = programs.iter_mut().map(|installed| {
+            std::thread::Builder::new().spawn_scoped(threads, || installed.load_next(object)).err()
         });
         spawned.collect()
     });
@@ -163,32 +164,5 @@ pub(super) fn load_all(programs: &mut [Installed], ebpf: &mut Ebpf, btf: &Btf) {
             programs[index].outcome = Err(error.to_string());
         }
         require_partner(programs, index);
-    }
-}
-
-fn verify(hook: Hook, form: &mut aya::programs::Program, btf: &Btf) -> Result<Verified, String> {
-    let began = Instant::now();
-    hook.load(form, btf).map_err(explain)?;
-    let instructions = form.info().map_err(explain)?.verified_instruction_count();
-    Ok(Verified { hook, instructions: instructions.unwrap_or_default(), took: began.elapsed() })
-}
-
-/// Of the verifier's long log, only the lines that give its reason.
-fn explain(error: ProgramError) -> String {
-    let ProgramError::LoadError { io_error, verifier_log } = error else {
-        return with_causes(&error);
-    };
-    let log = verifier_log.to_string();
-    if std::env::var_os("IORTOP_VERIFIER_LOG").is_some() {
-        eprintln!("{log}");
-    }
-    let is_tally = |line: &&str| {
-        ["processed ", "verification time", "stack depth", "subprog "]
-            .iter()
-            .any(|start| line.starts_with(start))
-    };
-    match log.lines().rfind(|line| !line.is_empty() && !is_tally(line)) {
-        Some(reason) => format!("{io_error}: {reason}"),
-        None => io_error.to_string(),
     }
 }

@@ -1,23 +1,25 @@
 //! From the embedded object to attached programs.
 
+use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use aya::maps::{HashMap, Map, MapData, RingBuf};
-use aya::{Btf, Ebpf, EbpfLoader, Endianness};
+use aya::maps::{Map, MapData, RingBuf};
 use bytemuck::Zeroable;
 use iortop_abi::{ABSENT, Config, DEVICE_USERS, Layout, Need};
 use iortop_profile::Bytes;
 use iortop_profile::error::Failure;
 use tracing::info;
 
-use super::errors::with_causes;
+use super::bpf;
 use super::hash_keys::HashKeys;
 use super::hints::Hints;
-use super::hooks::Hooks;
+use super::hooks::{BYSTANDER, Hooks};
 use super::install::{Installed, has_loaded, is_withheld, load_all, require_partner};
-use super::link::{CAST, link};
+use super::kernel_btf::{self, KERNEL_BTF, KernelBtf};
+use super::object::{CONTROL, Object};
+use super::placeholders::CAST;
 use super::programs::{PROGRAMS, Program, TASK_ITER};
 use super::{Gauges, Probe, Rings, Sizes};
 use crate::machine::btf::KernelTypes;
@@ -28,12 +30,9 @@ use crate::options::Options;
 use crate::scope::ResolvedScope;
 use crate::table::{Architecture, Kinds};
 
-const KERNEL_BTF: &str = "/sys/kernel/btf/vmlinux";
-
 /// The probe in the kernel, not yet attached.
 pub(crate) struct Loaded {
-    ebpf: Ebpf,
-    btf: Btf,
+    object: Object,
     may_skip: bool,
     waits_only: bool,
     pub architecture: &'static Architecture,
@@ -56,15 +55,11 @@ fn failure(why: impl std::fmt::Display) -> Failure {
 
 /// The kernel has refused what no capture can do without.
 fn refusal(why: impl std::fmt::Display) -> Failure {
-    let btf = std::fs::read(KERNEL_BTF).unwrap_or_default();
-    let types = KernelTypes::parse(&btf);
+    let btf = KernelBtf::read().ok();
+    let types = btf.as_deref().and_then(KernelTypes::parse);
     let has = |name: &str| types.as_ref().is_none_or(|types| types.has_name(name));
     let obstacle = preflight::Machine::observe().obstacle(has);
     obstacle.map_or_else(|| failure(why), |obstacle| obstacle.context("cannot load the probe"))
-}
-
-fn failed(error: impl std::error::Error + 'static) -> Failure {
-    failure(with_causes(&error))
 }
 
 /// Loads every program, and attaches none.
@@ -90,59 +85,48 @@ impl Loaded {
                 "iortop --replay FILE, which works anywhere",
             )
         })?;
-        let cpus = aya::util::nr_cpus().map_err(|(_, error)| failed(error))?;
+        let cpus = aya::util::nr_cpus().map_err(|(_, error)| failure(error))?;
         let online = aya::util::online_cpus().map_or(cpus, |online| online.len());
         let sizes = Sizes::new(options.memory, options.stacks, cpus as u32, online as u32);
         info!(cpus, rings = sizes.rings, calls_in_each = sizes.ring_slots, notes = %Bytes(sizes.note_bytes.into()), totals = sizes.totals, requests = sizes.requests, "sized the rings and tables");
 
-        // A new loader parses all of the kernel's types, for relocations that the probe does not have.
-        let loader = std::thread::spawn(|| {
-            let mut loader = EbpfLoader::new();
-            loader.btf(None).allow_unsupported_maps();
-            loader
-        });
-        let bytes =
-            std::fs::read(KERNEL_BTF).map_err(|error| failure(format!("{KERNEL_BTF}: {error}")))?;
-        let unreadable = || failure("the kernel's BTF cannot be read");
         std::thread::scope(|threads| {
-            let types = KernelTypes::parse(&bytes).ok_or_else(unreadable)?;
+            let roots = scope.roots.len();
+            let object = threads.spawn(move || Object::open(&sizes, roots));
+            let bytes =
+                KernelBtf::read().map_err(|error| failure(format!("{KERNEL_BTF}: {error}")))?;
+            let types = KernelTypes::parse(&bytes);
+            let types = types.ok_or_else(|| failure("the kernel's BTF cannot be read"))?;
+            let cast = types.function(CAST);
 
             let mut config = Box::new(Config::zeroed());
             let missing = describe_kernel(&mut config, architecture, &types)?;
+            if cast.is_some() {
+                allow_casts(&mut config, architecture, &types);
+            }
             describe_capture(&mut config, options, &sizes)?;
             scope.configure(&mut config)?;
-            let hooks = Hooks::new(&types)?;
+            let hooks = Hooks::new(&types, architecture)?;
             let may_skip = hooks.may_skip();
             config.may_skip = may_skip.into();
             let kinds = Kinds::install(&mut config, architecture, &types);
-
-            let object = link(&config, &types).map_err(failed)?;
-            // Programs are loaded with a copy of their own, which is parsed while the maps are made.
-            let btf = threads.spawn(|| Btf::parse(&bytes, Endianness::default()));
-            let mut loader = loader.join().map_err(|_| unreadable())?;
-            loader
-                .override_global("CONFIG", bytemuck::bytes_of(&*config), true)
-                .map_max_entries("CURSORS", sizes.rings)
-                .map_max_entries("SLOTS", sizes.rings * sizes.ring_slots)
-                .map_max_entries("NOTES", sizes.note_bytes)
-                .map_max_entries("TOTALS", sizes.totals)
-                .map_max_entries("REQUESTS", sizes.requests)
-                .map_max_entries("OWNERS", sizes.owners)
-                .map_max_entries("ROOTS", scope.roots.len().max(1) as u32)
-                .map_max_entries("STACK_SCRATCH", if options.stacks { 2 * sizes.cpus } else { 1 });
-            // Filling a map makes the kernel skip the perf hooks of any other tracer on this CPU,
-            // for as long as the thread that does it stays preempted.
-            let unpreempted = may_skip.then(priority::Unpreempted::begin);
-            let loaded = loader.load(bytemuck::cast_slice(&object));
-            let mut ebpf = loaded.map_err(|error| refusal(with_causes(&error)))?;
-            fill_scope(&mut ebpf, scope)?;
-            drop(unpreempted);
-
-            let btf = btf.join().map_err(|_| unreadable())?.map_err(failed)?;
             let wanted = PROGRAMS.iter().filter(|program| is_wanted(program));
             let plan = |program| Installed::plan(program, &hooks, &missing, &types);
             let mut programs: Vec<_> = wanted.map(plan).collect();
-            load_all(&mut programs, &mut ebpf, &btf);
+
+            let object = object.join().map_err(|_| failure("its object cannot be read"))?;
+            let mut object = object.map_err(refusal)?;
+            // Filling a map makes the kernel skip the perf hooks of any other tracer on this CPU,
+            // for as long as the thread that does it stays preempted.
+            let unpreempted = may_skip.then(priority::Unpreempted::begin);
+            object.configure(&config).map_err(refusal)?;
+            fill_scope(&object, scope).map_err(failure)?;
+            drop(unpreempted);
+
+            let forms: HashSet<_> = programs.iter().flat_map(Installed::forms).collect();
+            let is_needed = |form: &str| forms.contains(form) || form == BYSTANDER;
+            object.link(&config, cast, is_needed).map_err(failure)?;
+            load_all(&mut programs, &object);
             info!(took = ?began.elapsed(), "loaded the probe");
             let blind_spot = |&(need, member)| match need {
                 Need::Detail(what) => Some((what, member)),
@@ -156,8 +140,7 @@ impl Loaded {
                     && has_loaded(&programs, TASK_ITER),
                 knows_btrfs: config.layout.btrfs_bio != ABSENT,
                 gauges: Gauges::of(&config.layout),
-                ebpf,
-                btf,
+                object,
                 may_skip,
                 waits_only: options.waits_only,
                 architecture,
@@ -188,7 +171,7 @@ impl Loaded {
         self.check()?;
         for index in 0..self.programs.len() {
             require_partner(&mut self.programs, index);
-            self.programs[index].attach(&mut self.ebpf, &self.btf);
+            self.programs[index].attach(&self.object);
             self.programs[index].log();
         }
         self.check()
@@ -197,17 +180,13 @@ impl Loaded {
     /// Returns once the probe counts. `start` is when the first second began, on its clock.
     /// It passes over the cgroups that are `outside`.
     pub fn into_probe(self, start: u64, outside: Vec<u64>) -> Result<Probe, Failure> {
-        let Self { mut ebpf, sizes, programs, may_skip, waits_only, .. } = self;
-        let notes = RingBuf::try_from(take(&mut ebpf, "NOTES")?).map_err(failed)?;
-        let mut fd = |name| -> Result<OwnedFd, Failure> {
-            let (Map::Array(map) | Map::HashMap(map)) = take(&mut ebpf, name)? else {
-                return Err(failure(format!("{name} is another kind of map")));
-            };
-            MapData::fd(&map).as_fd().try_clone_to_owned().map_err(failed)
-        };
-        let shared = [fd("CONTROL")?, fd("CURSORS")?, fd("SLOTS")?];
-        let rings = Rings::map(shared.each_ref().map(AsFd::as_fd), &sizes).map_err(failed)?;
-        let hints = Hints::map(fd("HINTS")?.as_fd()).map_err(failed)?;
+        let Self { object, sizes, programs, may_skip, waits_only, .. } = self;
+        let fd = |name| object.map(name).map_err(failure);
+        let notes = MapData::from_fd(fd("NOTES")?).map_err(failure)?;
+        let notes = RingBuf::try_from(Map::RingBuf(notes)).map_err(failure)?;
+        let shared = [fd(CONTROL)?, fd("CURSORS")?, fd("SLOTS")?];
+        let rings = Rings::map(shared.each_ref().map(AsFd::as_fd), &sizes).map_err(failure)?;
+        let hints = Hints::map(fd("HINTS")?.as_fd()).map_err(failure)?;
         hints.leave_out_cgroups(outside);
         // SAFETY: the probe declares these maps with these same keys.
         let (totals, requests, device_users) = unsafe {
@@ -219,8 +198,8 @@ impl Loaded {
         };
 
         rings.begin(start);
-        let mut probe =
-            Probe { ebpf, programs, may_skip, rings, hints, notes, requests, totals, device_users };
+        let probe =
+            Probe { programs, may_skip, rings, hints, notes, requests, totals, device_users };
         // The probe learns which namespace is iortop's from any syscall that iortop makes, or else
         // from meeting it among the tasks.
         if waits_only {
@@ -237,10 +216,6 @@ impl Loaded {
     }
 }
 
-fn take(ebpf: &mut Ebpf, name: &str) -> Result<Map, Failure> {
-    ebpf.take_map(name).ok_or_else(|| failure(format!("it has no map {name}")))
-}
-
 /// Sets the offsets. Returns the members that this kernel lacks.
 fn describe_kernel(
     config: &mut Config,
@@ -248,7 +223,7 @@ fn describe_kernel(
     types: &KernelTypes,
 ) -> Result<Vec<(Need, &'static str)>, Failure> {
     let mut missing = Vec::new();
-    let modules = super::modules::of_filesystems();
+    let modules = kernel_btf::of_filesystems();
     let modules = Vec::from_iter(modules.iter().filter_map(|btf| types.module(btf)));
     config.layout = Layout::from_fn(|member| {
         let found = [types].into_iter().chain(&modules).find_map(|it| it.offset(member.paths));
@@ -266,14 +241,20 @@ fn describe_kernel(
     if let Some((_, member)) = missing.iter().find(|(need, _)| *need == Need::Core) {
         return Err(unfamiliar(member));
     }
-    if types.function(CAST).is_some() {
-        let is_like_a_slot = types.offset("kiocb.ki_filp") == Some(0);
-        config.file_slot_type = types.struct_id("kiocb").filter(|_| is_like_a_slot).unwrap_or(0);
-        config.dentry_type = types.struct_id("dentry").unwrap_or_default();
-        config.inode_type = types.struct_id("inode").unwrap_or_default();
-    }
     config.registers = architecture.registers(types).ok_or_else(|| unfamiliar("pt_regs"))?;
     Ok(missing)
+}
+
+/// Sets the types that the probe casts pointers to.
+fn allow_casts(config: &mut Config, architecture: &Architecture, types: &KernelTypes) {
+    let id = |name| types.struct_id(name).unwrap_or_default();
+    if types.offset("kiocb.ki_filp") == Some(0) {
+        config.file_slot_type = id("kiocb");
+    }
+    (config.dentry_type, config.inode_type) = (id("dentry"), id("inode"));
+    if architecture.guards_loads && types.offset("timespec64.tv_sec") == Some(0) {
+        config.word_type = id("timespec64");
+    }
 }
 
 fn describe_capture(config: &mut Config, options: &Options, sizes: &Sizes) -> Result<(), Failure> {
@@ -299,13 +280,11 @@ fn describe_capture(config: &mut Config, options: &Options, sizes: &Sizes) -> Re
     Ok(())
 }
 
-/// The maps must stay in `ebpf`, whose programs refer to them by fd until they are loaded.
-fn fill_scope(ebpf: &mut Ebpf, scope: &ResolvedScope) -> Result<(), Failure> {
-    let missing = || failure("it has no maps for the scope");
-    let mut roots = HashMap::<_, u32, u8>::try_from(ebpf.map_mut("ROOTS").ok_or_else(missing)?)
-        .map_err(failed)?;
-    for (key, verdict) in &scope.roots {
-        roots.insert(key, verdict.0, 0).map_err(failed)?;
-    }
-    Ok(())
+fn fill_scope(object: &Object, scope: &ResolvedScope) -> std::io::Result<()> {
+    let roots = object.map("ROOTS")?;
+    // SAFETY: the probe declares it as a map from a `u32` to a verdict.
+    scope
+        .roots
+        .iter()
+        .try_for_each(|(key, verdict)| unsafe { bpf::insert(&roots, *key, &[verdict.0]) })
 }

@@ -1,21 +1,23 @@
 //! Loading the probe into the kernel, and reading what it gives.
 
 mod attached;
+mod bpf;
 mod code;
-mod errors;
 mod gauges;
 mod hash_keys;
 mod hints;
 mod hooks;
 mod install;
-mod link;
+mod kernel_btf;
 mod load;
 mod mapped;
-mod modules;
+mod object;
 mod perf;
+mod placeholders;
 mod preemption;
 mod programs;
 mod rings;
+mod shrink;
 mod sizes;
 
 pub(crate) use self::attached::Probe;

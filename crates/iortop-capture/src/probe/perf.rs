@@ -1,5 +1,6 @@
 //! Running a program at one of perf's events. It stays attached for as long as the descriptor is open.
 
+use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
 
@@ -9,9 +10,20 @@ use perf_event_open_sys::bindings::{
 };
 use perf_event_open_sys::{ioctls, perf_event_open};
 
+/// Holds the number that perf has given to kprobes, if the kernel has them.
+pub(super) const KPROBE_TYPE: &str = "/sys/bus/event_source/devices/kprobe/type";
+
 /// The program runs for every task and CPU. The event stays disabled, so perf itself does no work.
 pub(super) fn attach_to_tracepoint(program: impl AsFd, id: u64) -> io::Result<OwnedFd> {
     attach(program, disabled(PERF_TYPE_TRACEPOINT, id), (0, -1))
+}
+
+/// The same, at the start of one of the kernel's functions.
+pub(super) fn attach_to_function(program: impl AsFd, name: &str) -> io::Result<OwnedFd> {
+    let number = std::fs::read_to_string(KPROBE_TYPE)?.trim().parse().map_err(io::Error::other)?;
+    let (mut kind, name) = (disabled(number, 0), CString::new(name)?);
+    kind.__bindgen_anon_3.kprobe_func = name.as_ptr() as u64;
+    attach(program, kind, (-1, 0))
 }
 
 /// The program runs at each major fault on the CPUs that are online now.

@@ -7,7 +7,6 @@ const MIB: u64 = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sizes {
-    pub cpus: u32,
     /// A power of two. On a machine with more CPUs than rings, some share one.
     pub rings: u32,
     /// A power of two.
@@ -17,6 +16,8 @@ pub(crate) struct Sizes {
     pub totals: u32,
     pub requests: u32,
     pub owners: u32,
+    /// How many stacks the probe can be copying at once.
+    pub stack_copies: u32,
     /// What one segment's rows and new names may take before it is sealed early.
     pub interval: usize,
     /// For the names of files that wait for writeback.
@@ -36,13 +37,13 @@ impl Sizes {
         let slots = power_below(memory / 4 / size_of::<Slot>() as u64);
         let rings = online.next_power_of_two().min(slots / Self::FEWEST_SLOTS);
         Self {
-            cpus,
             rings,
             ring_slots: slots / rings,
             note_bytes: power_below(memory / if stacks { 4 } else { 8 }),
             totals: (memory / 2048) as u32,
             requests: (memory / 4096) as u32,
             owners: (memory / 2048) as u32 + online * Self::LRU_BATCH,
+            stack_copies: if stacks { 2 * cpus } else { 1 },
             interval: (memory / 8) as usize,
             pinned: (memory / 8) as usize,
             unwinder: Bytes(memory / 2),

@@ -57,6 +57,12 @@ pub(crate) struct Architecture {
     /// A member of the task, and its bit that marks a 32-bit call.
     compat: (&'static str, u32),
     stores_are_ordered: bool,
+    /// Whether a tracepoint reaches its `__traceiter_` function by a static call. A plain call can be
+    /// inlined, and a kprobe on that function then attaches and never runs.
+    pub has_static_calls: bool,
+    /// Whether a load through a cast pointer gives 0 for an address in user space, without touching it.
+    /// Only then may the probe cast an address that could be anything.
+    pub guards_loads: bool,
     /// Its values of `O_DIRECT`, `O_LARGEFILE`, `O_DIRECTORY` and `O_NOFOLLOW`.
     flags: [u32; 4],
 }
@@ -72,6 +78,8 @@ const X86_64: Architecture = Architecture {
     // `TS_COMPAT` is also set when a 64-bit program uses `int 0x80`, which `cs` would not show.
     compat: ("task_struct.thread_info.status", 2),
     stores_are_ordered: true,
+    has_static_calls: true,
+    guards_loads: true,
     flags: [0o40_000, 0o100_000, 0o200_000, 0o400_000],
 };
 
@@ -84,6 +92,8 @@ const ARM64: Architecture = Architecture {
     // `TIF_32BIT`.
     compat: ("task_struct.thread_info.flags", 1 << 22),
     stores_are_ordered: false,
+    has_static_calls: false,
+    guards_loads: false,
     flags: [0o200_000, 0o400_000, 0o40_000, 0o100_000],
 };
 
@@ -121,7 +131,6 @@ impl Architecture {
             compat_word: types.offset(self.compat.0)?,
             compat_bit: self.compat.1,
             stores_are_ordered: self.stores_are_ordered.into(),
-            padding: 0,
         })
     }
 

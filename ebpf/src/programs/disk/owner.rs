@@ -83,7 +83,7 @@ global!(
         mapping: Address,
         lane: Lane,
     ) -> bool {
-        let Some(control) = maps::control() else { return false };
+        let control = maps::control();
         owner.generation = control.generation as u16;
         let task = Typed::current_task();
         if task.get::<u32>(at!(task_flags)) & PF_IO_WORKER != 0

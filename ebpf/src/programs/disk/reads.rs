@@ -68,7 +68,7 @@ fn current_call(thread: &Thread) -> u64 {
 #[inline(always)]
 fn is_recent(owner: &Owner) -> bool {
     let age = |now: u64| (now as u16).wrapping_sub(owner.generation);
-    owner.path.0 != 0 && maps::control().is_some_and(|control| age(control.generation) <= 2)
+    owner.path.0 != 0 && age(maps::control().generation) <= 2
 }
 
 /// The current task has added a folio to the page cache, and will fill it next.
@@ -104,7 +104,7 @@ pub fn added(folio: Address) -> Option<()> {
 /// Brings `thread.fill` up to date. Returns whether it is now that of `mapping`.
 #[inline(always)]
 fn update_fill(thread: &mut Thread, mapping: Address) -> bool {
-    let Some(control) = maps::control() else { return false };
+    let control = maps::control();
     let (call, known) = (current_call(thread), &thread.fill.reader);
     let is_same = known.mapping == mapping.0 && known.call == call;
     let is_fresh = known.owner.generation == control.generation as u16;

@@ -8,7 +8,7 @@ use crate::naming::inode::{S_IFREG, file_type};
 use crate::plumbing::compiler::{mask_index, read_once};
 use crate::plumbing::kernel::{Address, PF_KTHREAD, PF_WQ_WORKER, Pointer, Typed, fetch_add};
 use crate::state::maps::{self, DEVICE_USES};
-use crate::state::scope::pid_of;
+use crate::state::scope::{name_of, pid_of};
 
 const DIRTIERS_MAX: usize = 1 << 14;
 
@@ -37,9 +37,9 @@ fn dirtier_of(mapping: Address) -> &'static mut Dirtier {
 
 #[inline(always)]
 fn describe(task: Typed, mapping: Address) -> Dirtier {
-    let leader = task.follow(at!(task_leader)).address();
+    let leader = task.follow(at!(task_leader));
     let (process, pid, comm) =
-        (task.get(at!(task_tgid)), pid_of(leader), leader.get(at!(task_comm)));
+        (task.get(at!(task_tgid)), pid_of(leader.address()), name_of(leader));
     Dirtier { mapping: mapping.0, process, pid, comm }
 }
 
@@ -56,7 +56,7 @@ global!(
 global!(
     /// Counts a read or a write. `pages` is the mapping that a write comes from, if any.
     pub fn count(bio: Address, pages: Address, is_write: bool, is_metadata: bool) {
-        let (task, Some(control)) = (Typed::current_task(), maps::control()) else { return };
+        let (task, control) = (Typed::current_task(), maps::control());
         // Within a driver, this is a bio that was seen already, on its way to a lower device.
         if !has!(device_number) || task.address().get::<u64>(at!(task_bios)) != 0 {
             return;
@@ -82,7 +82,7 @@ global!(
         let Some(used) = maps::value(found) else { return };
         if !is_dirtier && !is_kernel {
             // Its first request may have been for the program that it was about to become.
-            used.comm = task.follow(at!(task_leader)).address().get(at!(task_comm));
+            used.comm = name_of(task.follow(at!(task_leader)));
         }
         let size = bio.get::<u32>(at!(bio_size)).into();
         fetch_add(&mut used.requests, 1);

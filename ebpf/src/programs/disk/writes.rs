@@ -62,7 +62,7 @@ pub fn dirtied(mapping: Address) -> Option<()> {
     }
     owner.bind(mapping);
     owner.index = stored!(writeback);
-    owner.generation = maps::control()?.generation as u16;
+    owner.generation = maps::control().generation as u16;
     if maps::value(OWNERS.get_ptr_mut(mapping.0)).is_none_or(|known| *known != owner) {
         let note =
             OwnerNote { kind: NoteKind::OWNER, padding: 0, path: owner.path, actor: owner.actor };
@@ -79,10 +79,10 @@ fn has_nothing_to_name(task: Typed, thread: &Thread, mapping: Address) -> bool {
     let Some(row) = syscall::counted_row(task) else { return false };
     let may_write =
         row.traits.has(Traits::WRITES.union(Traits::AWAITS)) || row.shape == Shape::COPY;
-    let known = || maps::value(OWNERS.get_ptr_mut(mapping.0)).zip(maps::control());
+    let known = || maps::value(OWNERS.get_ptr_mut(mapping.0));
     !may_write && !covers(ANY_MAPPING, mapping)
-        || known().is_some_and(|(known, control)| {
-            (known.actor, known.generation) == (thread.actor, control.generation as u16)
+        || known().is_some_and(|known| {
+            (known.actor, known.generation) == (thread.actor, maps::control().generation as u16)
                 && known.is_bound_to(mapping)
         })
 }

@@ -62,7 +62,7 @@ impl Step for CompareFd<'_> {
 global!(
     /// Remembers `thread.call`, which is an `io_submit`.
     pub fn note_submission(thread: &mut Thread) {
-        let (Some(control), Some(context)) = (maps::control(), find_context(thread.args[0])) else {
+        let (control, Some(context)) = (maps::control(), find_context(thread.args[0])) else {
             return;
         };
         let latest = &mut thread.unseen.submission;
@@ -75,9 +75,7 @@ global!(
     /// Describes a sleep in `io_getevents`. Returns whether the
     /// thread may have a request to wait for.
     pub fn describe_wait(thread: &mut Thread) -> bool {
-        let (Some(control), latest) = (maps::control(), &mut thread.unseen.submission) else {
-            return false;
-        };
+        let (control, latest) = (maps::control(), &mut thread.unseen.submission);
         if latest.call.index == CallIndex::NONE
             || latest.number != thread.args[0]
             || control.generation.wrapping_sub(latest.generation) > GENERATIONS
