@@ -39,8 +39,12 @@ impl<K: Hash + Eq + Clone, V> Generations<K, V> {
     }
 
     pub fn age(&mut self) {
+        let used = self.current.len();
         self.older.push_front(std::mem::take(&mut self.current));
-        self.older.pop_back();
+        // Growing a new table costs more than filling it, and the next generation is likely as busy.
+        self.current = self.older.pop_back().unwrap_or_default();
+        self.current.clear();
+        self.current.shrink_to(used);
         self.memory = 0;
     }
 

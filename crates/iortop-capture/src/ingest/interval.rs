@@ -76,8 +76,10 @@ impl Hash for CallKey {
 #[derive(Default)]
 pub(super) struct Interval {
     builder: Builder,
-    /// The rows of each kind of call that has been seen, so that the next costs one lookup.
+    /// The rows of each kind of call that has been seen twice, so that the next costs one lookup.
     targets: HashMap<CallKey, Targets>,
+    /// No call has had this row yet, or any after it.
+    next_row: RowId,
     actors: HashMap<abi::ActorId, ActorId>,
     syscalls: HashMap<abi::CallIndex, SyscallId>,
     /// How long each was off the CPU, for those that were.
@@ -102,7 +104,7 @@ pub(super) struct Interval {
 impl Interval {
     const DISK_CAVEATS: Marks = Marks::DISK_UNKNOWN.union(Marks::COMPRESSED);
 
-    /// The hot path: counts a call if one with the same key has been counted in this interval.
+    /// The hot path: counts a call if its key is among the `targets`.
     #[inline]
     pub fn count_again(&mut self, call: &abi::Call, names: &mut Names) -> bool {
         let Some(&targets) = self.targets.get(&CallKey::of(call)) else { return false };
@@ -245,7 +247,12 @@ impl Interval {
             return known;
         }
         let targets = self.resolve_rows(key, None, names);
-        self.targets.insert(key, targets);
+        // In a flood of new names, most rows get one call.
+        if targets.own.is_none_or(|own| own.row < self.next_row) {
+            self.targets.insert(key, targets);
+        }
+        self.next_row =
+            targets.own.map_or(self.next_row, |own| RowId(own.row.0 + 1).max(self.next_row));
         targets
     }
 

@@ -8,6 +8,7 @@ use iortop_profile::{
     ActorId, Bytes, Detail, Errno, FileKind, Growth, Histogram, MountId, Name, Nanos, Op,
     OpenFlags, Origin, PathId, Pid, ProcessKey, SourceId, StackId, SyscallId, Timestamp,
 };
+use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
 use super::shared::Shared;
@@ -75,6 +76,7 @@ impl<'a, 'c> Decoder<'a, 'c> {
         !self.bytes.is_empty() && self.error.is_none()
     }
 
+    #[inline]
     pub fn next<T: Cell + Default>(&mut self) -> T {
         let mut value = T::default();
         value.decode(self);
@@ -97,6 +99,19 @@ impl<'a, 'c> Decoder<'a, 'c> {
         T::default()
     }
 
+    /// The same for an unsigned number. Most take one byte, which is then the number itself.
+    #[inline(always)]
+    fn number<T: Deserialize<'a> + Default + From<u8>>(&mut self) -> T {
+        match self.bytes {
+            [small @ ..0x80, rest @ ..] => {
+                self.bytes = rest;
+                (*small).into()
+            }
+            _ => self.plain(),
+        }
+    }
+
+    #[cold]
     pub fn reject(&mut self) {
         let why = || Problem::Damaged("an item holds a value that it cannot have".into());
         self.error.get_or_insert_with(why);
@@ -104,19 +119,39 @@ impl<'a, 'c> Decoder<'a, 'c> {
 }
 
 /// Adds a value that postcard knows.
+#[inline]
 pub(super) fn put(value: &(impl Serialize + ?Sized), to: &mut Vec<u8>) {
-    postcard::to_io(value, to).expect("numbers and text can be written to memory");
+    postcard::serialize_with_flavor(value, Append(to)).expect("numbers and text can be stored");
+}
+
+/// Takes a byte at a time. Most values have one or two, and a call of `memcpy` costs more than those.
+struct Append<'a>(&'a mut Vec<u8>);
+
+impl Flavor for Append<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
 }
 
 /// For types that are stored as another: each has an expression for either direction.
 macro_rules! stored_as {
     ($($type:ty: |$value:ident| $store:expr, |$from:ident| $load:expr;)*) => {$(
         impl Cell for $type {
+            #[inline]
             fn encode(&self, to: &mut Vec<u8>) {
                 let $value = self;
                 put(&$store, to);
             }
 
+            #[inline]
             fn decode(&mut self, $from: &mut Decoder<'_, '_>) {
                 *self = $load;
             }
@@ -129,7 +164,7 @@ macro_rules! plain {
 }
 
 macro_rules! newtypes {
-    ($($type:ty),*) => { stored_as! { $($type: |it| it.0, |from| Self(from.plain());)* } };
+    ($($type:ty),*) => { stored_as! { $($type: |it| it.0, |from| Self(from.next());)* } };
 }
 
 /// For enums, which are stored as the position of their variant here. A new variant goes last, and
@@ -137,7 +172,7 @@ macro_rules! newtypes {
 macro_rules! choices {
     ($($type:ident $name:literal: $($variant:ident)|* else $fallback:ident;)*) => {stored_as! {$(
         $type: |it| [$(Self::$variant),*].iter().take_while(|other| *other != it).count(), |from| {
-            let position: usize = from.plain();
+            let position: usize = from.number();
             [$(Self::$variant),*].get(position).copied().unwrap_or_else(|| {
                 from.context.skipped.add(format!("some values of {}", $name));
                 Self::$fallback
@@ -146,7 +181,7 @@ macro_rules! choices {
     )*}};
 }
 
-plain!(bool, u16, u32, u64, i32, i64, String);
+plain!(bool, u16, i32, i64, String);
 newtypes!(Nanos, Bytes, Growth, Timestamp, Pid);
 newtypes!(PathId, StackId, SyscallId, MountId, ActorId, BlockerId);
 
@@ -160,6 +195,8 @@ choices! {
 }
 
 stored_as! {
+    u32: |it| it, |from| from.number();
+    u64: |it| it, |from| from.number();
     SourceId: |it| it.0.to_be_bytes(), |from| Self(u128::from_be_bytes(from.plain()));
     ProcessKey: |it| (it.pid.0, it.born.0), |from| Self { pid: from.next(), born: from.next() };
     // 0 is unknown, and so is a cause that is newer than this release. A new one goes last.
@@ -169,8 +206,9 @@ stored_as! {
     Histogram: |it| Vec::from_iter(it.buckets()), |from| histogram(from);
 }
 
+#[inline]
 fn cause(from: &mut Decoder<'_, '_>) -> Option<Cause> {
-    let cause = Cause::ALL.get(from.plain::<usize>().checked_sub(1)?).copied();
+    let cause = Cause::ALL.get(from.number::<usize>().checked_sub(1)?).copied();
     if cause.is_none() {
         from.context.skipped.add("some values of cause".into());
     }
@@ -179,7 +217,7 @@ fn cause(from: &mut Decoder<'_, '_>) -> Option<Cause> {
 
 fn histogram(from: &mut Decoder<'_, '_>) -> Histogram {
     let length = length(from);
-    let buckets = (0..length).map(|_| match from.plain() {
+    let buckets = (0..length).map(|_| match (from.number(), from.number()) {
         sound @ (..Histogram::BUCKETS, _) => sound,
         _ => {
             from.reject();
@@ -191,7 +229,7 @@ fn histogram(from: &mut Decoder<'_, '_>) -> Histogram {
 
 /// The length of a list within a cell. None is longer than a stack.
 fn length(from: &mut Decoder<'_, '_>) -> usize {
-    let length = from.plain();
+    let length = from.number();
     if length > limits::STORED_DEPTH {
         from.reject();
         return 0;
@@ -248,11 +286,13 @@ impl Cell for Word {
 }
 
 impl<T: Cell + Default> Cell for Option<T> {
+    #[inline]
     fn encode(&self, to: &mut Vec<u8>) {
         self.is_some().encode(to);
         self.iter().for_each(|value| value.encode(to));
     }
 
+    #[inline]
     fn decode(&mut self, from: &mut Decoder<'_, '_>) {
         *self = from.next::<bool>().then(|| from.next());
     }

@@ -57,26 +57,16 @@ impl PartWriter<'_> {
 
     /// A table without items takes no part.
     pub fn items<T: Item>(mut self, items: impl IntoIterator<Item = T>) -> io::Result<()> {
-        let mut items = items.into_iter().peekable();
-        while items.peek().is_some() {
-            let names = column_names::<T>();
-            let (columns, indexes) = (vec![Vec::new(); names.len()], vec![0; names.len()]);
-            let mut block = Encoding { columns, indexes, at: 0, length: 0 };
-            let mut count = 0u64;
-            while let Some(mut item) = items.next_if(|_| block.length < Self::BLOCK) {
-                item.columns(&mut block);
-                (block.at, count) = (0, count + 1);
+        let mut block = None;
+        for mut item in items {
+            let filling = block.get_or_insert_with(|| Encoding::new(column_names::<T>()));
+            item.columns(filling);
+            (filling.at, filling.count) = (0, filling.count + 1);
+            if let Some(full) = block.take_if(|block| block.length >= Self::BLOCK) {
+                self.write(&full.into_body()?)?;
             }
-            let mut body = Vec::new();
-            count.encode(&mut body);
-            for (at, (tag, cells)) in names.into_iter().zip(&block.columns).enumerate() {
-                if at == 0 || cells.iter().any(|&byte| byte != 0) {
-                    PartWriter { tag, out: &mut body }.write(cells)?;
-                }
-            }
-            self.write(&body)?;
         }
-        Ok(())
+        block.map_or(Ok(()), |last| self.write(&last.into_body()?))
     }
 
     pub fn write(&mut self, body: &[u8]) -> io::Result<()> {
@@ -93,15 +83,36 @@ impl PartWriter<'_> {
 
 /// The columns of a block that is being filled.
 struct Encoding {
+    names: Vec<&'static str>,
     columns: Vec<Vec<u8>>,
     /// The last index of each column of steps.
     indexes: Vec<u32>,
     /// The column that comes next.
     at: usize,
+    count: u64,
     length: usize,
 }
 
+impl Encoding {
+    fn new(names: Vec<&'static str>) -> Self {
+        let (columns, indexes) = (vec![Vec::new(); names.len()], vec![0; names.len()]);
+        Self { names, columns, indexes, at: 0, count: 0, length: 0 }
+    }
+
+    fn into_body(self) -> io::Result<Vec<u8>> {
+        let mut body = Vec::with_capacity(self.length + 16 * self.names.len());
+        self.count.encode(&mut body);
+        for (at, (tag, cells)) in self.names.into_iter().zip(&self.columns).enumerate() {
+            if at == 0 || cells.iter().any(|&byte| byte != 0) {
+                PartWriter { tag, out: &mut body }.write(cells)?;
+            }
+        }
+        Ok(body)
+    }
+}
+
 impl Columns for Encoding {
+    #[inline]
     fn column(&mut self, _: &'static str, cell: &mut impl Cell) {
         let column = &mut self.columns[self.at];
         let before = column.len();

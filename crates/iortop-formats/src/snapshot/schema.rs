@@ -371,6 +371,7 @@ impl Item for InFlight {
 }
 
 /// The histogram of one duration, or of none.
+#[inline]
 pub(super) fn only(duration: Option<Nanos>) -> Histogram {
     let mut histogram = Histogram::default();
     duration.into_iter().for_each(|duration| histogram.record(duration));

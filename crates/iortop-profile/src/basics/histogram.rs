@@ -15,7 +15,7 @@ pub struct Histogram {
 
 #[derive(Clone)]
 enum Counts {
-    /// In rising order, the unused places last with a count of zero. Most rows never need more.
+    /// In rising order, the unused places last and all zeros. Most rows never need more.
     Few([(u16, u32); FEW]),
     /// Every bucket from `first` on, so that counting is one addition.
     Dense { first: u16, counts: Box<[u64]> },
@@ -28,6 +28,7 @@ impl Histogram {
     pub const BUCKETS: u16 = 496;
 
     /// The bucket that `value` falls in.
+    #[inline]
     pub fn bucket_of(value: Nanos) -> u16 {
         match value.0.checked_ilog2() {
             Some(log @ 3..) => ((log - 2) * 8) as u16 + ((value.0 >> (log - 3)) & 7) as u16,
@@ -83,6 +84,10 @@ impl Histogram {
             && let Some(sum) = counts.get_mut(usize::from(bucket.wrapping_sub(*first)))
         {
             *sum = sum.saturating_add(count);
+        } else if let (Counts::Few([first @ (_, 0), ..]), 1, ..Self::BUCKETS) =
+            (&mut self.counts, count, bucket)
+        {
+            *first = (bucket, 1);
         } else if count > 0 {
             self.insert(bucket.min(Self::BUCKETS - 1), count);
         }
@@ -118,7 +123,12 @@ impl Histogram {
 
     /// Adds the values of another.
     pub fn merge(&mut self, other: &Self) {
-        other.buckets().for_each(|(bucket, count)| self.add(bucket, count));
+        match &other.counts {
+            Counts::Few(few) => {
+                few.iter().for_each(|&(bucket, count)| self.add(bucket, count.into()))
+            }
+            _ => other.buckets().for_each(|(bucket, count)| self.add(bucket, count)),
+        }
     }
 
     /// The buckets that are not empty, in rising order, with their counts.
@@ -142,10 +152,14 @@ impl Histogram {
 
     /// Whether it holds no value.
     pub fn is_empty(&self) -> bool {
-        self.buckets().next().is_none()
+        match &self.counts {
+            Counts::Few([(_, count), ..]) => *count == 0,
+            _ => self.buckets().next().is_none(),
+        }
     }
 
     /// Whether it holds `value`'s bucket once, and nothing else.
+    #[inline]
     pub(crate) fn is_only(&self, value: Nanos) -> bool {
         let bucket = Self::bucket_of(value);
         match &self.counts {
@@ -181,14 +195,19 @@ impl Histogram {
 }
 
 impl Default for Histogram {
+    #[inline]
     fn default() -> Self {
         Self { counts: Counts::Few([(0, 0); FEW]) }
     }
 }
 
 impl PartialEq for Histogram {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.buckets().eq(other.buckets())
+        match (&self.counts, &other.counts) {
+            (Counts::Few(own), Counts::Few(others)) => own == others,
+            _ => self.buckets().eq(other.buckets()),
+        }
     }
 }
 

@@ -65,6 +65,7 @@ impl Packed {
     }
 
     /// Returns the flag `implied`, the one after it if buckets were written, or none.
+    #[inline]
     fn put_histogram(&mut self, histogram: &Histogram, sum: Option<Nanos>, implied: u16) -> u16 {
         if sum.is_some_and(|sum| histogram.is_only(sum)) {
             return implied;
@@ -107,13 +108,18 @@ impl Packed {
         self.0.extend(flags.to_le_bytes());
         counts.into_iter().flatten().for_each(|count| self.put(count));
         [totals.transfers, totals.measured_read.0].into_iter().for_each(|number| self.put(number));
-        let times = totals.causes.0.iter().enumerate().filter(|(_, time)| time.0 > 0);
-        self.put(times.clone().fold(0, |causes, (at, _)| causes | 1 << at));
-        times.for_each(|(_, time)| self.put(time.0));
+        let times = &totals.causes.0;
+        let mut left = times.iter().rfold(0, |causes, time| causes << 1 | u64::from(time.0 > 0));
+        self.put(left);
+        while left != 0 {
+            self.put(times[left.trailing_zeros() as usize].0);
+            left &= left - 1;
+        }
         self.push(&totals.figures);
         at
     }
 
+    #[inline]
     fn put(&mut self, mut number: u64) {
         while number >= 0x80 {
             self.0.push(number as u8 | 0x80);

@@ -133,18 +133,22 @@ pub(crate) struct Sums<'r, 'a> {
 }
 
 impl Sums<'_, '_> {
-    /// `None` if it has no row.
-    pub fn take(&mut self, group: u32, cancel: &Cancel) -> Result<Option<Tally>, Cancelled> {
+    /// Adds a group's rows to `tally`, which is too large to be moved about. Returns whether it has any.
+    pub fn add_to(
+        &mut self,
+        tally: &mut Tally,
+        group: u32,
+        cancel: &Cancel,
+    ) -> Result<bool, Cancelled> {
         let rows = self.others.of(group);
         if rows.len() == 0 {
-            return Ok(self.large.remove(&group));
+            return Ok(self.large.remove(&group).map(|sum| tally.merge(&sum)).is_some());
         }
-        let mut tally = Tally::default();
         for (segment, row) in rows {
             cancel.check()?;
             tally.add_row(segment, row);
         }
-        Ok(Some(tally))
+        Ok(true)
     }
 }
 

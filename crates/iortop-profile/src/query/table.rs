@@ -54,7 +54,8 @@ impl Profile {
         let (mut packed, mut all) = (Packed::default(), Tally::default());
         let mut figures = Vec::with_capacity(keys.groups);
         for group in 0..narrow(keys.groups) {
-            let mut tally = sums.take(group, cancel)?.unwrap_or_default();
+            let mut tally = Tally::default();
+            sums.add_to(&mut tally, group, cancel)?;
             figures.push(packed.push_totals(tally.totals()));
             all.merge(&tally);
         }

@@ -162,7 +162,10 @@ impl Tree {
                 0 => {}
                 1 if children.len() == 1 => {}
                 1 => forks.push(std::mem::take(&mut tally)),
-                _ => forks.last_mut().expect("pushed at 1").merge(&std::mem::take(&mut tally)),
+                _ => {
+                    forks.last_mut().expect("pushed at 1").merge(&tally);
+                    tally = Tally::default();
+                }
             }
             if let Some(&child) = children.get(next) {
                 open.extend([(at, next + 1), (child, 0)]);
@@ -171,16 +174,9 @@ impl Tree {
             if children.len() > 1 {
                 tally = forks.pop().expect("pushed at 1");
             }
-            self.figures[at as usize] = match (children, sums.take(at, cancel)?) {
-                ([only], None) => self.figures[*only as usize],
-                ([], Some(own)) => {
-                    tally = own;
-                    self.packed.push_totals(tally.totals())
-                }
-                (_, own) => {
-                    own.iter().for_each(|own| tally.merge(own));
-                    self.packed.push_totals(tally.totals())
-                }
+            self.figures[at as usize] = match (children, sums.add_to(&mut tally, at, cancel)?) {
+                ([only], false) => self.figures[*only as usize],
+                _ => self.packed.push_totals(tally.totals()),
             };
         }
         Ok(tally)
