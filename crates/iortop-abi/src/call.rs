@@ -1,4 +1,4 @@
-//! The record of one call.
+//! The record of one call, and its figures.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -98,7 +98,33 @@ pub struct Call {
     pub reason: Reason,
 }
 
+/// The figures of one call, or the sums of those that found their ring full.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub struct Total {
+    pub count: u64,
+    pub time: u64,
+    pub blocked: u64,
+    pub max: u64,
+    pub gap: u64,
+    pub moved: u64,
+    pub disk: u64,
+    pub file_size: u64,
+    /// In two's complement.
+    pub growth: u64,
+}
+
 impl Call {
+    /// Its figures. A part has no latency of its own.
+    #[inline(always)]
+    pub const fn total(&self) -> Total {
+        let (Self { gap, disk, file_size, growth, .. }, (time, blocked)) =
+            (*self, self.time_and_blocked());
+        let max = if self.marks.has(Marks::PART) { 0 } else { self.latency() };
+        let (moved, growth) = (self.moved(), growth.cast_unsigned());
+        Total { count: 1, time, blocked, max, gap, moved, disk, file_size, growth }
+    }
+
     /// The error number, or 0.
     pub const fn errno(&self) -> u16 {
         let failed = self.ret < 0 && self.ret > -4096 && !self.marks.has(Marks::RESTARTED);
@@ -111,7 +137,7 @@ impl Call {
 
     /// The time that belongs to its own cause, and how much of that a thread was off the CPU.
     #[inline(always)]
-    pub const fn time_and_blocked(&self) -> (u64, u64) {
+    const fn time_and_blocked(&self) -> (u64, u64) {
         let (cause, own) = (self.reason.cause(), self.latency().saturating_sub(self.apart));
         match cause {
             Cause::ASYNC => (self.latency(), self.apart),

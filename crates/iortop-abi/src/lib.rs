@@ -19,7 +19,7 @@ mod shared;
 mod streak;
 mod table;
 
-pub use call::{ActorId, Call, CallIndex, Marks, PathId};
+pub use call::{ActorId, Call, CallIndex, Marks, PathId, Total};
 pub use cause::{BlockerId, Cause, Reason, Sleeper, Split};
 pub use config::{Config, Registers, Verdict, root_key};
 pub use filesystems::{KERNEL_STATE, REMOTE_FILESYSTEMS};
@@ -30,8 +30,8 @@ pub use note::{
 };
 pub use scope::{Anchor, ScopeHints};
 pub use shared::{
-    Control, Cursor, DeviceUse, DeviceUser, Lost, Request, RequestKey, Slot, TableOp, Total,
-    TotalKey, Watch, Watches, latency_bucket,
+    Control, Cursor, DeviceUse, DeviceUser, Lost, Request, RequestKey, Slot, TableOp, TotalKey,
+    Watch, Watches, latency_bucket,
 };
 pub use streak::DiskStreak;
 pub use table::{NO_ARG, Row, Shape, Traits};

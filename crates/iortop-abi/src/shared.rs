@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{ActorId, Call, CallIndex, Marks, PathId, Reason, Traits};
+use crate::{ActorId, Call, CallIndex, Marks, PathId, Reason, Total, Traits};
 
 /// The state of the capture as a whole. What every call reads has a cache line to itself.
 #[repr(C)]
@@ -110,22 +110,6 @@ pub struct TotalKey {
 impl TotalKey {
     /// In place of a second that was left out.
     pub const ANY_SECOND: u32 = u32::MAX;
-}
-
-/// The sums of calls that found their ring full.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-pub struct Total {
-    pub count: u64,
-    pub time: u64,
-    pub blocked: u64,
-    pub max: u64,
-    pub gap: u64,
-    pub moved: u64,
-    pub disk: u64,
-    pub file_size: u64,
-    /// In two's complement.
-    pub growth: u64,
 }
 
 /// The bucket of the profile's histograms that a latency falls in.

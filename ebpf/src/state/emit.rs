@@ -57,18 +57,18 @@ global!(
         }
         // User space takes the totals of a past generation once it has seen this at zero.
         fetch_add(&mut cursor.totalling, 1);
-        let latency = if call.marks.has(Marks::PART) { 0 } else { call.latency() };
-        if let Some(total) = find_total(call, latency, control) {
-            fetch_add(&mut total.count, 1);
-            let (time, blocked) = call.time_and_blocked();
+        if let Some(total) = find_total(call, call.total().max, control) {
+            let Total { count, time, blocked, max, gap, moved, disk, file_size, growth } =
+                call.total();
+            fetch_add(&mut total.count, count);
             fetch_add(&mut total.time, time);
             fetch_add(&mut total.blocked, blocked);
-            fetch_add(&mut total.gap, call.gap);
-            fetch_add(&mut total.moved, call.moved());
-            fetch_add(&mut total.disk, call.disk);
-            fetch_add(&mut total.growth, call.growth as u64);
-            total.max = total.max.max(latency);
-            total.file_size = total.file_size.max(call.file_size);
+            fetch_add(&mut total.gap, gap);
+            fetch_add(&mut total.moved, moved);
+            fetch_add(&mut total.disk, disk);
+            fetch_add(&mut total.growth, growth);
+            total.max = total.max.max(max);
+            total.file_size = total.file_size.max(file_size);
         } else if !call.marks.has(Marks::DISK_ONLY.union(Marks::PART)) {
             lose(Lost::NoRoom);
         }

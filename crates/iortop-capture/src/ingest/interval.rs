@@ -133,10 +133,7 @@ impl Interval {
         stack: Option<Stack>,
         names: &mut Names,
     ) {
-        let ((time, blocked), max) = (call.time_and_blocked(), call.latency());
-        let abi::Call { gap, disk, file_size, marks, .. } = *call;
-        let (moved, growth) = (call.moved(), call.growth.cast_unsigned());
-        let sums = Total { count: 1, time, blocked, max, gap, moved, disk, file_size, growth };
+        let (sums, marks) = (call.total(), call.marks);
         if marks.has(Self::DISK_CAVEATS) {
             self.record_disk_caveats(targets, call, names);
         }
@@ -147,8 +144,8 @@ impl Interval {
         if marks.has(Marks::DISK_ONLY) {
             return self.builder.add(own.row, &own.bytes(marks, &sums));
         }
-        if blocked > 0 {
-            self.note_blocked(call.actor, blocked);
+        if sums.blocked > 0 {
+            self.note_blocked(call.actor, sums.blocked);
         }
         if marks.has(Marks::PART) {
             return self.builder.add(own.row, &own.part(marks, &sums));

@@ -85,34 +85,32 @@ impl Target {
     /// The figures of one call. Of several with the same marks, all but the latency are their sums.
     #[inline]
     pub fn sample(&self, marks: Marks, sums: &Total) -> Sample {
+        let Total { count: _, time, blocked, max, gap, moved, disk, file_size, growth } = *sums;
         let only = |is_so: bool, bytes| if is_so { bytes } else { 0 };
-        let known = |disk, bytes| match disk {
+        let known = |kind, bytes| match kind {
             Disk::Measured => Some(Bytes(bytes)),
             Disk::Absent => Some(Bytes(0)),
             Disk::Unknown => None,
         };
-        let (read, write) = (only(self.reads, sums.moved), only(self.writes, sums.moved));
+        let (read, write) = (only(self.reads, moved), only(self.writes, moved));
         // The probe does not measure these bytes, but direct I/O always goes to the disk. A direct write
         // that dirtied pages has fallen back to the page cache, and is counted at writeback.
         let direct_read = only(self.is_direct && self.is_asynchronous, read);
         let direct_write = only(self.is_direct && !marks.has(Marks::DIRTIED), write);
-        let growth = Growth(only(self.takes_growth, sums.growth).cast_signed());
+        let growth = Growth(only(self.takes_growth, growth).cast_signed());
         let is_timed = !marks.has(Marks::UNTIMED);
         build!(Sample {
-            latency: is_timed.then_some(Nanos(sums.max.max(sums.time))),
-            apart: Nanos(sums.max.saturating_sub(sums.time)),
-            blocked: (is_timed && self.knows_blocked).then_some(Nanos(sums.blocked)),
-            gap: marks.has(Marks::HAS_GAP).then_some(Nanos(sums.gap)),
+            latency: is_timed.then_some(Nanos(max.max(time))),
+            apart: Nanos(max.saturating_sub(time)),
+            blocked: (is_timed && self.knows_blocked).then_some(Nanos(blocked)),
+            gap: marks.has(Marks::HAS_GAP).then_some(Nanos(gap)),
             read: Bytes(read),
             write: Bytes(write),
-            disk_read: known(self.disk_reads, only(self.takes_disk_read, sums.disk) + direct_read),
-            disk_write: known(
-                self.disk_writes,
-                only(self.takes_disk_write, sums.disk) + direct_write,
-            ),
+            disk_read: known(self.disk_reads, only(self.takes_disk_read, disk) + direct_read),
+            disk_write: known(self.disk_writes, only(self.takes_disk_write, disk) + direct_write,),
             growth: (self.knows_growth || growth.0 != 0).then_some(growth),
             sequential: marks.has(Marks::SEQUENTIAL),
-            file_size: Bytes(sums.file_size),
+            file_size: Bytes(file_size),
         })
     }
 

@@ -8,7 +8,7 @@
 use crate::basics::path;
 use crate::compact::NAMED_KINDS;
 use crate::model::segment::StoredRow;
-use crate::model::{Cause, Field, Metric, Profile, Segment, Totals, UNNAMED};
+use crate::model::{Cause, Field, Metric, Profile, Segment, Subject, Totals, UNNAMED};
 use crate::query::{Dictionary, Filter, Query, Table};
 use crate::store::{Labels, Set};
 use crate::{Actor, Cancel, Cancelled, Detail};
@@ -60,7 +60,8 @@ impl StandIns {
                     && segment.detail() >= Detail::ProcessesFolded
             }
             Field::Hostpath => home.is_some() || self.lost(Field::Mount, segment, row),
-            Field::Mount | Field::Fstype | Field::Device | Field::Volume => {
+            // The other fields of a file are those of its mount.
+            _ if field.subject() == Subject::File => {
                 (home == Some(0) || is_folded && names.mounts.len() >= NAMED_KINDS) && is_unknown()
             }
             Field::Flags => is_folded && self.has_many_flags && is_unknown(),

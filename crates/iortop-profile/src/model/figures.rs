@@ -64,7 +64,9 @@ macro_rules! figures {
             pub fn sum(&self, metric: Metric) -> Option<u64> {
                 match metric {
                     $(Metric::$metric => self.$sum.map(|sum| sum.0 as u64),)*
-                    _ => None,
+                    // `Totals::get` works these out.
+                    Metric::Count | Metric::Errors | Metric::Syncs | Metric::Bytes => None,
+                    Metric::P50 | Metric::P99 | Metric::Max => None,
                 }
             }
 

@@ -1,4 +1,5 @@
-//! The one description of each metric. Its value is worked out in [`Totals::get`](super::Totals::get).
+//! The one description of each metric. Its value is one of the sums of `figures.rs`, or is worked out from
+//! those in [`Totals::get`](super::Totals::get).
 
 use crate::Unit::{self, Bytes, Calls, Nanos};
 use crate::basics::spelling::named;

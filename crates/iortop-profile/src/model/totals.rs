@@ -43,9 +43,6 @@ impl Totals {
             Metric::Count => (!self.uncounted).then_some(figures.count),
             Metric::Errors => self.errors,
             Metric::Syncs => self.syncs,
-            Metric::Time | Metric::Gap | Metric::Read | Metric::Write | Metric::Blocked => {
-                figures.sum(metric)
-            }
             Metric::Bytes => {
                 let mut both = figures.read;
                 add_known(&mut both, figures.write);
@@ -59,6 +56,7 @@ impl Totals {
             Metric::P50 => nanos(self.percentile(50)),
             Metric::P99 => nanos(self.percentile(99)),
             Metric::Max => nanos(figures.max),
+            _ => figures.sum(metric),
         }
     }
 
