@@ -53,7 +53,7 @@ pub const VIEW_MOUNTS: usize = 256;
 /// Slots of a ring that stay free for producers that found room at the same moment.
 pub const RING_SLACK: u64 = 256;
 
-/// The number of a helper that does not exist. `aya` cannot link calls of kernel functions, so the
+/// The number of a helper that does not exist. `aya-obj` cannot link calls of kernel functions, so the
 /// probe calls this and the loader rewrites the instruction.
 pub const CAST_PLACEHOLDER: u32 = 0x0ca5_7ca5;
 

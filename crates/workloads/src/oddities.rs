@@ -10,7 +10,7 @@ use std::process::Command;
 use io_uring::{IoUring, opcode, types};
 
 use crate::counting::refuse_syscall;
-use crate::frame::{Args, Workload, fork, moved, reap};
+use crate::frame::{Args, Workload, fork, reap};
 use crate::uring::complete;
 
 pub const WORKLOADS: &[Workload] = &[
@@ -101,7 +101,7 @@ fn pwritev2_32(_: &Args) -> io::Result<()> {
     for (name, low, high) in [("near", u32::MAX, u32::MAX), ("far", 1, 1)] {
         let file = File::create(name)?;
         let words = [file.as_raw_fd() as u64, vector, 1, low.into(), high.into()];
-        moved(abi.call(number, &words) as usize, 7)?;
+        crate::frame::moved(abi.call(number, &words) as usize, 7)?;
     }
     Ok(())
 }

@@ -27,13 +27,13 @@ pub fn current_view(lane: Lane) -> u64 {
 }
 
 global!(
+    /// For the view from the root `dentry` on `mount`.
     fn identify_view(mount: Address, dentry: Address, lane: Lane) -> u64 {
         let Some(scratch) = lane.scratch() else { return 0 };
-        let (root, control) = (Location { mount, dentry }, maps::control());
-        let first = root.mount.container(at!(mount_vfsmount));
+        let first = mount.container(at!(mount_vfsmount));
         let changes = first.follow(at!(mount_namespace)).get(at!(namespace_changes));
-        let period = read_once(&control.generation) / ViewNote::GENERATIONS;
-        let id = hash::words([root.mount.0, root.dentry.0, changes, period]) | 1;
+        let period = read_once(&maps::control().generation) / ViewNote::GENERATIONS;
+        let id = hash::words([mount.0, dentry.0, changes, period]) | 1;
         scratch.view.note.id = id;
         // SAFETY: a word is read and written whole, and a wrong one only costs a note.
         let sent = unsafe { &mut VIEWS[mask_index::<BUCKETS>(id >> 48)] };
@@ -43,7 +43,7 @@ global!(
 
         let view = &mut scratch.view;
         (view.note.kind, view.note.is_whole, view.count) = (NoteKind::VIEW, 0, 0);
-        (view.first, view.mount, view.dentry) = (first, first, root.dentry);
+        (view.first, view.mount, view.dentry) = (first, first, dentry);
         repeat(2 * VIEW_MOUNTS as u32, NextMount(scratch, lane));
         let count = mask_index::<{ 2 * VIEW_MOUNTS }>(scratch.view.count).min(VIEW_MOUNTS);
         emit::note(&raw const scratch.view.note, size_of::<ViewNote>() + 8 * count);

@@ -112,9 +112,10 @@ impl Step for FindRequest<'_> {
     #[inline(always)]
     fn step(&mut self, round: u32) -> bool {
         let index = self.0.batch.start + round;
-        let (Some(iocb), control) = (iocb_at(self.0, index.into()), maps::control()) else {
+        let Some(iocb) = iocb_at(self.0, index.into()) else {
             return false;
         };
+        let control = maps::control();
         let request = maps::value(REQUESTS.get_ptr_mut(key(self.0, iocb)));
         let Some(request) = request.filter(|it| it.mapping == self.1) else { return true };
         self.0.add_claim(request, control.generation as u32);

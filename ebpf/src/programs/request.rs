@@ -53,7 +53,8 @@ global!(
         thread: &mut Thread,
         lane: Lane,
     ) {
-        let (Some(scratch), control) = (lane.scratch(), maps::control()) else { return };
+        let Some(scratch) = lane.scratch() else { return };
+        let control = maps::control();
         scratch.result = transfer.length;
         if traits.has(Traits::VECTORED) {
             scratch.result = 0;

@@ -38,8 +38,8 @@ global!(
     pub fn send(registers: Address, thread: &Thread, lane: Lane) -> bool {
         let (task, call) = (Typed::current_task(), &thread.call);
         let place = 2 * task.cpu() + u32::from(lane.0 == Lane::FAULT.0);
-        let scratch = maps::value(STACK_SCRATCH.get_ptr_mut(place));
-        let (Some(scratch), control) = (scratch, maps::control()) else { return false };
+        let Some(scratch) = maps::value(STACK_SCRATCH.get_ptr_mut(place)) else { return false };
+        let control = maps::control();
         let is_slow = call.ended.wrapping_sub(call.began) >= SLOW;
         // The rest of the ring is for names.
         let room = u64::from(setting!(note_bytes) / 8) * if is_slow { 5 } else { 4 };

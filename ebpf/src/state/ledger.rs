@@ -94,7 +94,10 @@ global!(
     pub fn start_watch(watch: &mut Watch, inode: Address, stage: Stage) {
         let (identity, size) =
             with_type!(|inode| (identity(inode), inode.get::<u64>(at!(inode_size))));
-        let Some(entry) = Some(entry_of(identity)).filter(|_| !inode.is_null()) else { return };
+        if inode.is_null() {
+            return;
+        }
+        let entry = entry_of(identity);
         let is_known = read_once(&entry.tag) & !GAUGE == identity;
         // With no call on it, a new size is the work of someone outside the scope.
         let is_current = is_known && (fetch_add(&mut entry.watchers, 1) != 0 || entry.size == size);
@@ -129,7 +132,10 @@ global!(
     /// file's space. A file that has no name takes none, and nor does one that an unlink has freed.
     pub fn claim_growth(watch: &mut Watch, stage: Stage) -> i64 {
         let inode = Address(core::mem::take(&mut watch.inode));
-        let Some(entry) = Some(entry_of(watch.tag)).filter(|_| !inode.is_null()) else { return 0 };
+        if inode.is_null() {
+            return 0;
+        }
+        let entry = entry_of(watch.tag);
         let (is_there, size, space) = with_type!(|inode| {
             let space = if has_name(inode) { Gauge(watch.tag as u8).read(inode) } else { 0 };
             (identity(inode) == watch.tag & !GAUGE, inode.get(at!(inode_size)), space)

@@ -49,7 +49,9 @@ pub fn first_verdict(task: Typed) -> Verdict {
     } else if read_once(&control.pid_namespace) != 0 {
         judge(task.address())
     } else {
-        (read_once(&control.start) != 0).then(|| recognise_iortop(task.address()));
+        if read_once(&control.start) != 0 {
+            recognise_iortop(task.address());
+        }
         Verdict::UNKNOWN
     }
 }

@@ -3,6 +3,7 @@
 mod attached;
 mod bpf;
 mod code;
+mod config;
 mod gauges;
 mod hash_keys;
 mod hints;

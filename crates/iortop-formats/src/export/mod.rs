@@ -15,6 +15,7 @@ mod table;
 use std::io::{BufWriter, Write};
 
 use iortop_profile::model::Profile;
+use iortop_profile::query::Tree;
 use iortop_profile::{Bytes, Cancel, Cancelled};
 
 pub use self::error::ExportError;
@@ -27,12 +28,25 @@ use crate::rows::RowFormat;
 
 /// Writes `profile` as `options` ask.
 pub fn export(out: impl Write, profile: &Profile, options: &Export) -> Result<(), ExportError> {
+    buffered(out, &ResolvedExport::new(profile, options), None)
+}
+
+fn buffered(
+    out: impl Write,
+    export: &ResolvedExport<'_>,
+    tree: Option<Tree>,
+) -> Result<(), ExportError> {
     let mut out = BufWriter::with_capacity(64 << 10, out);
-    write(&mut out, &ResolvedExport::new(profile, options))?;
+    write(&mut out, export, tree)?;
     Ok(out.flush()?)
 }
 
-fn write(out: &mut dyn Write, export: &ResolvedExport<'_>) -> Result<(), ExportError> {
+/// `tree` is that of the flame graph, if it has been made already.
+fn write(
+    out: &mut dyn Write,
+    export: &ResolvedExport<'_>,
+    tree: Option<Tree>,
+) -> Result<(), ExportError> {
     let write_flame = match (export.options.format, &export.options.template) {
         (ExportFormat::Html, Some(_)) => d3::fill_template,
         (ExportFormat::Html, None) => html::write,
@@ -45,19 +59,41 @@ fn write(out: &mut dyn Write, export: &ResolvedExport<'_>) -> Result<(), ExportE
         (ExportFormat::D3, _) => d3::write,
         (ExportFormat::Pprof, _) => pprof::write,
     };
-    let tree = export.tree()?;
+    let tree = export.tree(tree)?;
     write_flame(out, export, &Flame::new(tree.root(), export.metric, export.options.top))
 }
 
 impl Export {
     /// `profile`, with more detail folded if its flame graph would not fit in `memory`.
     pub fn fit(&self, profile: Profile, memory: Bytes) -> Result<Profile, Cancelled> {
+        Ok(self.prepare(profile, memory)?.profile)
+    }
+
+    /// The same, together with the flame graph that it took to find that out.
+    pub fn prepare(&self, profile: Profile, memory: Bytes) -> Result<Prepared<'_>, Cancelled> {
         if self.format.row_format().is_some() {
-            return Ok(profile);
+            return Ok(Prepared { options: self, profile, tree: None });
         }
         let export = ResolvedExport::new(&profile, self);
-        let (_, folded) =
+        let (tree, folded) =
             profile.tree_within(memory, &export.query(&export.by), &Cancel::default())?;
-        Ok(folded.unwrap_or(profile))
+        Ok(Prepared { options: self, profile: folded.unwrap_or(profile), tree: Some(tree) })
+    }
+}
+
+/// An export that fits in memory, and has only to be written.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Prepared<'a> {
+    options: &'a Export,
+    /// What it is of.
+    pub profile: Profile,
+    tree: Option<Tree>,
+}
+
+impl Prepared<'_> {
+    /// Writes it.
+    pub fn write(self, out: impl Write) -> Result<(), ExportError> {
+        buffered(out, &ResolvedExport::new(&self.profile, self.options), self.tree)
     }
 }

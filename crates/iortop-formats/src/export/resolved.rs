@@ -34,8 +34,8 @@ impl<'a> ResolvedExport<'a> {
         Self { profile, options, by, metric: options.metric.unwrap_or(usual) }
     }
 
-    /// The tree of the flame graph, if the profile has what it is to show.
-    pub fn tree(&self) -> Result<Tree, ExportError> {
+    /// The tree of the flame graph, if the profile has what it is to show. It may be `made` already.
+    pub fn tree(&self, made: Option<Tree>) -> Result<Tree, ExportError> {
         if !self.metric.is_additive() {
             return Err(ExportError::NotAdditive(self.metric));
         }
@@ -45,7 +45,8 @@ impl<'a> ResolvedExport<'a> {
                 Field::ALL.iter().copied().filter(|&field| self.profile.records_field(field));
             return Err(ExportError::UnknownField { field: self.by[0], known: known.collect() });
         }
-        let tree = self.profile.tree(&self.query(&self.by), &Cancel::default())?;
+        let make = || self.profile.tree(&self.query(&self.by), &Cancel::default());
+        let tree = made.map_or_else(make, Ok)?;
         // In a merged profile, the filter may have left only calls that lack the metric.
         let known = |metric| tree.root().value(metric).is_some();
         if !known(self.metric) && tree.root().children().next().is_some() {

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use iortop_formats::export::{Export, ExportError, ExportFormat, SeriesWriter};
 use iortop_profile::error::{Failure, FailureKind, Result};
-use iortop_profile::model::Profile;
 use iortop_profile::query::Query;
 use iortop_profile::{Bytes, Nanos, build};
 
@@ -75,14 +74,9 @@ pub fn run(args: &Args, common: Common) -> Result<()> {
     let Query { by, filter, span, .. } = args.view.query(window)?;
     let View { metric, top, .. } = args.view;
     let export = build!(Export { format, by, metric, filter, span, top, template });
-    let profile = export.fit(profile, common.budget().flame_alone())?;
-    iortop_formats::export::notes(&profile).iter().chain(&caveats).for_each(warn);
-    write(&target, &profile, &export)
-}
-
-pub fn write(target: &Target, profile: &Profile, export: &Export) -> Result<()> {
-    output::write(target, |out| Ok(iortop_formats::export::export(out, profile, export)?))?;
-    Ok(())
+    let export = export.prepare(profile, common.budget().flame_alone())?;
+    iortop_formats::export::notes(&export.profile).iter().chain(&caveats).for_each(warn);
+    output::write(&target, |out| Ok(export.write(out)?)).map(drop)
 }
 
 fn write_series(

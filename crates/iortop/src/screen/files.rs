@@ -83,8 +83,8 @@ fn export(target: &Target, export: &Export) -> Result<PathBuf> {
     });
     // The screen's own profile and results stay in memory meanwhile.
     let memory = flame_beside(Bytes(profile.memory() as u64));
-    let profile = export.fit(Profile::clone(profile), memory)?;
-    output::write(target, |out| Ok(iortop_formats::export::export(out, &profile, &export)?))
+    let export = export.prepare(Profile::clone(profile), memory)?;
+    output::write(target, |out| Ok(export.write(out)?))
 }
 
 fn saved(path: PathBuf) -> String {

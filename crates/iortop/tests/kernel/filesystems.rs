@@ -1,7 +1,9 @@
 //! Disk bytes where a file's data does not go to the disk as its own pages.
 
 use crate::common::{MIB, prepare, while_in_memory};
-use crate::device::{Loop, Volume, assert_unknown};
+#[cfg(target_arch = "x86_64")]
+use crate::device::assert_unknown;
+use crate::device::{Loop, Volume};
 use crate::support::{Recording, Scratch, isolated, needs, shell};
 
 /// The share of `m/f` that the report calls cached, as `CACHED` shows it.

@@ -62,11 +62,11 @@ impl Step for CompareFd<'_> {
 global!(
     /// Remembers `thread.call`, which is an `io_submit`.
     pub fn note_submission(thread: &mut Thread) {
-        let (control, Some(context)) = (maps::control(), find_context(thread.args[0])) else {
+        let Some(context) = find_context(thread.args[0]) else {
             return;
         };
         let latest = &mut thread.unseen.submission;
-        (latest.call, latest.generation) = (thread.call, control.generation);
+        (latest.call, latest.generation) = (thread.call, maps::control().generation);
         (latest.number, latest.context, latest.tail) = (thread.args[0], context, tail(context));
     }
 );

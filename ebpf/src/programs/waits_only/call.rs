@@ -27,7 +27,8 @@ pub fn identity(task: Typed) -> u64 {
 #[inline(always)]
 pub fn describe(thread: &mut Thread, lane: Lane) -> bool {
     let task = Typed::current_task();
-    let (Some(row), control) = (counted_row(task), maps::control()) else { return false };
+    let Some(row) = counted_row(task) else { return false };
+    let control = maps::control();
     let described = hash::fingerprint([transfers(task), control.generation]);
     thread.phase = Phase::IDLE;
     // The kernel counts each read and write as it returns, so this one has been named already.

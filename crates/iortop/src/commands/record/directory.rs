@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use iortop_formats::export::{Export, ExportFormat};
+use iortop_formats::export::{Export, ExportFormat, export};
 use iortop_profile::Bytes;
 use iortop_profile::build;
 use iortop_profile::error::Result;
 use iortop_profile::model::Metric;
 
 use crate::budget::flame_beside;
-use crate::commands::{export, report};
+use crate::commands::report;
 use crate::load::Loaded;
 use crate::message::{say, shown};
 use crate::output::{self, NewDirectories, Target};
@@ -49,7 +49,8 @@ pub fn fill(directory: &Path, saved: File, memory: Bytes) -> Result<()> {
     for (name, format, metric) in GRAPHS.into_iter().filter(|it| profile.records_metric(it.2)) {
         written.push(name);
         let graph = build!(Export { format, metric: Some(metric) });
-        export::write(&Target::Named(directory.join(name)), &profile, &graph)?;
+        let target = Target::Named(directory.join(name));
+        output::write(&target, |out| Ok(export(out, &profile, &graph)?))?;
     }
     say(format_args!("also in {}: {}", shown(directory), written.join(", ")));
     Ok(())
