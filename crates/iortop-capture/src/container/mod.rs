@@ -38,9 +38,16 @@ pub(crate) struct Containers {
     cache: HashMap<Box<[u8]>, Cached>,
 }
 
+/// The container that a cgroup belongs to or, outside any, its systemd unit.
+#[derive(Clone, Debug)]
+pub(crate) struct Owner {
+    pub name: Name,
+    pub is_unit: bool,
+}
+
 #[derive(Debug)]
 struct Cached {
-    name: Option<Name>,
+    owner: Option<Owner>,
     retry: Option<Instant>,
 }
 
@@ -55,12 +62,15 @@ impl Default for Containers {
 }
 
 impl Containers {
-    /// The container that a cgroup belongs to or, outside any, its systemd unit.
     pub fn name_of(&mut self, cgroup_path: &[u8]) -> Option<Name> {
+        self.owner_of(cgroup_path).map(|owner| owner.name)
+    }
+
+    pub fn owner_of(&mut self, cgroup_path: &[u8]) -> Option<Owner> {
         if let Some(cached) = self.cache.get(cgroup_path)
             && cached.retry.is_none_or(|retry| Instant::now() < retry)
         {
-            return cached.name.clone();
+            return cached.owner.clone();
         }
         let path = String::from_utf8_lossy(cgroup_path).into_owned();
         let (state, its_path) = (self.state.clone(), path.clone());
@@ -71,12 +81,12 @@ impl Containers {
         let group = self.jobs.run((), look).unwrap_or_else(|_| Group::around(&path, None));
 
         let unnamed = group.as_ref().is_some_and(|group| group.kind == Kind::Unnamed);
-        let name = group.map(|group| group.name);
+        let owner = group.map(|it| Owner { name: it.name, is_unit: it.kind == Kind::Unit });
         if self.cache.len() >= MOST_CACHED {
             self.cache.clear();
         }
         let retry = unnamed.then(|| Instant::now() + RETRY_AFTER);
-        self.cache.insert(cgroup_path.into(), Cached { name: name.clone(), retry });
-        name
+        self.cache.insert(cgroup_path.into(), Cached { owner: owner.clone(), retry });
+        owner
     }
 }

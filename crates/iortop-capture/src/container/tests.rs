@@ -210,7 +210,7 @@ fn a_name_outlives_its_state_and_the_cache_is_bounded() {
     fs::remove_dir_all(machine.0.path().join("var")).unwrap();
     assert_eq!(containers.name_of(cgroup.as_bytes()), Some("web".into()));
 
-    let filler = |n: usize| (n.to_string().as_bytes().into(), Cached { name: None, retry: None });
+    let filler = |n: usize| (n.to_string().as_bytes().into(), Cached { owner: None, retry: None });
     containers.cache.extend((1..MOST_CACHED).map(filler));
     containers.name_of(b"/one.service");
     assert!(containers.cache.len() <= MOST_CACHED);

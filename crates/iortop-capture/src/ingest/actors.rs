@@ -11,7 +11,7 @@ use super::decode::{push_components, until_zero};
 use super::generations::{Dictionary, Generations};
 use super::processes::ProcessState;
 use super::settings::Settings;
-use crate::container::Containers;
+use crate::container::{Containers, Owner};
 use crate::machine::users;
 use crate::scope::CgroupScope;
 use crate::worker::TimeoutRunner;
@@ -89,8 +89,8 @@ impl Actors {
         self.cgroups.get(&cgroup).is_some()
     }
 
-    pub fn container_of(&mut self, cgroup: u64) -> Option<Name> {
-        self.containers.name_of(&self.cgroups.get(&cgroup)?.0)
+    pub fn owner_of(&mut self, cgroup: u64) -> Option<Owner> {
+        self.containers.owner_of(&self.cgroups.get(&cgroup)?.0)
     }
 
     pub fn define(&mut self, note: &TaskNote, process: Rc<ProcessState>) {

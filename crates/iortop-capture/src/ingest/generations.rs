@@ -38,6 +38,10 @@ impl<K: Hash + Eq + Clone, V> Generations<K, V> {
         })
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
+        self.older.iter_mut().chain([&mut self.current]).flat_map(HashMap::values_mut)
+    }
+
     pub fn age(&mut self) {
         let used = self.current.len();
         self.older.push_front(std::mem::take(&mut self.current));
@@ -83,6 +87,10 @@ impl<K: Hash + Eq + Clone, V: Clone> Dictionary<K, V> {
         }
         let heap = heap(&value);
         self.pinned.insert(key, value, heap);
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
+        self.recent.values_mut().chain(self.pinned.values_mut())
     }
 
     pub fn age(&mut self) {

@@ -17,6 +17,7 @@ mod actors;
 mod decode;
 mod generations;
 mod interval;
+mod labels;
 mod losses;
 mod mounts;
 mod names;
@@ -127,7 +128,7 @@ impl Ingest {
         match split::<NoteKind>(bytes).0 {
             NoteKind::PATH => {
                 let (note, text) = split::<PathNote>(bytes);
-                paths.define(&note, text, || actors.container_of(note.cgroup));
+                paths.define(&note, text, || actors.owner_of(note.cgroup));
                 if note.cgroup != 0 && !actors.knows_cgroup(note.cgroup) {
                     self.early_paths.truncate(EARLY_PATHS - 1);
                     self.early_paths.push_front((note, text.into()));
@@ -137,7 +138,7 @@ impl Ingest {
                 let (note, text) = split::<CgroupNote>(bytes);
                 actors.define_cgroup(&note, text);
                 for (path, text) in self.early_paths.iter().filter(|it| it.0.cgroup == note.id) {
-                    paths.define(path, text, || actors.container_of(note.id));
+                    paths.define(path, text, || actors.owner_of(note.id));
                 }
                 self.early_paths.retain(|(path, _)| path.cgroup != note.id);
             }

@@ -9,6 +9,7 @@ use iortop_profile::model::Mount;
 use iortop_profile::{Name, build};
 
 use super::generations::Generations;
+use super::labels::Relabelling;
 use crate::container::volume_name;
 use crate::machine::disks::DeviceNumber;
 use crate::machine::host;
@@ -46,6 +47,11 @@ impl Filesystem {
     pub fn unmeasured(&self) -> Rc<Self> {
         let (reads, writes) = (Disk::Unknown, Disk::Unknown);
         Rc::new(Self { reads, writes, ..self.clone() })
+    }
+
+    pub fn relabelled(self: &Rc<Self>, change: &Relabelling) -> Rc<Self> {
+        let Some(point) = change.apply(&self.mount.point) else { return Rc::clone(self) };
+        Rc::new(Self { mount: build!(Mount { point, ..self.mount.clone() }), ..Self::clone(self) })
     }
 
     fn with_hostpath(&self, hostpath: Option<Name>) -> Rc<Self> {
@@ -235,6 +241,12 @@ impl Mounts {
         let top = root.0.clone();
         let points = [root].into_iter().chain(points.filter(|(point, _)| *point != top)).collect();
         self.views.insert(note.id, View { points, is_whole }, heap);
+    }
+
+    pub fn relabel(&mut self, change: &Relabelling) {
+        for view in self.views.values_mut() {
+            view.points.rename(|point, it| Some((change.apply(point)?, it.relabelled(change))));
+        }
     }
 
     /// A mount that is nowhere on the host.

@@ -9,17 +9,16 @@ use iortop_profile::{FileKind, Name};
 use rustix::fs::FileType;
 
 use super::decode::{push_components, until_zero};
-use super::generations::{Dictionary, Generations};
+use super::generations::Dictionary;
+use super::labels::Labels;
 use super::mounts::{Filesystem, Mounts, Sighted};
 use super::settings::Settings;
 use super::within::Within;
-use crate::container::label_of;
+use crate::container::Owner;
 use crate::machine::disks::DeviceNumber;
 
 /// About what a note takes of the ring besides its text.
 const NOTE_OVERHEAD: usize = 128;
-/// For how many generations an unused root keeps its `[label]`, which no other root can get meanwhile.
-const LABEL_GENERATIONS: usize = 60;
 
 /// A file, as rows name it.
 #[derive(Clone, Debug, Default)]
@@ -49,9 +48,7 @@ impl ResolvedPath {
 pub(super) struct Paths {
     known: Dictionary<PathId, ResolvedPath>,
     pub mounts: Mounts,
-    /// The `[label]` of each root directory other than the host's, and the other way round.
-    labels: Generations<u64, Name>,
-    roots: Generations<Name, u64>,
+    labels: Labels,
     pub within: Option<Within>,
     all: bool,
     buffer: Vec<u8>,
@@ -78,8 +75,7 @@ impl Paths {
         Self {
             known: Dictionary::new(settings.sizes.pinned),
             mounts: Mounts::new(settings.abilities.btrfs),
-            labels: Generations::new(LABEL_GENERATIONS),
-            roots: Generations::new(LABEL_GENERATIONS),
+            labels: Labels::new(),
             within: settings.path.clone().map(Within::new),
             all: settings.all,
             buffer: Vec::new(),
@@ -118,26 +114,20 @@ impl Paths {
         self.mounts.age();
         self.given_up.clear();
         self.labels.age();
-        self.roots.age();
     }
 
     pub fn memory(&self) -> usize {
         self.known.memory()
     }
 
-    /// `container` names the container of the process that met this path.
-    pub fn define(
-        &mut self,
-        note: &PathNote,
-        text: &[u8],
-        container: impl FnOnce() -> Option<Name>,
-    ) {
+    /// `owner` is that of the process that met this path.
+    pub fn define(&mut self, note: &PathNote, text: &[u8], owner: impl FnOnce() -> Option<Owner>) {
         let mut path = std::mem::take(&mut self.buffer);
         path.clear();
         let mut resolved = match note.form {
             PathForm::ARGUMENT => self.argument(note, text, &mut path),
             PathForm::DETACHED => self.detached(note, until_zero(text), &mut path),
-            _ => self.walked(note, text, container, &mut path),
+            _ => self.walked(note, text, owner, &mut path),
         };
         if note.coarse != 0 {
             path.extend(b"/".iter().chain(UNNAMED.as_bytes()));
@@ -198,13 +188,13 @@ impl Paths {
         &mut self,
         note: &PathNote,
         text: &[u8],
-        container: impl FnOnce() -> Option<Name>,
+        owner: impl FnOnce() -> Option<Owner>,
         path: &mut Vec<u8>,
     ) -> ResolvedPath {
         if note.form == PathForm::CUT {
             path.extend_from_slice(b"[cut]");
         } else if note.root != 0 {
-            path.extend_from_slice(&self.label(note.root, container));
+            path.extend_from_slice(&self.label(note.root, owner));
         }
         let label = path.len() as u16;
         let (text, source_text) =
@@ -280,26 +270,17 @@ impl Paths {
         ResolvedPath { label, filesystem, kind, is_unnamed, ..ResolvedPath::default() }
     }
 
-    /// `[container]` for the first root that is seen with that name, and else `[root:ID]`. A process of
-    /// no container, such as `nsenter`, can meet a container's root first, so that one is only a stopgap.
-    fn label(&mut self, root: u64, container: impl FnOnce() -> Option<Name>) -> Name {
-        let numbered = |name: &[u8]| -> Name {
-            [b"[", name, format!(":{:08x}]", root >> 32).as_bytes()].concat().into()
-        };
-        let known = self.labels.get(&root).cloned();
-        let label = match known {
-            Some(label) if !label.starts_with(b"[root:") => label,
-            _ => match container().map(|name| label_of(&name)) {
-                None => known.unwrap_or_else(|| numbered(b"root")),
-                Some(name) => {
-                    let plain = Name::from([b"[", &*name, b"]"].concat());
-                    let is_taken = self.roots.get(&plain).is_some_and(|owner| *owner != root);
-                    if is_taken { numbered(&name) } else { plain }
-                }
-            },
-        };
-        self.labels.insert(root, label.clone(), 0);
-        self.roots.insert(label.clone(), root, 0);
+    /// If the root gets a better label, so does all that has been defined below it.
+    fn label(&mut self, root: u64, owner: impl FnOnce() -> Option<Owner>) -> Name {
+        let (label, change) = self.labels.of(root, owner);
+        if let Some(change) = change {
+            for path in self.known.values_mut() {
+                let Some(text) = change.apply(&path.text) else { continue };
+                (path.text, path.label) = (text, change.new.len() as u16);
+                path.filesystem = path.filesystem.as_ref().map(|it| it.relabelled(&change));
+            }
+            self.mounts.relabel(&change);
+        }
         label
     }
 }

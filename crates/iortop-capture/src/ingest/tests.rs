@@ -202,6 +202,36 @@ fn a_path_that_comes_before_its_cgroup_is_labelled_with_that_container() {
 }
 
 #[test]
+fn a_root_that_another_process_meets_first_still_gets_the_name_of_its_container() {
+    for visitor in ["\0", "containerd.service\0system.slice\0"] {
+        let (mut bench, [top, early, late, name]) =
+            (Bench::new(), [0x38, 0x48, 0x58, 0x68].map(PathId));
+        for (id, path) in [(1, visitor), (2, "lxc.payload.web\0")] {
+            let note = CgroupNote { kind: NoteKind::CGROUP, is_beyond: 0, id };
+            bench.ingest.read_note(&[bytes_of(&note), path.as_bytes()].concat());
+        }
+        let (root, view) = (1 << 32, 7);
+        bench.path(PathNote { root, cgroup: 1, ..walked(top) }, "");
+        let note = ViewNote { kind: NoteKind::VIEW, is_whole: 1, id: view };
+        bench.ingest.read_note(&[bytes_of(&note), bytes_of(&top)].concat());
+        bench.path(PathNote { root, cgroup: 1, ..walked(early) }, "early\0");
+        bench.path(PathNote { root, cgroup: 2, ..walked(late) }, "late\0");
+        // The visitor does not take the name back.
+        bench.path(PathNote { root, cgroup: 1, ..walked(late) }, "late\0");
+        bench.path(
+            PathNote { form: PathForm::ARGUMENT, base: top, root: view, ..walked(name) },
+            "name",
+        );
+        [early, late, name]
+            .into_iter()
+            .for_each(|path| bench.call(abi::Call { path, ..write(1, 1) }));
+        bench.seal(START + SECOND);
+        assert_eq!(bench.counts(Field::Path), "[web]/early=1 [web]/late=1 [web]/name=1");
+        assert_eq!(bench.counts(Field::Mount), "[web]/=3");
+    }
+}
+
+#[test]
 fn each_loss_is_told_with_its_share_and_cause() {
     let (mut bench, directory, process) = (Bench::new(), PathId(0x48), ActorId(2));
     bench.path(PathNote { coarse: 1, ..walked(directory) }, "data\0");

@@ -45,6 +45,15 @@ impl<T> MountPoints<T> {
             path = &path[..path.iter().rposition(|&byte| byte == b'/')?];
         }
     }
+
+    /// Replaces those for which `new` gives another.
+    pub fn rename(&mut self, new: impl Fn(&[u8], &T) -> Option<(Name, T)>) {
+        let renamed = |(point, old): (Box<[u8]>, T)| match new(&point, &old) {
+            Some((point, new)) => ((*point).into(), new),
+            None => (point, old),
+        };
+        self.0 = self.0.drain().map(renamed).collect();
+    }
 }
 
 /// A mount comes before those on it, and hides all that came earlier at or below its point.
