@@ -13,7 +13,7 @@ use super::host::{self, HOST_PIDS, PRIVILEGED};
 const OLDEST_KERNEL: (u32, u32) = (6, 1);
 /// The newest of the helpers that the probe cannot do without.
 const HELPERS: [&str; 4] = ["task_storage_get", "task_pt_regs", "find_vma", "loop"];
-const BTF: &str = "/sys/kernel/btf/vmlinux";
+pub(crate) const KERNEL_BTF: &str = "/sys/kernel/btf/vmlinux";
 /// `PROC_USER_INIT_INO`, the fixed inode number of the first user namespace.
 const INITIAL_USER_NAMESPACE: u64 = 0xEFFF_FFFD;
 
@@ -46,7 +46,7 @@ impl Machine {
         let text = |path: &Path| fs::read_to_string(path).unwrap_or_default();
         Self {
             release: rustix::system::uname().release().to_string_lossy().into_owned(),
-            has_btf: Path::new(BTF).exists(),
+            has_btf: Path::new(KERNEL_BTF).exists(),
             is_jit_off: text(Path::new("/proc/sys/net/core/bpf_jit_enable")).trim() == "0",
             has_sysfs: Path::new("/sys/kernel").exists(),
             has_procfs: Path::new("/proc/self").exists(),
@@ -111,15 +111,15 @@ impl Machine {
 
     fn btf(&self) -> Result<String, Failure> {
         if self.has_btf {
-            Ok(BTF.into())
+            Ok(KERNEL_BTF.into())
         } else if self.has_sysfs {
             Err(Failure::new(
-                format!("this kernel has no BTF type information ({BTF} is missing)"),
+                format!("this kernel has no BTF type information ({KERNEL_BTF} is missing)"),
                 "a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of the main distributions are",
             ))
         } else {
             Err(Failure::new(
-                format!("/sys is not mounted, so the kernel's BTF ({BTF}) cannot be read"),
+                format!("/sys is not mounted, so the kernel's BTF ({KERNEL_BTF}) cannot be read"),
                 match self.in_container {
                     true => "start the container with -v /sys:/sys:ro",
                     false => "mount -t sysfs sysfs /sys",

@@ -6,7 +6,7 @@ use std::ops::Deref;
 
 use memmap2::{Mmap, MmapOptions};
 
-pub(super) const KERNEL_BTF: &str = "/sys/kernel/btf/vmlinux";
+use crate::machine::preflight::KERNEL_BTF;
 
 /// Its megabytes come a page for each `read`, which takes 10 ms. From Linux 6.16 they can be mapped.
 pub(super) enum KernelBtf {

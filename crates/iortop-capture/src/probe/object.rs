@@ -7,6 +7,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::thread::Builder;
 
 use aya_obj::btf::BtfFeatures;
+use aya_obj::generated::BPF_F_MMAPABLE;
 use aya_obj::{EbpfSectionKind, Map};
 use iortop_abi::Config;
 
@@ -20,7 +21,6 @@ const LOG_BYTES: usize = 16 << 20;
 
 /// The section that has the control block.
 pub(super) const CONTROL: &str = ".bss.control";
-const BPF_F_MMAPABLE: u32 = 1 << 10;
 
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
