@@ -1,6 +1,6 @@
 //! Names stay bytes until they are shown. Escaping and its inverse live here and nowhere else.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::ffi::OsStr;
 use std::fmt;
 use std::ops::Deref;
@@ -95,6 +95,12 @@ impl Deref for Name {
     type Target = [u8];
     fn deref(&self) -> &[u8] {
         &self.0
+    }
+}
+
+impl Borrow<[u8]> for Name {
+    fn borrow(&self) -> &[u8] {
+        self
     }
 }
 

@@ -10,9 +10,7 @@ use crate::model::segment::StoredRow;
 use crate::model::{Builder, Figures, KeptCalls, Resources, Segment};
 use crate::query::{Filter, Rows};
 use crate::store::{NodeCopies, Pairs, Set, narrow};
-use crate::{
-    Actor, ActorId, Cancel, Detail, MountId, OpenFlags, PathId, Process, StackId, SyscallId,
-};
+use crate::{Actor, ActorId, Cancel, Detail, MountId, OpenFlags, PathId, Process, StackId};
 
 /// A segment keeps this many mounts, sets of open flags and blockers, however small it must become.
 pub(crate) const NAMED_KINDS: usize = 256;
@@ -117,7 +115,6 @@ struct Renaming {
     frames: NodeCopies,
     shapes: Vec<Option<u32>>,
     actors: Vec<Option<ActorId>>,
-    syscalls: Vec<Option<SyscallId>>,
 }
 
 impl Renaming {
@@ -135,7 +132,6 @@ impl Renaming {
             self.paths.reset();
             self.frames.reset();
             self.actors = vec![None; names.actors.len()];
-            self.syscalls = vec![None; names.syscalls.len()];
             self.shapes = vec![None; names.shapes.len()];
         }
         let node = stand_in(&names.paths, &keep.paths, row.path);
@@ -160,8 +156,7 @@ impl Renaming {
                 stack: StackId(stack),
                 actor: *self.actors[old.actor.0 as usize]
                     .get_or_insert_with(|| builder.actor(actor)),
-                syscall: *self.syscalls[old.syscall.0 as usize]
-                    .get_or_insert_with(|| builder.syscall(segment.syscall(old))),
+                syscall: builder.syscall(segment.syscall(old)),
                 mount: mount.map(|mount| builder.mount(&names.mounts[mount.0 as usize])),
                 flags: old.flags.filter(|flags| !keep.lost_flags.contains(flags)),
                 blocker: segment

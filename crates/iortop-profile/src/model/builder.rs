@@ -84,46 +84,38 @@ impl Builder {
 
     /// The id of a syscall's name.
     pub fn syscall(&mut self, name: &[u8]) -> SyscallId {
-        let (known, name) = (self.syscalls.values().len(), Name::from(name));
-        let id = self.syscalls.intern(&name);
-        if id as usize == known {
+        SyscallId(self.syscalls.intern_with(name, || {
+            let name = Name::from(name);
             self.scattered += name.memory();
-        }
-        SyscallId(id)
+            name
+        }))
     }
 
     /// The id of a mount.
     pub fn mount(&mut self, mount: &Mount) -> MountId {
-        let known = self.mounts.values().len();
-        if self.mounts.values().get(self.last_mount as usize) == Some(mount) {
-            return MountId(self.last_mount);
+        if self.mounts.values().get(self.last_mount as usize) != Some(mount) {
+            self.last_mount = self.mounts.intern_with(mount, || {
+                self.scattered += mount.memory();
+                mount.clone()
+            });
         }
-        let id = self.mounts.intern(mount);
-        self.last_mount = id;
-        if id as usize == known {
-            self.scattered += mount.memory();
-        }
-        MountId(id)
+        MountId(self.last_mount)
     }
 
     /// The id of a blocker.
     pub fn blocker(&mut self, blocker: &Blocker) -> BlockerId {
-        let known = self.blockers.values().len();
-        let id = self.blockers.intern(blocker);
-        if id as usize == known {
+        BlockerId(self.blockers.intern_with(blocker, || {
             self.scattered += blocker.memory();
-        }
-        BlockerId(id)
+            blocker.clone()
+        }))
     }
 
     /// The id of an actor.
     pub fn actor(&mut self, actor: &Arc<Actor>) -> ActorId {
-        let known = self.actors.values().len();
-        let id = self.actors.intern(actor);
-        if id as usize == known {
+        ActorId(self.actors.intern_with(actor, || {
             self.scattered += actor.memory();
-        }
-        ActorId(id)
+            actor.clone()
+        }))
     }
 
     /// Lists a process. Listed again, its CPU time is added and what is now known replaces the rest.

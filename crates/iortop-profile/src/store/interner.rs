@@ -1,5 +1,6 @@
 //! Gives equal values equal numbers.
 
+use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
 
 use foldhash::fast::RandomState;
@@ -23,14 +24,23 @@ impl<T> Default for Interner<T> {
 
 impl<T: Clone + Eq + Hash> Interner<T> {
     pub fn intern(&mut self, value: &T) -> u32 {
+        self.intern_with(value, || value.clone())
+    }
+
+    /// Calls `make` only if `value` is new.
+    pub fn intern_with<Q>(&mut self, value: &Q, make: impl FnOnce() -> T) -> u32
+    where
+        T: Borrow<Q>,
+        Q: Eq + Hash + ?Sized,
+    {
         let Self { values, index, hasher } = self;
         let entry = index.entry(
             hasher.hash_one(value),
-            |&id| values[id as usize] == *value,
+            |&id| values[id as usize].borrow() == value,
             |&id| hasher.hash_one(&values[id as usize]),
         );
         let entry = entry.or_insert_with(|| {
-            values.push(value.clone());
+            values.push(make());
             narrow(values.len() - 1)
         });
         *entry.get()
