@@ -18,6 +18,10 @@ pub enum Suite {
     /// The same without the floods of `overload`, which are slow to emulate and try iortop more
     /// than the kernel.
     GeneralWithoutFloods,
+    /// The third of those that is about causes, so that two guests can share a kernel's tests.
+    Causes,
+    /// The other two thirds.
+    BesidesCauses,
     /// Those that make filesystems and block devices, and compare with the devices' counters.
     Storage,
     /// Enough to run each of the probe's programs on each of its hooks, busy CPUs and every cause
@@ -30,15 +34,18 @@ pub enum Suite {
 
 const STORAGE: &str = "filesystems|stacked|throttled";
 const EACH_PROGRAM: &str = "asynchronous|causes|disk|fields|limits|locks|preemption|processes|stacks|strace|timing|waits_only";
+const CAUSES: &str = "causes|limits|locks|waits_only";
 const MANY_CPUS: &str = "many_cpus";
 const SYSTEMD: &str = "systemd";
 
 impl Guest {
-    /// Those of `cargo xtask vm`, and so of CI. The slowest comes first.
+    /// Those of `cargo xtask vm`, and so of CI. The slowest come first, and on two cores the two parts
+    /// of 6.1 then end together.
     pub const USUAL: &[Self] = &[
         Self { series: Series::V6_12, suite: Suite::GeneralWithoutFloods },
         Self { series: Series::Newest, suite: Suite::EachProgram },
-        Self { series: Series::V6_1, suite: Suite::GeneralWithoutFloods },
+        Self { series: Series::V6_1, suite: Suite::BesidesCauses },
+        Self { series: Series::V6_1, suite: Suite::Causes },
     ];
 
     /// Those of `--full`. The slowest come first, so that no core is left idle at the end.
@@ -65,6 +72,7 @@ impl fmt::Display for Guest {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.suite {
             Suite::ManyCpus => write!(out, "{}x{}", self.series, self.cpus()),
+            Suite::Causes => write!(out, "{}-causes", self.series),
             Suite::Storage => write!(out, "{}-storage", self.series),
             Suite::Systemd => write!(out, "{}-systemd", self.series),
             _ => write!(out, "{}", self.series),
@@ -80,13 +88,17 @@ impl Suite {
             Self::GeneralWithoutFloods => {
                 format!("-v '^({STORAGE}|{MANY_CPUS}|{SYSTEMD}|overload)::'")
             }
+            Self::Causes => format!("'^({CAUSES})::'"),
+            Self::BesidesCauses => {
+                format!("-v '^({STORAGE}|{MANY_CPUS}|{SYSTEMD}|overload|{CAUSES})::'")
+            }
             Self::Storage => format!("'^({STORAGE})::'"),
             Self::EachProgram => format!("'^({EACH_PROGRAM})::'"),
             Self::ManyCpus => format!("'^{MANY_CPUS}::'"),
             Self::Systemd => format!("'^{SYSTEMD}::'"),
         };
         let chosen = format!("chosen() {{ grep -E {grep} | grep -F -e {}; }}", quoted(filter));
-        format!("{chosen}\n{}", include_str!("tests.sh"))
+        format!("{chosen}\nof_causes='^({CAUSES})::'\n{}", include_str!("tests.sh"))
     }
 }
 

@@ -112,7 +112,11 @@ impl Args {
             return vec![Guest { series, ..Guest::SYSTEMD }];
         }
         match (self.full, self.kernel) {
-            (false, None) => Guest::USUAL.into(),
+            (false, None) => {
+                // A command is run once on each kernel.
+                let is_wanted = |it: &Guest| self.command.is_empty() || it.suite != Suite::Causes;
+                Guest::USUAL.iter().copied().filter(is_wanted).collect()
+            }
             (false, Some(series)) => vec![Guest { series, suite: Suite::General }],
             (true, only) => {
                 let is_wanted = |guest: &Guest| only.is_none_or(|series| series == guest.series);

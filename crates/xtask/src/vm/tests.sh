@@ -7,7 +7,7 @@ if uname -v | grep -q PREEMPT_RT; then
     export RUST_TEST_THREADS=1
 fi
 
-# The names of the tests to run. `chosen` is defined in front of this script.
+# The names of the tests to run. `chosen` and `of_causes` are defined in front of this script.
 list() {
     kernel-tests --list "$@" | sed -n 's/: test$//p' | chosen
 }
@@ -26,7 +26,6 @@ run "$(grep ^stacks:: /tmp/all)"
 # Only stacks depend on addresses.
 echo 0 >/proc/sys/kernel/randomize_va_space
 # fio is slow to emulate, and the tests of the whole machine run the same jobs and checks.
-of_causes='^(causes|limits|locks|waits_only)::'
 grep -v -E "^(stacks|fio)::|$of_causes" /tmp/all >/tmp/usual
 # Beside another test, the true cause would be the lack of a CPU.
 run "$(grep -E "$of_causes" /tmp/all)" --test-threads 1
