@@ -56,7 +56,7 @@ pub fn path_id(task: Typed, file: impl Pointer, lane: Lane) -> PathId {
 global!(
     /// [`path_id`] after a miss, and for the places where speed matters less than size.
     pub fn path_at(mount: Address, dentry: Address, purpose: Purpose, lane: Lane) -> PathId {
-        let key = key_at(mount, dentry, purpose);
+        let key = if on!(waits_only) { 0 } else { key_at(mount, dentry, purpose) };
         if let Some(id) = cached(key) {
             return id;
         }
@@ -69,7 +69,7 @@ global!(
             };
         }
         // The file may have moved meanwhile.
-        if key == key_at(mount, dentry, purpose) {
+        if !on!(waits_only) && key == key_at(mount, dentry, purpose) {
             *cache_entry(key) = [key ^ id.0, id.0];
         }
         id

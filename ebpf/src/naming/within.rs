@@ -12,8 +12,7 @@ use crate::state::scratch::Scratch;
 global!(
     pub fn may_be_within(scratch: &mut Scratch) -> bool {
         let Some(hints) = maps::hints() else { return true };
-        let control = maps::control();
-        let (version, anchored_at) = (mounts_version(control), read_once(&hints.anchored_at));
+        let (version, anchored_at) = (mounts_version(), read_once(&hints.anchored_at));
         if version != anchored_at && anchored_at != 0 {
             // Something may have been mounted below the path, which user space has yet to see.
             hints.mounts_seen = version;

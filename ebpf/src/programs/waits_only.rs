@@ -9,7 +9,7 @@ use iortop_abi::{Cause, Lost, Marks, PathId, Traits};
 
 pub use self::call::describe;
 use crate::plumbing::kernel::{
-    ASLEEP, PF_EXITING, PF_IO_WORKER, PF_SIGNALED, Pointer, Typed, UNINTERRUPTIBLE,
+    ASLEEP, PF_EXITING, PF_IO_WORKER, PF_SIGNALED, Pointer, Typed, UNINTERRUPTIBLE, now,
 };
 use crate::programs::causes::split_time;
 use crate::programs::{fault, syscall};
@@ -36,9 +36,10 @@ pub fn born(child: Typed) -> Option<()> {
     prepare(child)
 }
 
-/// The thread of the current task, which leaves the CPU in `state`, if that sleep is to be timed.
+/// The thread of the current task, which leaves the CPU in `state`, if that sleep is to be timed; and
+/// the time. That is read before the file is named, since what it waits for is under way meanwhile.
 #[inline(always)]
-pub fn fall_asleep(task: Typed, state: u32) -> Option<&'static mut Thread> {
+pub fn fall_asleep(task: Typed, state: u32) -> Option<(&'static mut Thread, u64)> {
     // The registers of these tasks are left over from a call that they are not in.
     const ELSEWHERE: u32 = PF_IO_WORKER | PF_EXITING | PF_SIGNALED;
     if state & ASLEEP == 0 || task.get::<u32>(at!(task_flags)) & ELSEWHERE != 0 {
@@ -54,17 +55,18 @@ pub fn fall_asleep(task: Typed, state: u32) -> Option<&'static mut Thread> {
         }
         return None;
     };
+    let since = now();
     if !is_in_call || !scope::matches_now(task) || !describe(thread, Lane::SWITCH) {
         disk::skip_fetched(task, thread);
-        return fault::may_be_in_one(task, thread, state).then_some(thread);
+        return fault::may_be_in_one(task, thread, state).then_some((thread, since));
     }
     disk::charge_fetched(thread, Marks(0), Lane::SWITCH);
-    (thread.phase, thread.waits.is_used) = (Phase::CALLING, false);
+    (thread.phase, thread.waits.is_used, thread.call.began) = (Phase::CALLING, false, since);
     let waits = thread.waits.open();
     if thread.unseen.contended_in == call::identity(task) && !thread.traits.has(Traits::LOCKS) {
         (waits.is_contended, waits.holder) = (true, thread.unseen.holder);
     }
-    Some(thread)
+    Some((thread, since))
 }
 
 /// Where to note who holds the lock that the current task is about to sleep for.

@@ -6,8 +6,8 @@ use core::ffi::c_void;
 use aya_ebpf::bindings::{BPF_NOEXIST, BPF_RB_FORCE_WAKEUP, BPF_RB_NO_WAKEUP};
 use aya_ebpf::helpers::generated as helper;
 use iortop_abi::{
-    ActorId, BlockerId, Call, Control, Cursor, Lost, Marks, NoteKind, PathId, RING_SLACK, Reason,
-    Total, TotalKey, latency_bucket,
+    ActorId, BlockerId, Call, Cursor, Lost, Marks, NoteKind, PathId, RING_SLACK, Reason, Total,
+    TotalKey, latency_bucket,
 };
 
 use crate::plumbing::compiler::{mask_index, read_once};
@@ -49,15 +49,14 @@ global!(
 global!(
     /// Adds a call to the totals, unless its process can have one of the last slots of the ring.
     fn overflows(call: &Call, cursor: &mut Cursor, used: i64) -> bool {
-        let control = maps::control();
-        let (share, slots) = (Share::own(control), u64::from(setting!(ring_slots)) - RING_SLACK);
+        let (share, slots) = (Share::own(), u64::from(setting!(ring_slots)) - RING_SLACK);
         if i64::from(share.slots) < slots as i64 - used {
             share.slots += 1;
             return false;
         }
         // User space takes the totals of a past generation once it has seen this at zero.
         fetch_add(&mut cursor.totalling, 1);
-        if let Some(total) = find_total(call, call.total().max, control) {
+        if let Some(total) = find_total(call, call.total().max) {
             let Total { count, time, blocked, max, gap, moved, disk, file_size, growth } =
                 call.total();
             fetch_add(&mut total.count, count);
@@ -80,7 +79,8 @@ global!(
 /// The most exact total that exists or that the process has room for.
 #[expect(clippy::needless_borrows_for_generic_args, reason = "a copy would take stack")]
 #[inline(always)]
-fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'static mut Total> {
+fn find_total(call: &Call, latency: u64) -> Option<&'static mut Total> {
+    let control = maps::control();
     let mut key = TotalKey {
         path: call.path,
         other: call.other,
@@ -94,7 +94,7 @@ fn find_total(call: &Call, latency: u64, control: &mut Control) -> Option<&'stat
         latency_bucket: latency_bucket(latency),
         reason: call.reason,
     };
-    let (share, free) = (Share::own(control), share::free_totals(control));
+    let (share, free) = (Share::own(), share::free_totals());
     let mut find_or_add = |key: &TotalKey, limit: u64| {
         let found = TOTALS.get_ptr_mut(key);
         if found.is_some() || u64::from(share.totals) >= limit {

@@ -1,7 +1,7 @@
 //! Whose calls count. What cannot change in a thread's life is decided once, as its verdict; its
 //! name, user and cgroup are looked at on each call.
 
-use iortop_abi::{Control, ScopeHints, Verdict, root_key};
+use iortop_abi::{ScopeHints, Verdict, root_key};
 
 use crate::plumbing::compiler::{mask_index, read_once};
 use crate::plumbing::kernel::{
@@ -226,7 +226,7 @@ global!(
             if on!(has_path)
                 && let Some(hints) = maps::hints()
             {
-                hints.mounts_seen = mounts_version(control);
+                hints.mounts_seen = mounts_version();
             }
             let host = if on!(has_cgroups_of_init) { init } else { task };
             let cgroups = host.follow(at!(task_namespaces)).follow(at!(namespaces_cgroup));
@@ -239,9 +239,9 @@ global!(
 
 /// Changes with each mount and unmount on the host or in iortop's own namespace, and is never 0.
 #[inline(always)]
-pub fn mounts_version(control: &Control) -> u64 {
+pub fn mounts_version() -> u64 {
     let changes = |index: usize| -> u64 {
-        Address(control.mount_namespaces[index]).get(at!(namespace_changes))
+        Address(maps::control().mount_namespaces[index]).get(at!(namespace_changes))
     };
     1 + changes(0) + changes(1)
 }

@@ -4,8 +4,6 @@
 //! The rule is the same everywhere: a process may hold some multiple of what is still free. One
 //! alone can so have most of it, and however many are greedy, room is left for one that needs little.
 
-use iortop_abi::Control;
-
 use crate::plumbing::compiler::{mask_index, read_once};
 use crate::plumbing::kernel::{Pointer, Typed, fetch_add};
 use crate::state::maps;
@@ -53,13 +51,13 @@ impl Share {
     }
 
     #[inline(always)]
-    pub fn own(control: &Control) -> &'static mut Self {
-        Self::of(Self::own_slot(), control)
+    pub fn own() -> &'static mut Self {
+        Self::of(Self::own_slot())
     }
 
     #[inline(always)]
-    fn of(pid: u32, control: &Control) -> &'static mut Self {
-        let (share, generation) = (Self::at(pid), read_once(&control.generation) as u32);
+    fn of(pid: u32) -> &'static mut Self {
+        let (share, generation) = (Self::at(pid), read_once(&maps::control().generation) as u32);
         if share.generation != generation || share.pid != pid {
             (share.generation, share.pid) = (generation, pid);
             (share.note_bytes, share.totals, share.slots) = (0, 0, 0);
@@ -72,17 +70,16 @@ impl Share {
 /// more. What a shell takes to start is not held against its commands.
 #[inline(always)]
 pub fn pass_to_child(child: u32) {
-    let control = maps::control();
-    let Share { note_bytes, totals, .. } = *Share::own(control);
-    let share = Share::of(child, control);
+    let Share { note_bytes, totals, .. } = *Share::own();
+    let share = Share::of(child);
     share.note_bytes = if note_bytes > setting!(note_bytes) / 64 { note_bytes } else { 0 };
     share.totals = totals;
 }
 
 /// The entries that are free in the table of totals, but for those kept for calls without names.
 #[inline(always)]
-pub fn free_totals(control: &Control) -> u64 {
-    u64::from(setting!(totals_capacity) / 8 * 7).saturating_sub(read_once(&control.totals))
+pub fn free_totals() -> u64 {
+    u64::from(setting!(totals_capacity) / 8 * 7).saturating_sub(read_once(&maps::control().totals))
 }
 
 words! {
@@ -92,13 +89,12 @@ words! {
 global!(
     /// Counts a note of `len` bytes against the current process, which wants to send it.
     pub fn room_for_note(len: u64) -> Room {
-        let control = maps::control();
-        let (share, whole) = (Share::own(control), u64::from(setting!(note_bytes)));
+        let (share, whole) = (Share::own(), u64::from(setting!(note_bytes)));
         share.note_bytes = share.note_bytes.saturating_add(len as u32);
         let free = whole.saturating_sub(maps::unread_notes());
         let is_greedy = u64::from(share.note_bytes) > free / 8;
         // Each new name would take entries of its own there.
-        let fills_totals = 3 * u64::from(share.totals) > free_totals(control);
+        let fills_totals = 3 * u64::from(share.totals) > free_totals();
         // Between the two limits it can still name its directories, however full the ring is.
         let is_far_over = u64::from(share.note_bytes) > free / 3;
         if is_far_over && free < whole / 8 {

@@ -90,10 +90,7 @@ fn a_sleeper_that_the_scheduler_moves_is_not_taken_to_wait_for_a_cpu() {
 fn syncs_beside_the_making_of_files_wait_for_the_journal() {
     needs!(Root);
     on_slow_disk(|dir| {
-        let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
-        let waits = Waits::watch();
-        let recording = dir.record(&[], &workload("commits f 1.5 0"));
-        assert_journal_is_a_cause(&recording, waits, dir);
+        let recording = record_syncs_that_wait_for_the_journal(dir, "$W commits f 1.5 0");
         recording.assert_cause(dir.join("f"), "journal");
         recording.assert_first_screen(&["for the journal of"]);
     });
@@ -108,25 +105,26 @@ fn so_they_do_on_xfs() {
 
 /// On a fast disk, a sync's own work can outweigh its waits.
 pub fn assert_some_syncs_wait_for_the_journal(dir: &Scratch) {
-    let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
     // Nothing is to preempt it, which would leave few sleeps to compare.
-    let script = "$W steps pause; exec chrt -f 1 $W commits f 3 0";
-    let committer = Process::paused(shell(script).current_dir(dir));
-    // A sleep includes the wake-up work of a probe that was attached earlier. Emulated, that of
-    // `--waits-only` is a tenth of a sleep on a fast disk, so it comes second.
+    record_syncs_that_wait_for_the_journal(dir, "chrt -f 1 $W commits f 3 0");
+}
+
+fn record_syncs_that_wait_for_the_journal(dir: &Scratch, committer: &str) -> Recording {
+    let _other = Process::spawn(workload("make-files other 600").current_dir(dir));
+    let script = format!("$W steps pause; exec {committer}");
+    let committer = Process::paused(shell(&script).current_dir(dir));
+    // The two sleeps differ by the work of the probe that was attached first. Emulated beside a busy CPU,
+    // that of `--waits-only` is a tenth of a sleep, so it comes second.
     let recorder = Recorder::start(&["--pid", &committer.pid().to_string()]);
     let waits = Waits::watch();
     committer.finish().succeeded();
-    assert_journal_is_a_cause(&recorder.finish(), waits, dir);
-}
-
-#[track_caller]
-fn assert_journal_is_a_cause(recording: &Recording, waits: Waits, dir: &Scratch) {
-    waits.agree_with(recording, &[dir.join("f")]);
+    let recording = recorder.finish();
+    waits.agree_with(&recording, &[dir.join("f")]);
     recording.assert_explained();
     let times =
         recording.by("syscall,cause").with("syscall", "fsync").tally("cause", |row| row.time_ns);
     assert!(times.get("journal") >= Some(&(times.get("disk").unwrap_or(&0) / 5)), "{times:?}");
+    recording
 }
 
 /// The one call in flight, after the recorder has watched it for two seconds. It must be the verdict.

@@ -37,20 +37,14 @@ fn left(task: Typed, is_preempted: bool) -> Option<()> {
         waiter.begin_waiting();
         return None;
     }
-    let thread = match on!(waits_only) {
-        true => waits_only::fall_asleep(task, state)?,
-        false => Thread::find(task)?,
+    let (thread, now) = if on!(waits_only) {
+        waits_only::fall_asleep(task, state)?
+    } else {
+        let thread = Thread::find(task)?;
+        let is_timed = thread.phase == Phase::CALLING || fault::may_be_in_one(task, thread, state);
+        (is_timed.then_some(thread)?, now())
     };
-    if !on!(waits_only)
-        && thread.phase != Phase::CALLING
-        && !fault::may_be_in_one(task, thread, state)
-    {
-        return None;
-    }
-    let (waits, now) = (thread.waits.open(), now());
-    if on!(waits_only) && thread.phase == Phase::CALLING {
-        thread.call.began = now;
-    }
+    let waits = thread.waits.open();
     waits.settle_delay(task);
     waits.count_reclaim(now);
     (waits.off_since, waits.delay_before) = (now, task.get(at!(task_run_delay)));
