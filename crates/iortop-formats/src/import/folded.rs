@@ -143,7 +143,8 @@ impl Folded {
 
     fn line(&mut self, number: u64, line: &[u8], room: Room) -> Result<(), ReadError> {
         let Some((stack, last)) = last_weight(line) else { return self.leave_out(number, line) };
-        if memchr::memchr_iter(b';', stack).count() >= limits::DEPTH {
+        if stack.len() >= limits::DEPTH && memchr::memchr_iter(b';', stack).count() >= limits::DEPTH
+        {
             return Err(Problem::TooDeep.into());
         }
         self.good += 1;

@@ -91,15 +91,14 @@ pub(super) fn rewrite(parts: &[&Segment], keep: &Retained) -> Segment {
     let longest =
         |calls: &KeptCalls| calls.latest.len().max(calls.slowest.len()).max(calls.in_flight.len());
     let limit = keep.calls.or(parts.iter().map(|part| longest(part.calls())).max()).unwrap_or(0);
-    let (mut calls, mut span, mut detail) = (KeptCalls::default(), parts[0].span(), keep.detail);
+    let (mut span, mut detail) = (parts[0].span(), keep.detail);
     for part in parts {
         let processes = (0..).zip(part.processes()).filter(|&(at, _)| is_kept(&keep.processes, at));
         processes.for_each(|(_, process): (_, &Process)| builder.process(process.clone()));
         builder.lose(part.lost());
-        calls.append(part.calls().clone(), limit);
         (span, detail) = (span.union(part.span()), detail.max(part.detail()));
     }
-    builder.keep(calls);
+    builder.keep(KeptCalls::joined(&Vec::from_iter(parts.iter().map(|part| part.calls())), limit));
     builder.set_resources(Resources::sum(parts.iter().map(|part| part.resources())));
     builder.set_detail(detail);
     let source = parts[parts.len() - 1].source().clone();
@@ -131,8 +130,10 @@ impl Renaming {
         if self.part.replace(part) != Some(part) {
             self.paths.reset();
             self.frames.reset();
-            self.actors = vec![None; names.actors.len()];
-            self.shapes = vec![None; names.shapes.len()];
+            self.actors.clear();
+            self.actors.resize(names.actors.len(), None);
+            self.shapes.clear();
+            self.shapes.resize(names.shapes.len(), None);
         }
         let node = stand_in(&names.paths, &keep.paths, row.path);
         let path = self.paths.copy(&names.paths, node, |parent, node| {

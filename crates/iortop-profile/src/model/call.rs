@@ -119,13 +119,18 @@ impl KeptCalls {
     /// The most calls in one list.
     pub const LIMIT: usize = 256;
 
-    /// Adds the calls of a later time, and keeps `limit` in each list.
-    pub(crate) fn append(&mut self, later: Self, limit: usize) {
-        self.latest.extend(later.latest);
-        self.slowest.extend(later.slowest);
-        self.slowest.sort_by_key(|call| std::cmp::Reverse(call.latency));
-        self.in_flight = later.in_flight;
-        self.truncate(limit);
+    /// The calls of `parts`, which are in order of time, with at most `limit` in each list.
+    pub(crate) fn joined(parts: &[&Self], limit: usize) -> Self {
+        let latest: Vec<_> = parts.iter().flat_map(|part| &part.latest).collect();
+        let mut slowest: Vec<_> = parts.iter().flat_map(|part| &part.slowest).collect();
+        slowest.sort_by_key(|call| std::cmp::Reverse(call.latency));
+        let in_flight = parts.last().map_or(&[][..], |last| &last.in_flight);
+        let (too_old, owned) = (latest.len().saturating_sub(limit), |call: &&Call| (*call).clone());
+        Self {
+            latest: latest[too_old..].iter().map(owned).collect(),
+            slowest: slowest.iter().take(limit).map(owned).collect(),
+            in_flight: in_flight.iter().take(limit).cloned().collect(),
+        }
     }
 
     pub(crate) fn truncate(&mut self, limit: usize) {

@@ -79,10 +79,10 @@ macro_rules! figures {
                 }
             }
 
-            /// In the order of [`Self::SUMS`].
-            #[inline]
-            pub(crate) fn sums(&self) -> [Option<u64>; Self::SUMS.len()] {
-                [$(self.$sum.map(|sum| sum.0 as u64)),*]
+            /// In the order of [`Self::SUMS`]. The compiler does not unroll a loop over them.
+            #[inline(always)]
+            pub(crate) fn for_each_sum(&self, mut each: impl FnMut(Metric, Option<u64>)) {
+                $(each(Metric::$metric, self.sum(Metric::$metric));)*
             }
 
             /// Has `new` give each sum for its metric, in the order of [`Self::SUMS`].
@@ -95,7 +95,7 @@ macro_rules! figures {
             }
 
             /// Merges all but the histograms.
-            #[inline]
+            #[inline(always)]
             pub(crate) fn merge_sums(&mut self, other: &Self) {
                 self.count = self.count.saturating_add(other.count);
                 $(add_known(&mut self.$sum, other.$sum);)*

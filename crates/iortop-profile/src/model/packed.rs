@@ -40,16 +40,17 @@ impl Packed {
     pub fn push(&mut self, figures: &Figures) -> PackedAt {
         let at = self.0.len();
         self.0.extend([0, 0]);
-        [figures.count, figures.sequential, figures.file_size.0]
-            .into_iter()
-            .for_each(|number| self.put(number));
-        let mut flags = 0;
-        for ((bit, metric), sum) in (FIRST_SUM..).zip(Figures::SUMS).zip(figures.sums()) {
+        self.put(figures.count);
+        self.put(figures.sequential);
+        self.put(figures.file_size.0);
+        let (mut flags, mut bit) = (0, FIRST_SUM);
+        figures.for_each_sum(|metric, sum| {
             if let Some(sum) = sum {
                 flags |= 1 << bit;
                 self.put(if metric.is_signed() { zigzag(sum) } else { sum });
             }
-        }
+            bit += 1;
+        });
         match figures.max {
             max if max == figures.time => flags |= MAX_IS_TIME,
             Some(max) => {
@@ -98,6 +99,7 @@ impl Packed {
         to
     }
 
+    #[inline]
     pub fn push_totals(&mut self, totals: &Totals) -> PackedAt {
         let at = PackedAt(narrow(self.0.len()));
         let op = totals.op.map_or(0, |op| op as u16 + 1);
@@ -152,6 +154,7 @@ impl Packed {
     }
 
     /// Reading the histograms takes most of the time, so it is optional.
+    #[inline(always)]
     pub fn totals(&self, at: PackedAt, histograms: bool) -> Totals {
         let mut reader = self.reader(at);
         let flags = reader.flags();
@@ -231,6 +234,7 @@ impl Reader<'_> {
     }
 
     /// A bit for each cause that has time, and then those times.
+    #[inline(always)]
     fn causes(&mut self) -> Causes {
         let (mut causes, mut left) = (Causes::default(), self.number());
         while left != 0 {
@@ -240,6 +244,7 @@ impl Reader<'_> {
         causes
     }
 
+    #[inline(always)]
     fn figures(&mut self, histograms: bool) -> Figures {
         let (flags, mut figures) = self.sums();
         if histograms {

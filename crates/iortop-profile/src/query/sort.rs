@@ -76,7 +76,9 @@ impl Table {
     }
 
     fn rearrange(&mut self, order: &[u32]) {
-        self.keys = order.iter().flat_map(|&index| self.ids(index as usize)).copied().collect();
+        let mut keys = Vec::with_capacity(self.keys.len());
+        order.iter().flat_map(|&index| self.ids(index as usize)).for_each(|&id| keys.push(id));
+        self.keys = keys;
         self.figures = order.iter().map(|&index| self.figures[index as usize]).collect();
     }
 

@@ -51,10 +51,11 @@ impl Profile {
         })?;
         keys.close();
         let mut sums = rows.sums(assigned, keys.groups, cancel)?;
-        let (mut packed, mut all) = (Packed::default(), Tally::default());
+        let (mut packed, mut all, mut tally) =
+            (Packed::default(), Tally::default(), Tally::default());
         let mut figures = Vec::with_capacity(keys.groups);
         for group in 0..narrow(keys.groups) {
-            let mut tally = Tally::default();
+            tally.clear();
             sums.add_to(&mut tally, group, cancel)?;
             figures.push(packed.push_totals(tally.totals()));
             all.merge(&tally);

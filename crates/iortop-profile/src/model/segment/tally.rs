@@ -55,6 +55,12 @@ impl Tally {
         }
     }
 
+    /// Starts again. Most of `ops` is zero already.
+    pub fn clear(&mut self) {
+        self.seen_ops().for_each(|op| self.ops[op] = Default::default());
+        (self.totals, self.seen) = Default::default();
+    }
+
     fn weigh(&mut self, op: usize, (time, calls): (Nanos, u64)) {
         self.seen |= 1 << op;
         self.ops[op] = (self.ops[op].0 + time, self.ops[op].1.saturating_add(calls));

@@ -164,7 +164,7 @@ impl Tree {
                 1 => forks.push(std::mem::take(&mut tally)),
                 _ => {
                     forks.last_mut().expect("pushed at 1").merge(&tally);
-                    tally = Tally::default();
+                    tally.clear();
                 }
             }
             if let Some(&child) = children.get(next) {
