@@ -63,6 +63,11 @@ impl<'a> RowKind<'a> {
         self.opens() || self.examines() || self.is(Role::Executes)
     }
 
+    /// It got an error that is not routine for its syscall.
+    pub fn fails(self) -> bool {
+        self.key.errno.is_some_and(|errno| !self.meaning.expects(errno))
+    }
+
     pub fn misses(self) -> bool {
         self.key.errno == Some(Errno::NOENT) && self.looks_up()
     }
@@ -137,6 +142,7 @@ impl<'r, 'a> Activity<'r, 'a> {
                 is_waits_only: false,
                 all: self.uses_of_caller.of(caller),
                 notable: Vec::new(),
+                failing: Vec::new(),
                 overall: Overall::default(),
             };
             subject.survey();
@@ -193,6 +199,8 @@ pub(super) struct ProcessActivity<'s> {
     all: &'s [u32],
     /// The named files with enough going on to pass a floor for one file.
     notable: Vec<u32>,
+    /// The files on which a call [failed](RowKind::fails).
+    failing: Vec<u32>,
 }
 
 impl<'s> ProcessActivity<'s> {
@@ -203,7 +211,7 @@ impl<'s> ProcessActivity<'s> {
         let mut threads = Map::<Option<Pid>, Nanos>::default();
         for file in self.files() {
             let (mut calls, mut is_deleted, overall) = (0u64, false, &mut self.overall);
-            let mut poller = None;
+            let (mut poller, mut has_failed) = (None, false);
             for (segment, row) in file.rows() {
                 let (kind, sums) = (RowKind::of(segment, row), segment.figures.sums(row.figures));
                 let count =
@@ -218,6 +226,7 @@ impl<'s> ProcessActivity<'s> {
                 add(&mut overall.writes, kind.did(Op::Write) || kind.did(Op::Copy));
                 add(&mut overall.syncs, kind.syncs());
                 is_deleted |= kind.key.deleted;
+                has_failed |= kind.fails();
                 self.is_waits_only |= segment.source().is_waits_only();
                 let (actor, time) = (segment.actor(kind.key), sums.time_of_thread(kind.meaning));
                 *threads.entry(actor.tid).or_default() += time;
@@ -237,6 +246,9 @@ impl<'s> ProcessActivity<'s> {
             if (calls >= Self::NOTABLE_CALLS || is_deleted) && file.is_named() {
                 self.notable.push(file.at);
             }
+            if has_failed {
+                self.failing.push(file.at);
+            }
         }
         self.overall.busiest = threads.into_values().max().unwrap_or_default();
     }
@@ -253,6 +265,10 @@ impl<'s> ProcessActivity<'s> {
 
     pub fn notable_files(&self) -> impl Iterator<Item = File<'s>> {
         self.notable.iter().map(|&at| File { activity: self.activity, at })
+    }
+
+    pub fn failing_files(&self) -> impl Iterator<Item = File<'s>> {
+        self.failing.iter().map(|&at| File { activity: self.activity, at })
     }
 }
 

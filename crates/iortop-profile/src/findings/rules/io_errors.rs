@@ -38,12 +38,10 @@ fn io_errors(process: &ProcessActivity) -> Vec<Suspicion> {
         (Errno::MFILE, 1),
         (Errno::ROFS, 100),
     ];
-    let is_real = |it: RowKind| it.key.errno.is_some_and(|errno| !it.meaning.expects(errno));
-    let failing: Vec<_> = process.files().filter(|file| file.any(is_real)).collect();
     let suspicions = floors.into_iter().filter_map(|(errno, floor)| {
         let mut suspicion = Suspicion::new(process).of(Variant::Errno(errno));
-        let is = |it: RowKind| it.key.errno == Some(errno) && is_real(it);
-        for &file in failing.iter().filter(|file| file.any(is)) {
+        let is = |it: RowKind| it.key.errno == Some(errno) && it.fails();
+        for file in process.failing_files().filter(|file| file.any(is)) {
             suspicion.blame(file, &file.sum(is), is);
         }
         (suspicion.figures.count >= floor).then_some(suspicion)
