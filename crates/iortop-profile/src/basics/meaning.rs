@@ -158,6 +158,11 @@ impl Meaning {
         ALWAYS_ROUTINE.iter().chain(self.entry().routine).any(|it| it.into_raw() == errno.0.into())
     }
 
+    /// Whether a call that ended with `errno` got an error, and not a [routine](Self::expects) one.
+    pub(crate) fn is_real_error(self, errno: Option<Errno>) -> bool {
+        errno.is_some_and(|errno| !self.expects(errno))
+    }
+
     fn entry(self) -> &'static Entry {
         &TABLE[usize::from(self.entry)]
     }

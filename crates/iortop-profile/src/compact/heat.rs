@@ -51,7 +51,7 @@ impl Scale {
     /// The row's shares of the totals, added up. A real error is kept before anything.
     fn share(self, segment: &Segment, row: StoredRow) -> f32 {
         let shape = segment.shape(row);
-        let failed = shape.errno.is_some_and(|errno| !segment.meaning(shape).expects(errno));
+        let failed = segment.meaning(shape).is_real_error(shape.errno);
         let weights = Self::weigh(&segment.figures.sums(row.figures));
         let shares: f32 =
             weights.iter().zip(self.per_figure).map(|(weight, per)| weight * per).sum();

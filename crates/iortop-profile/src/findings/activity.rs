@@ -65,7 +65,7 @@ impl<'a> RowKind<'a> {
 
     /// It got an error that is not routine for its syscall.
     pub fn fails(self) -> bool {
-        self.key.errno.is_some_and(|errno| !self.meaning.expects(errno))
+        self.meaning.is_real_error(self.key.errno)
     }
 
     pub fn misses(self) -> bool {
